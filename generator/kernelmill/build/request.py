@@ -1,0 +1,41 @@
+"""What a build is asked for, and what it answers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+DEFAULT_TIMEOUT_SECONDS = 600.0
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    config: str | Path
+    """A path, or the name of a shipped library config."""
+    out: Path | None = None
+    targets: tuple[str, ...] = ()
+    """Replaces the config's targets."""
+    only: str | None = None
+    jobs: int | None = None
+    """Compilers at once; by default as many as the cores and the free memory allow."""
+    use_cache: bool = True
+    keep_going: bool = False
+    timeout: float = DEFAULT_TIMEOUT_SECONDS
+    """Seconds after which one compiler counts as hung."""
+    cluster: str | None = None
+    """A Dask scheduler's address, or `local`."""
+    shard: tuple[int, int] | None = None
+    """(i, n): compile the i-th of n parts, counted from 1, into the cache, and link nothing."""
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    out: Path
+    library: Path | None
+    """None for a shard."""
+    instances: int
+    """Rows of the manifest: one for each instance and target."""
+    compiled: int = 0
+    cached: int = 0
+    up_to_date: bool = False
+    compiler_seconds: float = 0.0
+    """CPU time of the compilers and the linker that this build ran."""
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,36 @@
+"""Fixtures for every stage's tests."""
+
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """One compile cache for the whole run. Set KERNELMILL_TEST_CACHE to a folder to keep it between runs."""
+    folder = os.environ.get("KERNELMILL_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KERNELMILL_CACHE", folder)
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def build_library(shared_cache, tmp_path_factory):
+    """`build_library(config="full", target="emu-gfx942", only=None)` gives the folder of a built library.
+
+    `target` is one name or several. Equal requests share one folder, so a test must not change it.
+    """
+    from kernelmill.build.driver import build
+    from kernelmill.build.request import BuildRequest
+
+    built = {}
+
+    def build_once(config="full", target="emu-gfx942", only=None):
+        targets = (target,) if isinstance(target, str) else tuple(target)
+        key = (str(config), targets, only)
+        if key not in built:
+            out = tmp_path_factory.mktemp("library")
+            built[key] = build(BuildRequest(config, out=out, targets=targets, only=only)).out
+        return built[key]
+
+    return build_once
