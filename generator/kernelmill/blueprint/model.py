@@ -1,0 +1,196 @@
+"""What a blueprint, a target and a warp GEMM are once they have been read and checked."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from kernelmill.errors import Location
+
+Value = bool | int | str
+Record = dict[str, Value]
+
+ELEMENT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "fp8": 1, "bf8": 1, "int8": 1, "uint8": 1, "int32": 4}
+EMULATOR_PREFIX = "emu-"
+LARGEST_FACT = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    vendor: Literal["amd", "nvidia"]
+    family: str
+    matrix_unit: str
+    wave_size: int
+    lds_bytes: int
+    lds_bytes_per_cu: int
+    registers_per_cu: int
+    waves_per_cu: int
+    fp8: Literal["fnuz", "ocp"]
+    pipelines: tuple[str, ...]
+    instructions: dict[str, dict[str, str]] = field(compare=False)  # instruction → operands → mnemonic
+
+    @property
+    def emulated(self) -> bool:
+        return self.name.startswith(EMULATOR_PREFIX)
+
+    @property
+    def gpu(self) -> str:
+        """The GPU's name: `gfx942` for both `gfx942` and `emu-gfx942`."""
+        return self.name.removeprefix(EMULATOR_PREFIX)
+
+
+@dataclass(frozen=True)
+class WarpGemm:
+    """A catalogue entry. `m`, `n` and `k` are those of the composed product."""
+
+    name: str
+    label: str
+    instruction: str
+    m: int
+    n: int
+    k: int
+    iterate_k: int
+    transposed_c: bool
+    swizzle_a: int
+    swizzle_b: int
+    blocks_m: int
+    blocks_n: int
+    operands: tuple[str, ...]  # empty: every pair that the instruction takes
+
+    def operands_on(self, target: Target) -> list[tuple[str, str]]:
+        """The (a, b) element types for which the target has this entry."""
+        keys = [k for k in target.instructions.get(self.instruction, {}) if k in (self.operands or [k])]
+        return [(key.split("_")[0], key.split("_")[-1]) for key in keys]
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    location: Location
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    require: Expression
+    because: str
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    kind: Literal["scalar", "enum", "trait", "input", "output"]
+    doc: str = ""
+    type: str = ""  # scalar: int32, int64, uint64, float or bool
+    count: int = 0  # scalar: the length of an array; 0 for a single value
+    values: tuple[Value, ...] = ()  # enum and trait: numbered in this order
+    trait: str = ""
+    rank: int = 0  # input and output: how many strides follow the pointer
+
+
+@dataclass(frozen=True)
+class Fact:
+    """An integer that host code computes for a call. With `values`, it is one of those."""
+
+    name: str
+    min: int
+    max: int
+    values: tuple[int, ...]
+    size: bool
+    doc: str
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    name: str
+    role: Literal["trait", "choice"]
+    kind: Literal["bool", "int", "word", "record", "warp_gemm"]
+    values: tuple[Value, ...]
+    labels: dict[Value, str]
+    location: Location
+    # Record and warp GEMM axes: each value's fields. `Instance.record` resolves those that name a trait.
+    records: dict[Value, Record] = field(default_factory=dict)
+    # Keyed traits: an instance's value → {each demanded value that it serves: steps away}, itself at 0.
+    serves: dict[Value, dict[Value, int]] = field(default_factory=dict)
+    fits: tuple[str, ...] = ()
+    guard: Expression | None = None
+    when: Expression | None = None
+    usually: str | None = None
+    a: Expression | None = None
+    b: Expression | None = None
+    where: Expression | None = None
+    warp_gemms: dict[Value, WarpGemm] = field(default_factory=dict)
+
+    @property
+    def keyed(self) -> bool:
+        """Whether a call demands a value of this axis."""
+        return self.role == "trait" and self.guard is None
+
+
+@dataclass(frozen=True)
+class Default:
+    use: dict[str, Value]
+    when: Expression | None
+    prefer: Expression | None
+    location: Location
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    operator: str
+    header: str  # may hold {axis}; see `Instance.header`
+    type: str
+    traits: tuple[Axis, ...]
+    choices: tuple[Axis, ...]
+    lets: dict[str, Expression]
+    rules: tuple[Rule, ...]
+    guards: dict[str, Expression]
+    defaults: tuple[Default, ...]
+    location: Location
+
+    @cached_property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.traits + self.choices
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each axis's place in `axes` and in `Instance.values`."""
+        return {axis.name: position for position, axis in enumerate(self.axes)}
+
+    @cached_property
+    def keyed(self) -> tuple[Axis, ...]:
+        return tuple(axis for axis in self.traits if axis.keyed)
+
+    def axis(self, name: str) -> Axis:
+        return self.axes[self.positions[name]]
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    when: Expression | None
+    kernels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """One operator. Mappings keep the file's order, and paths are absolute."""
+
+    operator: str
+    summary: str
+    path: Path
+    host: tuple[Path, ...]
+    python: Path | None
+    include_dirs: tuple[Path, ...]
+    arguments: tuple[Argument, ...]
+    facts: dict[str, Fact]
+    traits: dict[str, Axis]
+    calls: tuple[Rule, ...]
+    routes: tuple[Route, ...]  # never empty
+    kernels: dict[str, Kernel]
+
+    @cached_property
+    def keyed(self) -> tuple[Axis, ...]:
+        return tuple(axis for axis in self.traits.values() if axis.keyed)

@@ -1,0 +1,77 @@
+"""What a library config is once it has been read, with `extends` applied."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from kernelmill.blueprint.model import Blueprint, Expression, Value
+from kernelmill.errors import Location
+
+DEFAULT_MAX_INSTANCES = 200_000
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """The values of one axis that a config lets in."""
+
+    values: tuple[Value, ...]
+    location: Location
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Some of an operator's instances. A library holds the union of its subsets."""
+
+    location: Location
+    kernels: Allowed | None = None
+    traits: dict[str, Allowed] = field(default_factory=dict)
+    where: Expression | None = None
+    # With `named`, the choices in `named_choices` take those values and the others any value.
+    choices: Literal["default", "all", "named"] = "default"
+    named_choices: dict[str, Allowed] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Domain:
+    """A set of calls: demanded values of keyed traits, and a condition on those and on facts."""
+
+    location: Location
+    traits: dict[str, Allowed] = field(default_factory=dict)
+    where: Expression | None = None
+
+
+@dataclass(frozen=True)
+class OperatorConfig:
+    blueprint: Blueprint  # with the config's role overrides applied
+    subsets: tuple[Subset, ...]
+    must_serve: tuple[Domain, ...]
+    smallest: Location | None  # where the config asks for the smallest covering set
+    keep: tuple[str, ...]  # the axes that the smallest set does not collapse
+    location: Location
+
+
+@dataclass(frozen=True)
+class ResourceLimit:
+    """A bound on a column of manifest.csv: `resources: {spill_bytes: {max: 0, action: drop}}`."""
+
+    resource: Literal["registers", "spill_bytes", "lds_bytes", "code_bytes", "occupancy"]
+    min: int | None
+    max: int | None
+    action: Literal["warn", "fail", "drop"]
+    location: Location
+
+
+@dataclass(frozen=True)
+class LibraryConfig:
+    path: Path
+    name: str  # lib<name>.so and <name>.h
+    prefix: str  # of C symbols, without its underscore: `km`
+    targets: tuple[str, ...]  # empty when the config leaves them to the machine
+    code_objects: Literal["embedded", "packed"]
+    operators: dict[str, OperatorConfig]
+    resources: tuple[ResourceLimit, ...]
+    tuning: tuple[Path, ...]
+    traces: tuple[Path, ...]
+    traced_sizes: Literal["any", "exact"]
+    max_instances: int  # for one target
+    sources: tuple[Path, ...]  # every YAML file and trace that the library's contents depend on
