@@ -1,0 +1,19 @@
+"""The sixth stage: verifies and times a built library. An operator's Python uses the names below."""
+
+from kernelmill.profile.checks import Check, Sampler, rounding_error
+from kernelmill.profile.maker import Maker
+from kernelmill.profile.options import Option, Problem, Work, choice, flag, integer, number
+
+__all__ = [
+    "Check",
+    "Maker",
+    "Option",
+    "Problem",
+    "Sampler",
+    "Work",
+    "choice",
+    "flag",
+    "integer",
+    "number",
+    "rounding_error",
+]

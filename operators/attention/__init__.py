@@ -1,0 +1,1 @@
+"""Flash attention's Python: the call wrappers, the profiler's problems and the float64 reference."""

@@ -1,0 +1,83 @@
+"""fmha_fwd: the call, and what the profiler needs to know of it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kernelmill.library import Array, Binder, Binding
+from kernelmill.profile import Maker, Option, Problem, Work, flag, integer
+
+from . import binding, problems
+from .checks import forward_checks
+
+settle = problems.settle
+checks = forward_checks
+
+
+def bind(
+    call: Binder,
+    q: Array,
+    k: Array,
+    v: Array,
+    scale: float | None = None,
+    mask: str | int = "0",
+    bias: Array = None,
+    alibi_slopes: Array = None,
+    dropout: float = 0.0,
+    seed: int | Array = 0,
+    offset: int | Array = 0,
+    seqstart_q: Array = None,
+    seqstart_k: Array = None,
+    seqlen_k: Array = None,
+    max_seqlen_q: int | None = None,
+    max_seqlen_k: int | None = None,
+    block_table: Array = None,
+    num_splits: int | None = None,
+    randval: Array = None,
+    *,
+    out: Array = None,
+    lse: bool | Array = True,
+) -> Binding:
+    """Attention over [batch, head, seq, dim] views. Returns (o, lse); lse is None with `lse=False`."""
+    shared = binding.bind_tensors(call, q, k, v, seqstart_q, seqstart_k, block_table)
+    binding.bind_scores(call, shared, scale, mask, bias, alibi_slopes)
+    binding.bind_lengths(call, shared, seqlen_k, max_seqlen_q, max_seqlen_k)
+    binding.bind_dropout(call, shared, dropout, seed, offset, randval)
+    arguments, roles, rows = shared.arguments, shared.roles, shared.scores[:3]
+    o = call.output("out", out, (*rows, arguments["hdim_v"]), roles["o"], binding.order_like(arguments["q"]))
+    arguments.update(o=o, num_splits=num_splits)
+    if lse is False:
+        return Binding(arguments, (o.array, None))
+    arguments["lse"] = call.output("lse", None if lse is True else lse, rows, roles["lse"])
+    return Binding(arguments, (o.array, arguments["lse"].array))
+
+
+OPTIONS = (
+    *problems.OPTIONS,
+    Option("lse", flag, 0, "1: store lse"),
+    Option("num_splits", integer(), 0, "parts to cut the keys into; 0: the library chooses"),
+    Option("page_block_size", integer(), 0, "keys in a page of the cache; 0: not paged"),
+)
+
+
+def inputs(problem: Problem, make: Maker) -> dict[str, Any]:
+    made = problems.shared_inputs(problem, make, problem["page_block_size"])
+    shape, element = (*made["q"].shape[:3], problem["d_v"]), make.roles(problem["prec"])["o"]
+    out = make.output(shape, element, problems.order(problem["operm"]))
+    return made | {"out": out, "lse": bool(problem["lse"]), "num_splits": problem["num_splits"]}
+
+
+def work(problem: Problem) -> Work:
+    size, dims = problems.sizes(problem), problem["d"] + problem["d_v"]
+    rows = problem["h"] * size.queries + problem["h_k"] * size.keys
+    extras = size.bias_bytes + problem["h"] * (
+        4 * problem["lse"] * size.queries + problem["randval"] * size.scores
+    )
+    return Work(2 * problem["h"] * size.scores * dims, 2 * rows * dims + extras)
+
+
+def from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
+    return problems.shared_from_trace(arguments, facts) | {
+        "lse": int(arguments["lse"] is not None),
+        "num_splits": arguments["num_splits"],
+        "page_block_size": arguments["page_size"] if arguments["block_table"] else 0,
+    }

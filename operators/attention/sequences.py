@@ -1,0 +1,90 @@
+"""Where each sequence and head lies in a call's tensors, for the reference."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .masks import parse_mask
+from .reference import Floats, Head
+
+
+class Place(NamedTuple):
+    """A sequence's batch entry and its rows there. Its key slot may be longer than its real keys."""
+
+    entry: int
+    queries: slice
+    keys: slice
+    slot: int
+
+
+class Sequences:
+    """The inputs of a call, given as the wrapper's keyword arguments with NumPy arrays."""
+
+    def __init__(self, inputs: Mapping[str, Any]) -> None:
+        self.inputs = inputs
+        batch, self.heads_q = inputs["q"].shape[:2]
+        self.heads_k: int = inputs["k"].shape[1]
+        self.group: int = self.heads_q // self.heads_k
+        starts = inputs.get("seqstart_q")
+        self.count: int = batch if starts is None else len(starts) - 1
+
+    def place(self, sequence: int) -> Place:
+        q, k, table = self.inputs["q"], self.inputs["k"], self.inputs.get("block_table")
+        entry = sequence if self.inputs.get("seqstart_q") is None else 0
+        queries = self._span("seqstart_q", sequence, q.shape[2])
+        if table is None:
+            slot = self._span("seqstart_k", sequence, k.shape[2])
+        else:
+            slot = slice(0, table.shape[1] * k.shape[2])
+        lengths = self.inputs.get("seqlen_k")
+        keys = slot if lengths is None else slice(slot.start, slot.start + int(lengths[sequence]))
+        return Place(entry, queries, keys, slot.stop - slot.start)
+
+    def query_rows(self, name: str, sequence: int, head: int) -> Floats:
+        """One head's part of q, or of a tensor that is laid out like it."""
+        place = self.place(sequence)
+        return np.asarray(self.inputs[name][place.entry, head, place.queries], dtype=np.float64)
+
+    def head(self, sequence: int, head: int) -> Head:
+        inputs, place = self.inputs, self.place(sequence)
+        q = self.query_rows("q", sequence, head)
+        slopes, scale = inputs.get("alibi_slopes"), inputs.get("scale")
+        return Head(
+            q=q,
+            k=self._key_rows("k", sequence, head // self.group),
+            v=self._key_rows("v", sequence, head // self.group),
+            scale=q.shape[1] ** -0.5 if scale is None else scale,
+            window=parse_mask(str(inputs.get("mask", "0"))),
+            bias=self._bias(place, head),
+            slope=0.0
+            if slopes is None
+            else float(np.broadcast_to(slopes, (self.count, self.heads_q))[sequence, head]),
+            dropout=inputs.get("dropout", 0.0),
+            seed=self._word("seed"),
+            offset=self._word("offset"),
+            stream=sequence * self.heads_q + head,
+        )
+
+    def _span(self, name: str, sequence: int, whole: int) -> slice:
+        starts = self.inputs.get(name)
+        return slice(0, whole) if starts is None else slice(int(starts[sequence]), int(starts[sequence + 1]))
+
+    def _key_rows(self, name: str, sequence: int, head: int) -> Floats:
+        tensor, table, place = self.inputs[name], self.inputs.get("block_table"), self.place(sequence)
+        if table is None:
+            return np.asarray(tensor[place.entry, head, place.keys], dtype=np.float64)
+        page, row = np.divmod(np.arange(place.keys.stop), tensor.shape[2])
+        return np.asarray(tensor[table[sequence, page], head, row], dtype=np.float64)
+
+    def _bias(self, place: Place, head: int) -> NDArray[Any] | None:
+        bias = self.inputs.get("bias")
+        if bias is None:
+            return None
+        whole = np.broadcast_to(bias, (*self.inputs["q"].shape[:3], bias.shape[-1]))
+        return whole[place.entry, head, place.queries, place.keys]
+
+    def _word(self, name: str) -> int:
+        value = self.inputs.get(name, 0)
+        return int(value.item() if isinstance(value, np.ndarray) else value) % 2**64
