@@ -1,0 +1,37 @@
+// AMD: scalar functions and conversions.
+#pragma once
+
+#include "kernelmill/arch/elements.h"
+
+namespace km {
+
+KM_DEVICE float exp2(float x) { return __builtin_amdgcn_exp2f(x); }
+KM_DEVICE float log2(float x) { return __builtin_amdgcn_logf(x); }
+KM_DEVICE float reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
+KM_DEVICE float rsqrt(float x) { return __builtin_amdgcn_rsqf(x); }
+KM_DEVICE float abs(float x) { return __builtin_fabsf(x); }
+KM_DEVICE float max(float a, float b) { return __builtin_fmaxf(a, b); }
+KM_DEVICE float min(float a, float b) { return __builtin_fminf(a, b); }
+
+template <class T, int N>
+using Vector = T __attribute__((ext_vector_type(N)));
+
+KM_DEVICE float fp16_to_float(u16 bits) { return __builtin_bit_cast(_Float16, bits); }
+
+// Two values rounded to T, the first in the low bits. One-byte types take values within their range.
+template <class T>
+KM_DEVICE u32 encode_pair(float low, float high) {
+  if constexpr (kSame<T, fp16>) {
+    return __builtin_bit_cast(u32, Vector<_Float16, 2>{_Float16(low), _Float16(high)});
+  } else if constexpr (kSame<T, bf16>) {
+    return __builtin_bit_cast(u32, Vector<__bf16, 2>{__bf16(low), __bf16(high)});
+  } else if constexpr (kFamily == Family::cdna2 || kFamily == Family::rdna3) {
+    return encode_finite<T>(low) | encode_finite<T>(high) << 8;
+  } else if constexpr (kSame<T, fp8>) {
+    return __builtin_amdgcn_cvt_pk_fp8_f32(low, high, 0, false);
+  } else {
+    return __builtin_amdgcn_cvt_pk_bf8_f32(low, high, 0, false);
+  }
+}
+
+}  // namespace km

@@ -1,0 +1,67 @@
+// AMD: the matrix instructions, each c += a·b on one lane's registers.
+#pragma once
+
+#include "kernelmill/arch/amd/arithmetic.h"
+
+namespace km::amd {
+
+template <class To>
+KM_DEVICE To registers(const void* from) {
+  To to;
+  __builtin_memcpy(&to, from, sizeof to);
+  return to;
+}
+
+template <class A, class B, int M, int K, class C>
+KM_DEVICE C mfma(C c, const u32* a, const u32* b) {
+#define KM_MFMA(name, ...) \
+  __builtin_amdgcn_mfma_f32_##name(registers<__VA_ARGS__>(a), registers<__VA_ARGS__>(b), c, 0, 0, 0)
+  if constexpr (sizeof(A) == 1) {
+    if constexpr (kSame<A, fp8> && kSame<B, fp8>) return KM_MFMA(32x32x16_fp8_fp8, i64);
+    if constexpr (kSame<A, fp8> && kSame<B, bf8>) return KM_MFMA(32x32x16_fp8_bf8, i64);
+    if constexpr (kSame<A, bf8> && kSame<B, fp8>) return KM_MFMA(32x32x16_bf8_fp8, i64);
+    if constexpr (kSame<A, bf8> && kSame<B, bf8>) return KM_MFMA(32x32x16_bf8_bf8, i64);
+  } else if constexpr (kSame<A, fp16>) {
+    if constexpr (M == 32 && K == 8) return KM_MFMA(32x32x8f16, Vector<_Float16, 4>);
+    if constexpr (M == 16 && K == 16) return KM_MFMA(16x16x16f16, Vector<_Float16, 4>);
+    if constexpr (M == 4) return KM_MFMA(4x4x4f16, Vector<_Float16, 4>);
+    if constexpr (M == 32 && K == 16) return KM_MFMA(32x32x16_f16, Vector<_Float16, 8>);
+    if constexpr (M == 16 && K == 32) return KM_MFMA(16x16x32_f16, Vector<_Float16, 8>);
+  } else {
+    if constexpr (M == 32 && K == 8) return KM_MFMA(32x32x8bf16_1k, Vector<short, 4>);
+    if constexpr (M == 16 && K == 16) return KM_MFMA(16x16x16bf16_1k, Vector<short, 4>);
+    if constexpr (M == 4) return KM_MFMA(4x4x4bf16_1k, Vector<short, 4>);
+    if constexpr (M == 32 && K == 16) return KM_MFMA(32x32x16_bf16, Vector<__bf16, 8>);
+    if constexpr (M == 16 && K == 32) return KM_MFMA(16x16x32_bf16, Vector<__bf16, 8>);
+  }
+#undef KM_MFMA
+}
+
+template <class A, class C>
+KM_DEVICE C wmma(C c, const u32* a, const u32* b) {
+#define KM_WMMA(name, ...) \
+  __builtin_amdgcn_wmma_f32_16x16x16_##name(registers<__VA_ARGS__>(a), registers<__VA_ARGS__>(b), c)
+  if constexpr (kFamily == Family::rdna3 && kSame<A, fp16>) return KM_WMMA(f16_w32, Vector<_Float16, 16>);
+  if constexpr (kFamily == Family::rdna3 && kSame<A, bf16>) return KM_WMMA(bf16_w32, Vector<short, 16>);
+  if constexpr (kFamily == Family::rdna4 && kSame<A, fp16>) return KM_WMMA(f16_w32_gfx12, Vector<_Float16, 8>);
+  if constexpr (kFamily == Family::rdna4 && kSame<A, bf16>) return KM_WMMA(bf16_w32_gfx12, Vector<short, 8>);
+#undef KM_WMMA
+}
+
+}  // namespace km::amd
+
+namespace km {
+
+template <class Instruction>
+KM_DEVICE void matrix_instruction(float* c, const u32* a, const u32* b) {
+  using A = typename Instruction::AType;
+  auto sum = amd::registers<Vector<float, Instruction::C::kSize>>(c);
+  if constexpr (kFamily == Family::rdna3 || kFamily == Family::rdna4) {
+    sum = amd::wmma<A>(sum, a, b);
+  } else {
+    sum = amd::mfma<A, typename Instruction::BType, Instruction::A::kRows, Instruction::A::kCols>(sum, a, b);
+  }
+  __builtin_memcpy(c, &sum, sizeof sum);
+}
+
+}  // namespace km

@@ -1,0 +1,117 @@
+// Matrices in shared memory, and moving them to and from a wave's registers.
+#pragma once
+
+#include "kernelmill/core/tile.h"
+
+namespace km {
+
+template <class T, int RowStride, int ColStride>
+struct SharedView {
+  using Element = T;
+  static constexpr bool kRowMajor = ColStride == 1;
+
+  T* data;
+
+  KM_DEVICE T* at(int row, int col) const { return data + row * RowStride + col * ColStride; }
+  KM_DEVICE SharedView from(int row, int col) const { return {at(row, col)}; }
+  KM_DEVICE SharedView<T, ColStride, RowStride> transposed() const { return {data}; }
+};
+
+// Row-major. The 16 spare bytes after each row spread a column over the banks.
+template <class T, int Rows, int Cols>
+struct alignas(16) SharedTile {
+  using Element = T;
+  static constexpr int kRows = Rows, kCols = Cols, kPitch = Cols + 16 / sizeof(T);
+
+  T data[Rows * kPitch];
+
+  KM_DEVICE T* at(int row, int col) { return data + row * kPitch + col; }
+  KM_DEVICE SharedView<T, kPitch, 1> view() { return {data}; }
+};
+
+namespace detail {
+
+// Whether a layout is that of load_matrices: four lanes to a 16-byte row.
+template <class T, class L, int WordBits = log2_exact(4 / sizeof(T))>
+inline constexpr bool kIsMatrixLoad =
+    kHasMatrixLoad && L::kSize * sizeof(T) >= 8 &&
+    L::kLanes == bits::join(bits::cols(WordBits, 2), bits::rows(0, 3)) &&
+    (L::kSlots & ((1ul << 8 * WordBits) - 1)) == bits::cols(0, WordBits);
+
+template <class L, bool Transposed, class T, class View>
+KM_DEVICE void load_by_matrices(Packed<T, L::kSize>& tile, View view) {
+  constexpr int kPerWord = 4 / sizeof(T), kWords = L::kSize / kPerWord, kCount = min(4, kWords);
+  const int matrix = lane_id() / 8 % kCount * kPerWord, line = lane_id() % 8;
+  view = view.from(L::slot_row(matrix) + (Transposed ? 0 : line), L::slot_col(matrix) + (Transposed ? line : 0));
+  KM_UNROLL
+  for (int word = 0; word < kWords; word += kCount) {
+    load_matrices<kCount, Transposed>(tile.words + word,
+                                      view.at(L::slot_row(word * kPerWord), L::slot_col(word * kPerWord)));
+  }
+}
+
+template <class L, class T, class View>
+KM_DEVICE void load_by_runs(Packed<T, L::kSize>& tile, View view) {
+  constexpr int kRun = min(L::kColRun, 16 / int(sizeof(T)));
+  constexpr bool kWholeWords = kRun * sizeof(T) >= 4 && L::slot_col(kRun - 1) == kRun - 1 &&
+                               bits::consecutive(L::kSlots) >= log2_exact(kRun);
+  // The slots that start a run, as a layout of their own.
+  using Starts = Layout<0, bits::without(L::kSlots, bits::kCol, log2_exact(kRun))>;
+  view = view.from(L::lane_row(lane_id()), L::lane_col(lane_id()));
+  KM_UNROLL
+  for (int i = 0; i < Starts::kSize; ++i) {
+    const int row = Starts::slot_row(i), col = Starts::slot_col(i);
+    const Packed<T, kRun> run = load<kRun>(view.at(row, col));
+    KM_UNROLL
+    for (int j = 0; j < (kWholeWords ? run.kWords : kRun); ++j) {
+      if constexpr (kWholeWords) {
+        tile.words[i * run.kWords + j] = run.words[j];
+      } else {
+        tile.insert(L::slot_at(row, col + j), run.bits(j));
+      }
+    }
+  }
+}
+
+}  // namespace detail
+
+template <class L, class View>
+KM_DEVICE Operand<typename View::Element, L> load_tile(View view) {
+  using T = typename View::Element;
+  Operand<T, L> tile{};
+  if constexpr (detail::kIsMatrixLoad<T, L> && (View::kRowMajor || sizeof(T) == 2)) {
+    detail::load_by_matrices<L, !View::kRowMajor, T>(tile, view);
+  } else if constexpr (View::kRowMajor) {
+    detail::load_by_runs<L, T>(tile, view);
+  } else {
+    detail::load_by_runs<typename L::Transposed, T>(tile, view.transposed());
+  }
+  return tile;
+}
+
+// Calls function(row, col, values) for each run of Run adjacent columns that this lane holds.
+// The row and the column leave out the lane's own part.
+template <int Run, class L, class Function>
+KM_DEVICE void for_each_run(const Tile<L>& tile, Function function) {
+  using Starts = Layout<0, bits::without(L::kSlots, bits::kCol, log2_exact(Run))>;
+  KM_UNROLL
+  for (int i = 0; i < Starts::kSize; ++i) {
+    const int row = Starts::slot_row(i), col = Starts::slot_col(i);
+    float values[Run];
+    KM_UNROLL
+    for (int j = 0; j < Run; ++j) values[j] = tile[L::slot_at(row, col + j)];
+    function(row, col, values);
+  }
+}
+
+// Rounds a tile into a row-major view.
+template <class View, class L>
+KM_DEVICE void store_tile(View view, const Tile<L>& tile) {
+  static_assert(View::kRowMajor);
+  using T = typename View::Element;
+  constexpr int kRun = min(L::kColRun, 16 / int(sizeof(T)));
+  view = view.from(L::lane_row(lane_id()), L::lane_col(lane_id()));
+  for_each_run<kRun>(tile, [&](int row, int col, const float* values) { store(view.at(row, col), pack<T, kRun>(values)); });
+}
+
+}  // namespace km

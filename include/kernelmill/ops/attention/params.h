@@ -1,0 +1,38 @@
+// What every attention kernel is told about the call.
+#pragma once
+
+#include "kernelmill/core/tensor.h"
+
+namespace km::attention {
+
+// The longest sequence, and a window that bounds nothing. Sums of three such values fit an int.
+inline constexpr int kUnbounded = 1 << 29;
+
+struct DropoutParams {
+  u64 seed, offset;
+  const u64 *device_seed, *device_offset;
+  u32 threshold;  // the smallest random byte that is kept
+  float scale;
+};
+
+struct Problem {
+  Tensor<4> q, k, v, o, bias, randval;
+  Tensor<3> lse;
+  Tensor<2> alibi_slopes;
+  const int *seqstart_q, *seqstart_k, *real_seqlen_k;
+  DropoutParams dropout;
+  int batch, heads_q, heads_k, group;  // group: query heads for each key head
+  int seqlen_q, seqlen_k, hdim_q, hdim_v;
+  int window_left, window_right;
+  int top_left;  // whether the diagonal starts there
+  float scale;
+};
+
+// Work is numbered so that the longest tiles of a few heads go first, while those heads fit the cache.
+struct TileOrder {
+  int tiles;  // in each head
+  int heads;  // over the whole batch
+  int heads_together;
+};
+
+}  // namespace km::attention

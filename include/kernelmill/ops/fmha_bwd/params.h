@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernelmill/ops/attention/params.h"
+
+namespace km::fmha_bwd {
+
+// Of all three kernels.
+struct Params {
+  attention::Problem problem;
+  Tensor<4> d_o, dq, dk, dv, dbias;
+  Tensor<3> d;        // rowsum(dO ∘ O)
+  Tensor<4> dq_sums;  // float32, not yet scaled; as wide as the main kernel's head dim
+  i64 split_stride;   // between the copies of dq_sums
+  int splits;         // copies; in deterministic mode each has one block adding to it
+  // Row tiles in the small kernels; key tiles, or in deterministic mode splits, in the main one.
+  attention::TileOrder order;
+};
+
+}  // namespace km::fmha_bwd
