@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DEFAULT_TIMEOUT_SECONDS = 600.0
+STATE_FOLDER = ".kernelmill"
+"""In the output folder: the lock, scratch space, and records of the last build."""
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,12 @@ class BuildResult:
     compiler_seconds: float = 0.0
     """CPU time of the compilers and the linker that this build ran."""
     warnings: tuple[str, ...] = ()
+
+
+def output_folders(config: str | Path, out: Path | None) -> tuple[Path, Path]:
+    """The absolute folders of the library and of its instance files."""
+    if out is not None:
+        return out.absolute(), out.absolute() / "instances"
+    path = Path(config).absolute()
+    name = path.parent.name if path.stem == "library" else path.stem
+    return Path.cwd() / "build" / name, Path.cwd() / "instances" / name

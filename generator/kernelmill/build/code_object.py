@@ -1,0 +1,103 @@
+"""Reads an instance's launch geometry and resources from its ELF file."""
+
+import io
+import struct
+from dataclasses import dataclass
+
+from elftools.elf.elffile import ELFFile
+
+from kernelmill.blueprint.model import Target
+
+GEOMETRY_SYMBOL = "km_geometry"
+NT_AMDGPU_METADATA = 32
+EIATTR_FRAME_SIZE, EIATTR_REGCOUNT = 0x11, 0x2F
+EIFMT_SIZED = 4
+NVIDIA_RESERVED_SHARED_BYTES = 1024
+NVIDIA_BLOCKS_PER_CU = 32
+
+
+@dataclass(frozen=True)
+class Resources:
+    threads: int
+    shared_bytes: int
+    """The dynamic shared memory to launch with."""
+    params_bytes: int
+    lds_bytes: int
+    """Static and dynamic shared memory together."""
+    registers: int | None = None
+    spill_bytes: int | None = None
+    """Scratch memory of one thread: spilled registers, and arrays that did not stay in registers."""
+
+
+def read_resources(code: bytes, target: Target) -> Resources:
+    """Raises ValueError when `code` is not an instance."""
+    elf = ELFFile(io.BytesIO(code))
+    threads, shared_bytes, params_bytes = _geometry(elf)
+    if target.emulated:
+        return Resources(threads, shared_bytes, params_bytes, shared_bytes)
+    static_bytes, registers, spill_bytes = _amd_usage(elf) if target.vendor == "amd" else _nvidia_usage(elf)
+    return Resources(threads, shared_bytes, params_bytes, static_bytes + shared_bytes, registers, spill_bytes)
+
+
+def occupancy(resources: Resources, target: Target) -> int | None:
+    """How many blocks one CU can hold at once, by its wave slots, registers and LDS."""
+    if resources.registers is None:
+        return None
+    waves = -(-resources.threads // target.wave_size)
+    # Registers come in granules, from the file of one SIMD.
+    simds, granule = (2, 24) if target.matrix_unit == "wmma" else (4, 8)
+    wave_registers = -(-max(resources.registers, 1) // granule) * granule * target.wave_size
+    resident_waves = min(target.waves_per_cu, simds * (target.registers_per_cu // simds // wave_registers))
+    limits = [resident_waves // waves]
+    if lds := resources.lds_bytes + target.lds_bytes_per_cu - target.lds_bytes:  # with the driver's share
+        limits.append(target.lds_bytes_per_cu // lds)
+    if target.vendor == "nvidia":
+        limits.append(NVIDIA_BLOCKS_PER_CU)
+    return min(limits)
+
+
+def _geometry(elf: ELFFile) -> tuple[int, ...]:
+    table = elf.get_section_by_name(".dynsym") or elf.get_section_by_name(".symtab")
+    for symbol in table.iter_symbols() if table else ():
+        if symbol.name == GEOMETRY_SYMBOL:
+            section = elf.get_section(symbol["st_shndx"])
+            return struct.unpack_from("<3I", section.data(), symbol["st_value"] - section["sh_addr"])
+    raise ValueError(f"it has no {GEOMETRY_SYMBOL}, which KM_INSTANCE defines")
+
+
+def _amd_usage(elf: ELFFile) -> tuple[int, int, int]:
+    import msgpack
+
+    notes = elf.get_section_by_name(".note").iter_notes()
+    note = next(note for note in notes if note["n_type"] == NT_AMDGPU_METADATA)
+    kernels = msgpack.unpackb(note["n_descdata"])["amdhsa.kernels"]
+    if len(kernels) != 1:
+        raise ValueError(f"it has {len(kernels)} entry points, and an instance has one")
+    kernel = kernels[0]
+    # A spill into the accumulator registers takes no scratch memory, but is a spill all the same.
+    spill_bytes = max(kernel[".private_segment_fixed_size"], 4 * kernel[".vgpr_spill_count"])
+    return kernel[".group_segment_fixed_size"], kernel[".vgpr_count"], spill_bytes
+
+
+def _nvidia_usage(elf: ELFFile) -> tuple[int, int, int]:
+    sizes = {s.name: s["sh_size"] for s in elf.iter_sections() if s.name.startswith(".nv.shared.")}
+    # From sm_90 on, a kernel's shared section starts with the bytes that the driver reserves.
+    reserved = NVIDIA_RESERVED_SHARED_BYTES if ".nv.shared.reserved.0" in sizes else 0
+    attributes = _nvidia_attributes(elf.get_section_by_name(".nv.info").data())
+    static_bytes = max(0, max(sizes.values(), default=0) - reserved)
+    return static_bytes, attributes[EIATTR_REGCOUNT], attributes.get(EIATTR_FRAME_SIZE, 0)
+
+
+def _nvidia_attributes(info: bytes) -> dict[int, int]:
+    """The largest value, over the cubin's functions, of each attribute of the form (function, value)."""
+    largest: dict[int, int] = {}
+    position = 0
+    while position < len(info):
+        form, attribute, size = struct.unpack_from("<BBH", info, position)
+        position += 4
+        if form == EIFMT_SIZED:
+            if size == 8:
+                _, value = struct.unpack_from("<2I", info, position)
+                largest[attribute] = max(value, largest.get(attribute, 0))
+            position += size
+    return largest

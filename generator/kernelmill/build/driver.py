@@ -1,0 +1,24 @@
+"""Builds a library from Python, as `kernelmill build` does."""
+
+from kernelmill.build.fingerprint import Fingerprint
+from kernelmill.build.progress import Progress
+from kernelmill.build.request import BuildRequest, BuildResult
+
+
+def build(request: BuildRequest, progress: Progress | None = None) -> BuildResult:
+    """Raises InputError before anything is written, and KernelmillError when the build fails.
+
+    Call it from the main thread: SCons installs signal handlers.
+    """
+    progress = progress or Progress()
+    if result := Fingerprint(request).unchanged_result():
+        progress.finished(result)
+        return result
+    # Imported late: a build with nothing to do takes less time than these imports.
+    from kernelmill.build.graph import run
+    from kernelmill.build.session import open_session
+
+    with open_session(request, progress) as session:
+        run(session)
+        assert session.result is not None
+        return session.result

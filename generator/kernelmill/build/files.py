@@ -1,0 +1,26 @@
+"""Writing files so that a reader, or the next build, never meets half of one."""
+
+import os
+import uuid
+from pathlib import Path
+
+Stamp = tuple[int, int, int] | None
+"""A file's size, modification time and change time; None when there is no such file."""
+
+
+def stamp(path: str | Path) -> Stamp:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call, ten thousand times over)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,69 @@
+"""Tells, from file times alone, that a build would change nothing. It imports no later part of a build."""
+
+import dataclasses
+import json
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from kernelmill.build.files import Stamp, stamp, write_atomically
+from kernelmill.build.gpus import find_gpus
+from kernelmill.build.request import STATE_FOLDER, BuildRequest, BuildResult, output_folders
+
+VERSION = 1
+# The variables that decide which compiler is found, or what it does.
+ENVIRONMENT = (
+    "PATH", "CXX", "CUDA_HOME", "CUDA_PATH", "ROCM_PATH",
+    "KERNELMILL_AMD_CLANG", "KERNELMILL_NVCC", "KERNELMILL_CXX",
+)  # fmt: skip
+
+
+class Fingerprint:
+    def __init__(self, request: BuildRequest) -> None:
+        self._request = request
+        self._out, self._instances = output_folders(request.config, request.out)
+        self._path = self._out / STATE_FOLDER / "fingerprint.json"
+
+    def unchanged_result(self) -> BuildResult | None:
+        """The last build's result, if it answered this request and nothing it read or wrote has changed."""
+        if self._request.shard or not self._request.use_cache:
+            return None
+        try:
+            record = json.loads(self._path.read_bytes())
+            if record["request"] != self._describe(record["targets_follow_gpus"]):
+                return None
+            if any(stamp(path) != (old and tuple(old)) for path, old in record["files"].items()):
+                return None
+            library, warnings = Path(record["library"]), tuple(record["warnings"])
+            return BuildResult(self._out, library, record["instances"], up_to_date=True, warnings=warnings)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):  # none yet, or a damaged one
+            return None
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def record(self, result: BuildResult, files: Mapping[str, Stamp], targets_follow_gpus: bool) -> None:
+        record = {
+            "request": self._describe(targets_follow_gpus),
+            "targets_follow_gpus": targets_follow_gpus,
+            "library": str(result.library),
+            "instances": result.instances,
+            "warnings": result.warnings,
+            "files": files,
+        }
+        write_atomically(self._path, json.dumps(record).encode())
+
+    def _describe(self, targets_follow_gpus: bool) -> str:
+        config = Path(self._request.config)
+        return json.dumps(
+            [
+                VERSION,
+                [sys.executable, __file__],
+                str(config.resolve() if config.is_file() else config),
+                [str(self._out), str(self._instances)],
+                [self._request.targets, self._request.only],
+                [os.environ.get(name) for name in ENVIRONMENT],
+                [dataclasses.astuple(gpu) for gpu in find_gpus()] if targets_follow_gpus else None,
+            ]
+        )

@@ -1,0 +1,37 @@
+"""The compiler options of a target. None holds a path, so they can be part of a cache key."""
+
+from kernelmill.blueprint.model import Target
+
+EMULATOR_FLAGS = (
+    "-x", "c++", "-DKM_EMULATED", "-O1", "-fPIC", "-shared",
+    "-fvisibility=hidden", "-fno-strict-aliasing", "-Wno-unknown-pragmas",
+)  # fmt: skip
+AMD_FLAGS = (
+    "-x", "hip", "--offload-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-O3",
+    "-fgpu-flush-denormals-to-zero",
+    "-fuse-cuid=none",  # or a hash of the command line becomes part of a symbol
+)  # fmt: skip
+NVIDIA_FLAGS = (
+    "-x", "cu", "-cubin", "-O3", "--ftz=true",
+    "-D__CUDA_RUNTIME_H__",  # skips nvcc's implicit header, which takes longer than most instances
+    "-Xcicc", "--orig_src_path_name=instance",  # or a hash of the absolute path becomes part of symbols
+)  # fmt: skip
+
+
+def architecture_flags(target: Target) -> tuple[str, ...]:
+    if target.emulated:
+        return EMULATOR_FLAGS
+    if target.vendor == "amd":
+        return (*AMD_FLAGS, f"--offload-arch={target.name}")
+    return (*NVIDIA_FLAGS, "-gencode", f"arch={target.name.replace('sm_', 'compute_')},code={target.name}")
+
+
+def device_flags(target: Target) -> tuple[str, ...]:
+    return (
+        *architecture_flags(target),
+        "-std=c++17",
+        f"-DKM_FAMILY={target.family}",
+        f"-DKM_WAVE_SIZE={target.wave_size}",
+        f"-DKM_FP8_FNUZ={int(target.fp8 == 'fnuz')}",
+        f"-DKM_LDS_BYTES={target.lds_bytes}",
+    )

@@ -1,0 +1,81 @@
+"""What earlier compiles cost on this machine: one file of JSON lines for each target and kernel."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from kernelmill.build.cache import cache_folder
+from kernelmill.build.compile import Artifact
+from kernelmill.build.files import write_atomically
+from kernelmill.build.units import Unit
+
+KEPT_SAMPLES = 2000
+UNKNOWN_PEAK_BYTES = 512 << 20
+
+
+class Sample(NamedTuple):
+    features: list[str]
+    cpu_seconds: float
+    peak_bytes: float
+    stored_bytes: float
+
+
+def features(unit: Unit) -> list[str]:
+    """What a unit's cost is learnt from: its axis values."""
+    return [f"{axis}={value}" for axis, value in unit.instance.axes.items()] if unit.instance else []
+
+
+def stored_bytes(unit: Unit, artifact: Artifact) -> float:
+    """What a unit adds to the library. About half of a host object is relocations and symbols."""
+    return len(artifact.frame) if unit.instance else artifact.size / 2
+
+
+class History:
+    """It only steers predictions, so a failure to read or write it never fails a build."""
+
+    def __init__(self) -> None:
+        self._folder = cache_folder() / "history"
+        self._grown: set[Path] = set()
+
+    def samples(self, unit: Unit) -> list[Sample]:
+        """The latest samples of the unit's kernel on its target."""
+        found = []
+        for line in _lines(self._path(unit))[-KEPT_SAMPLES:]:
+            with suppress(ValueError, TypeError):
+                names, *costs = json.loads(line)
+                found.append(Sample(list(map(str, names)), *map(float, costs)))
+        return found
+
+    def peak_bytes(self, units: list[Unit]) -> float:
+        """The most memory that a compiler has needed for any of the units' kernels."""
+        kernels = {(unit.target_name, unit.kernel): unit for unit in units}.values()
+        peaks = ([sample.peak_bytes for sample in self.samples(unit)] for unit in kernels)
+        return max((max(seen, default=UNKNOWN_PEAK_BYTES) for seen in peaks), default=0)
+
+    def record(self, unit: Unit, artifact: Artifact) -> None:
+        sample = Sample(
+            features(unit), artifact.cpu_seconds, artifact.peak_bytes, stored_bytes(unit, artifact)
+        )
+        path = self._path(unit)
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("a") as file:
+                file.write(json.dumps(sample) + "\n")
+            self._grown.add(path)
+
+    def trim(self) -> None:
+        for path in self._grown:
+            if len(lines := _lines(path)) > 2 * KEPT_SAMPLES:
+                with suppress(OSError):
+                    write_atomically(path, b"".join(lines[-KEPT_SAMPLES:]))
+
+    def _path(self, unit: Unit) -> Path:
+        return self._folder / unit.target_name / f"{unit.kernel}.jsonl"
+
+
+def _lines(path: Path) -> list[bytes]:
+    try:
+        return path.read_bytes().splitlines(keepends=True)
+    except OSError:
+        return []

@@ -1,0 +1,119 @@
+"""Runs one compiler, measures it, and stops it when it hangs."""
+
+import os
+import resource
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+FIRST_LOOK_SECONDS = 0.02
+LOOK_SECONDS = 0.1
+MAX_OUTPUT_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Finished:
+    fault: str | None
+    """How it went wrong, worded to follow "the compiler"; None for success."""
+    output: str
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def run_process(
+    argv: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    timeout: float,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Finished:
+    """Run `argv` in `folder`. It stays in our process group, so whatever stops the group stops it too."""
+    # A file, unlike a pipe, neither fills up nor is held open by a killed compiler's children.
+    with tempfile.TemporaryFile(dir=folder) as log:
+        process = subprocess.Popen(
+            argv,
+            cwd=folder,
+            env={**os.environ, "TMPDIR": ".", **environment},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+        watch = _Watch(process.pid, timeout, cancelled)
+        watch.start()
+        # Wait without reaping, so that the watch can never meet another process under this id.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        watch.finish()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        log.seek(0)
+        output = log.read(MAX_OUTPUT_BYTES).decode(errors="replace")
+    fault = watch.fault or _fault(process.returncode)
+    return Finished(fault, output, usage.ru_utime + usage.ru_stime, _peak(usage, watch.peak_bytes))
+
+
+def _fault(code: int) -> str | None:
+    if code == 0:
+        return None
+    if code > 0:
+        return f"failed with exit status {code}"
+    hint = "; if memory ran out, lower -j" if -code == signal.SIGKILL else ""
+    return f"was killed by signal {-code} ({signal.strsignal(-code)}){hint}"
+
+
+def _peak(usage: resource.struct_rusage, sampled: int) -> int:
+    # Linux starts a child's ru_maxrss at its parent's, so it is the child's own only when it is higher.
+    ours = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return max(sampled, usage.ru_maxrss * 1024 if usage.ru_maxrss > ours else 0)
+
+
+class _Watch(threading.Thread):
+    """Samples a process's memory, and kills it with its descendants when it is late or no longer wanted."""
+
+    def __init__(self, pid: int, timeout: float, cancelled: Callable[[], bool]) -> None:
+        super().__init__(daemon=True)
+        self._pid, self._timeout, self._cancelled = pid, timeout, cancelled
+        self._ended = threading.Event()
+        self.peak_bytes = 0
+        self.fault: str | None = None
+
+    def run(self) -> None:
+        deadline = time.monotonic() + self._timeout
+        pause = FIRST_LOOK_SECONDS
+        while not self._ended.wait(pause):
+            pause = min(2 * pause, LOOK_SECONDS)
+            self.peak_bytes = max(self.peak_bytes, _largest_peak(self._pid))
+            if self._cancelled():
+                return self._kill("was interrupted")
+            if time.monotonic() > deadline:
+                return self._kill(f"hung: it was stopped after {self._timeout:g} s (see --timeout)")
+        return None
+
+    def finish(self) -> None:
+        self._ended.set()
+        self.join()
+
+    def _kill(self, fault: str) -> None:
+        self.fault = fault
+        top = psutil.Process(self._pid)
+        for process in [top, *top.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def _largest_peak(pid: int) -> int:
+    """The highest resident size that `pid` or a living descendant has reached."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_bytes()
+        own = int(status.split(b"VmHWM:")[1].split()[0]) * 1024
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_bytes().split()
+    except (OSError, IndexError):  # it has just ended
+        return 0
+    return max([own, *(_largest_peak(int(child)) for child in children)])

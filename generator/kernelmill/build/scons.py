@@ -1,0 +1,46 @@
+"""Puts a library into the graph of a running `scons`."""
+
+import atexit
+from contextlib import ExitStack
+from pathlib import Path
+
+import SCons.Errors
+import SCons.Script
+
+from kernelmill.build.fingerprint import Fingerprint
+from kernelmill.build.graph import Environment, Node, declare
+from kernelmill.build.progress import visible_progress
+from kernelmill.build.request import BuildRequest
+from kernelmill.build.session import open_session
+from kernelmill.errors import KernelmillError
+
+
+def request_from_command_line() -> BuildRequest:
+    """Reads `config=`, `target=` (repeatable), `only=`, `out=`, `cluster=`, and SCons's -j, -k, --no-cache."""
+    arguments, option = SCons.Script.ARGUMENTS, SCons.Script.GetOption
+    return BuildRequest(
+        arguments.get("config", "quickstart"),
+        out=Path(arguments["out"]) if "out" in arguments else None,
+        targets=tuple(value for name, value in SCons.Script.ARGLIST if name == "target"),
+        only=arguments.get("only"),
+        jobs=option("num_jobs") if option("num_jobs") > 1 else None,
+        use_cache=not option("cache_disable"),
+        keep_going=bool(option("keep_going")),
+        cluster=arguments.get("cluster"),
+    )
+
+
+def library(env: Environment, request: BuildRequest) -> Node:
+    """The node that builds `request`. The output folder stays locked until `scons` ends."""
+    progress = visible_progress()
+    if result := Fingerprint(request).unchanged_result():
+        progress.finished(result)
+        return env.Alias(str(result.out))
+    cleanup = ExitStack()
+    atexit.register(cleanup.close)
+    try:
+        session = cleanup.enter_context(open_session(request, progress))
+    except (KernelmillError, OSError) as error:
+        raise SCons.Errors.UserError(str(error)) from None
+    SCons.Script.SetOption("num_jobs", session.jobs)  # a -j on the command line still wins
+    return declare(env, session)

@@ -1,0 +1,156 @@
+"""One build, from its request to its published files. The graph calls `compile` and `finish`."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from kernelmill.build.compile import Compiled, Failed, Recipe, run_compiler
+from kernelmill.build.failures import compile_error
+from kernelmill.build.files import Stamp, stamp
+from kernelmill.build.fingerprint import Fingerprint
+from kernelmill.build.folder import locked, publish, scratch_folder
+from kernelmill.build.gate import apply_limits
+from kernelmill.build.link import stage_library, stage_package
+from kernelmill.build.machine import capacity
+from kernelmill.build.objects import Objects, Runner
+from kernelmill.build.progress import Progress
+from kernelmill.build.request import STATE_FOLDER, BuildRequest, BuildResult, output_folders
+from kernelmill.build.selection import select_space
+from kernelmill.build.toolchain import find_compiler
+from kernelmill.build.units import Unit, host_units, instance_units
+from kernelmill.render import write_instances
+
+GENERATOR_STAGES = ("blueprint", "space", "render", "build")
+
+
+@contextmanager
+def open_session(request: BuildRequest, progress: Progress) -> Iterator["Session"]:
+    """Check the request, lock the folder, render, and look in the cache. Nothing is compiled yet."""
+    session = Session(request, progress)
+    with ExitStack() as cleanup:
+        session.prepare(cleanup)
+        yield session
+
+
+class Session:
+    def __init__(self, request: BuildRequest, progress: Progress) -> None:
+        """Everything that can refuse the request happens here, before anything is written."""
+        self._began_ns = time.time_ns()
+        self._request, self._progress = request, progress
+        self._objects = Objects(request.use_cache, progress.say)
+        self._space = select_space(request.config, request.targets, request.only)
+        self._compilers = {target.name: find_compiler(target) for target in self._space.targets}
+        self._host_compiler = find_compiler(None)
+        self._remote: Runner | None = None
+        self.out, self._instances_folder = output_folders(request.config, request.out)
+        self.pending: list[Unit] = []
+        self.jobs = 1
+        self.interrupted: Callable[[], bool] = lambda: False
+        self.result: BuildResult | None = None
+
+    def prepare(self, cleanup: ExitStack) -> None:
+        cleanup.enter_context(locked(self.out, self._progress.say))
+        self._scratch = cleanup.enter_context(scratch_folder(self.out))
+        cleanup.callback(self._objects.close)
+        Fingerprint(self._request).forget()
+        self._units = self._render()
+        if shard := self._request.shard:
+            self._units = self._units[shard[0] - 1 :: shard[1]]
+        self.pending = self._objects.look_up(self._units)
+        if self.pending:
+            self._choose_jobs(cleanup)
+            self._advance = cleanup.enter_context(self._progress.compiling(len(self.pending)))
+
+    def compile(self, unit: Unit) -> None:
+        self._objects.compile(unit, self._remote if self._remote and unit.instance else self._run_here)
+        self._advance()
+        if unit in self._objects.failures and not self._request.keep_going:
+            raise compile_error({unit: self._objects.failures[unit]}, self._units)
+
+    def finish(self) -> None:
+        """Hold the code objects to the limits, link, and publish."""
+        if self._objects.failures:
+            raise compile_error(self._objects.failures, self._units)
+        if self._request.shard:
+            self.result = self._result(None, sum(1 for unit in self._units if unit.instance), 0.0, [])
+            return
+        artifacts = self._objects.artifacts
+        code = {(unit.target_name, unit.name): artifacts[unit] for unit in self._units if unit.instance}
+        host = [artifacts[unit] for unit in self._units if not unit.instance]
+        space, warnings = apply_limits(self._space, code)
+        work, stage = self._scratch / "link", self._scratch / "stage"
+        library, link_seconds = stage_library(space, code, host, self._host_compiler, work, stage)
+        stage_package(space, code, stage)
+        published = publish(stage, self.out, library)
+        rows = sum(1 for _ in space.builds())
+        self.result = self._result(self.out / library.relative_to(stage), rows, link_seconds, warnings)
+        self._record_fingerprint(self.result, published)
+
+    def _render(self) -> list[Unit]:
+        """Host code comes first: it is the slowest to compile, and should not be left to run alone."""
+        write_instances(self._space.instances().values(), self._instances_folder)
+        units = host_units(self._space, self._host_compiler, self.out / STATE_FOLDER / "host")
+        for (_, target), operator in self._space.operators.items():
+            units += instance_units(operator, self._compilers[target], self._instances_folder)
+        return units
+
+    def _choose_jobs(self, cleanup: ExitStack) -> None:
+        request = self._request
+        instances = [unit for unit in self.pending if unit.instance]
+        local = [unit for unit in self.pending if not (request.cluster and unit.instance)]
+        room = capacity().jobs(self._objects.history.peak_bytes(local))
+        self.jobs = request.jobs or room
+        if request.cluster and instances:
+            from kernelmill.build.cluster import connect
+
+            peak_bytes = self._objects.history.peak_bytes(instances)
+            cluster = cleanup.enter_context(connect(request, instances, peak_bytes, self._progress.say))
+            self._remote = lambda recipe: cluster.run(recipe, self.interrupted)
+            self.jobs = request.jobs or cluster.jobs
+        # With a cluster the job count is the cluster's, and only `room` of those jobs may compile here.
+        self._local_slots = threading.Semaphore(room if self._remote else len(self.pending))
+        cached = len(self._units) - len(self.pending)
+        self._progress.say(f"compiling {len(self.pending)} files, {self.jobs} at once; {cached} are cached")
+
+    def _run_here(self, recipe: Recipe) -> Compiled | Failed:
+        with self._local_slots:
+            return run_compiler(recipe, self._scratch, self._request.timeout, self.interrupted)
+
+    def _result(self, library: Path | None, rows: int, link_seconds: float, more: list[str]) -> BuildResult:
+        compiled = sum(1 for unit in self.pending if unit.instance)
+        result = BuildResult(
+            self.out,
+            library,
+            rows,
+            compiled=compiled,
+            cached=sum(1 for unit in self._units if unit.instance) - compiled,
+            compiler_seconds=link_seconds + sum(self._objects.artifacts[u].cpu_seconds for u in self.pending),
+            warnings=(*self._space.warnings, *more),
+        )
+        self._progress.finished(result)
+        return result
+
+    def _record_fingerprint(self, result: BuildResult, published: list[Path]) -> None:
+        inputs = _stamps(self._input_files())
+        edited = any(now and self._began_ns <= now[2] <= time.time_ns() for now in inputs.values())
+        if self._objects.inputs_held_still and not edited:
+            files = self._objects.digests.stamps | inputs | _stamps(published)
+            follow_gpus = not (self._request.targets or self._space.config.targets)
+            Fingerprint(self._request).record(result, files, follow_gpus)
+
+    def _input_files(self) -> list[Path]:
+        """What shapes the library, besides the files that the compilers read."""
+        package = Path(__file__).parents[1]
+        own = [path for stage in GENERATOR_STAGES for path in (package / stage).rglob("*.*")]
+        return [
+            *self._space.config.sources,
+            *(blueprint.python for blueprint in self._space.blueprints.values() if blueprint.python),
+            *(Path(compiler.argv[0]) for compiler in (*self._compilers.values(), self._host_compiler)),
+            *(path for path in own if path.suffix != ".pyc"),
+        ]
+
+
+def _stamps(paths: list[Path]) -> dict[str, Stamp]:
+    return {str(path.absolute()): stamp(path) for path in paths}

@@ -1,0 +1,76 @@
+"""`kernelmill doctor`."""
+
+import ctypes
+import importlib.util
+from collections import defaultdict
+
+import click
+
+from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.build.cache import Cache, cache_cap, cache_folder
+from kernelmill.build.digests import Digests
+from kernelmill.build.gpus import default_targets, find_gpus
+from kernelmill.build.machine import capacity
+from kernelmill.build.toolchain import MissingCompilerError, find_compiler
+
+RUNTIMES = {
+    "HIP": ("libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"),
+    "CUDA driver": ("libcuda.so.1",),
+    "zstd": ("libzstd.so.1",),
+}
+EXTRAS = {"toolchain": "ziglang", "cluster": "distributed", "torch": "torch"}
+GIB = 1 << 30
+
+
+@click.command()
+def command() -> None:
+    """Show the compilers, runtimes and GPUs that were found."""
+    sections = {"Compilers": _compilers, "Runtimes": _runtimes, "GPUs": _gpus, "Machine": _machine}
+    for title, lines in sections.items():
+        click.echo("\n  ".join([title, *(line.replace("\n", "\n  ") for line in lines())]))
+
+
+def _compilers() -> list[str]:
+    users = defaultdict(list)
+    missing = []
+    for target in [None, *(target for target in load_targets().values() if not target.emulated)]:
+        try:
+            compiler = find_compiler(target)
+        except MissingCompilerError as error:
+            missing.append(str(error))
+        else:
+            users[compiler].append(target.name if target else "host code and emulators")
+    found = [f"{', '.join(names)}: {c.version} ({c.argv[0]})" for c, names in users.items()]
+    return found + missing
+
+
+def _runtimes() -> list[str]:
+    return [f"{name}: {next(filter(_loads, sonames), 'not found')}" for name, sonames in RUNTIMES.items()]
+
+
+def _loads(soname: str) -> bool:
+    try:
+        ctypes.CDLL(soname)
+    except OSError:
+        return False
+    return True
+
+
+def _gpus() -> list[str]:
+    gpus = find_gpus()
+    lines = [
+        f"{gpu.name}: {gpu.target(load_targets()) or gpu.architectures[0] + ', which targets.yaml lacks'}"
+        for gpu in gpus
+    ]
+    return [*(lines or ["none"]), f"default targets: {', '.join(default_targets(gpus))}"]
+
+
+def _machine() -> list[str]:
+    room = capacity()
+    used = sum(size for _, size, _ in Cache(Digests()).entries())
+    extras = [extra for extra, module in EXTRAS.items() if importlib.util.find_spec(module)]
+    return [
+        f"{room.cores} cores, {room.free_bytes / GIB:.1f} GiB free",
+        f"cache: {cache_folder().parent}, {used / GIB:.2f} of {cache_cap() / GIB:.2f} GiB",
+        f"extras installed: {', '.join(extras) or 'none'}",
+    ]
