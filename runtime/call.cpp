@@ -1,0 +1,157 @@
+// The C functions that every operator has.
+#include <inttypes.h>
+
+#include "checks.h"
+#include "dispatch.h"
+
+namespace km::host {
+namespace {
+
+constexpr km_stream_config kDefaultConfig{sizeof(km_stream_config)};
+constexpr uintptr_t kWorkspaceAlignment = 256;
+
+// Checks the arguments, and works out the call's target, traits and facts.
+inline Status describe(Request& request, const km_stream_config* config) {
+  const Signature& signature = request.signature;
+  if (!request.args) return Status::invalid("args is null");
+  request.config = config ? config : &kDefaultConfig;
+  KM_TRY(check_struct_size("args", *static_cast<const size_t*>(request.args), signature.args_bytes));
+  KM_TRY(check_struct_size("config", request.config->struct_size, sizeof(km_stream_config)));
+  KM_TRY(Context::find(request.config->target, request.config->stream, request.context));
+  request.table = &signature.tables[request.context->info().target - 1];
+  const Status status = signature.describe(request.args, request.context->device(), request.demand);
+  request.has_work = status.has_work();
+  return status;
+}
+
+inline Status choose(Request& request) {
+  if (!request.has_work) return Status::ok();
+  if (request.config->instance_count) return dispatch_forced(request);
+  return dispatch(request) ? Status::ok() : explain_miss(request);
+}
+
+// A program may stop at a miss in any of the functions that it calls first, so all of them trace misses.
+inline Status prepare(Request& request, const km_stream_config* config) {
+  KM_TRY(describe(request, config));
+  const Status status = choose(request);
+  if (status.code() == KM_NO_INSTANCE && tracing && !request.config->instance_count) trace(request);
+  return status;
+}
+
+// Operators see null for each kernel outside the route.
+void clear_other_kernels(Request& request) {
+  uint32_t in_route = 0;
+  for (uint32_t kernel : *request.route) in_route |= 1u << kernel;
+  for (uint32_t kernel = 0; kernel < request.signature.kernels.size; ++kernel) {
+    if (!(in_route >> kernel & 1)) request.plan[kernel] = nullptr;
+  }
+}
+
+size_t workspace_needed(Request& request) {
+  if (!request.has_work) return 0;
+  clear_other_kernels(request);
+  return request.signature.workspace_size(request.args, request.context->device(), request.plan);
+}
+
+Status check_workspace(const km_stream_config& config, size_t needed) {
+  if (needed == 0) return Status::ok();
+  const size_t given = config.workspace ? config.workspace_size : 0;
+  if (given < needed) {
+    return Status::failure(KM_SHORT_WORKSPACE, "the call needs a workspace of %zu bytes, but has %zu", needed,
+                           given);
+  }
+  if (reinterpret_cast<uintptr_t>(config.workspace) % kWorkspaceAlignment == 0) return Status::ok();
+  return Status::invalid("the workspace must be aligned to %zu bytes", kWorkspaceAlignment);
+}
+
+Status run(Request& request, const km_stream_config* given_config) {
+  KM_TRY(prepare(request, given_config));
+  const km_stream_config& config = *request.config;
+  Context& context = *request.context;
+  if (tracing && request.has_work) trace(request);
+  KM_TRY(context.require_runnable());
+  KM_TRY(check_workspace(config, workspace_needed(request)));
+  // All code is loaded first, so that a bad pack cannot leave a result half written.
+  for (uint32_t i = 0; request.has_work && i < request.route->size; ++i) {
+    void* function;
+    KM_TRY(context.function(*request.plan[(*request.route)[i]], function));
+  }
+  Launcher launcher(context, config.stream, config.workspace);
+  if (config.repeats) return launch_timed(request, launcher);
+  if (!request.has_work) return Status::ok();
+  return request.signature.launch(request.args, context.device(), request.plan, launcher);
+}
+
+// Runs `body` on a fresh request, and puts the operator's name before any message.
+template <class Body>
+km_status answer(const Signature& signature, const void* args, Body body) {
+  Request request(signature, args);
+  const Status status = body(request);
+  if (!status.failed()) return KM_SUCCESS;
+  return Status::failure(status.code(), "%s: %s", signature.name, Status::last_message()).code();
+}
+
+}  // namespace
+
+Status outside_domain(const char* name, int64_t value, const char* domain) {
+  return Status::invalid("%s is %" PRId64 ", but must be %s", name, value, domain);
+}
+
+km_status call(const Signature& signature, const void* args, const km_stream_config* config) {
+  return answer(signature, args, [&](Request& request) { return run(request, config); });
+}
+
+km_status call_workspace_size(const Signature& signature, const void* args, const km_stream_config* config,
+                              size_t* bytes) {
+  return answer(signature, args, [&](Request& request) {
+    KM_TRY(check_not_null("bytes", bytes));
+    KM_TRY(prepare(request, config));
+    *bytes = workspace_needed(request);
+    return Status::ok();
+  });
+}
+
+[[gnu::flatten]] km_status call_select(const Signature& signature, const void* args,
+                                       const km_stream_config* config, km_selection* selection) {
+  return answer(signature, args, [&](Request& request) {
+    KM_TRY(check_not_null("selection", selection));
+    selection->count = 0;
+    KM_TRY(prepare(request, config));
+    selection->target = request.context->info().target;
+    if (!request.has_work) return Status::ok();
+    for (uint32_t kernel : *request.route) {
+      selection->instances[selection->count++] = table::name_of(*request.plan[kernel]);
+    }
+    return Status::ok();
+  });
+}
+
+km_status call_candidates(const Signature& signature, const void* args, const km_stream_config* config,
+                          const char** names, size_t capacity, size_t* count) {
+  return answer(signature, args, [&](Request& request) {
+    KM_TRY(check_not_null("count", count));
+    if (capacity) KM_TRY(check_not_null("names", names));
+    KM_TRY(describe(request, config));
+    *count = request.has_work ? list_serving(request, names, capacity) : 0;
+    return Status::ok();
+  });
+}
+
+km_status call_describe(const Signature& signature, const void* args, const km_stream_config* config,
+                        const char** json) {
+  static thread_local char kept[Text::kCapacity];
+  return answer(signature, args, [&](Request& request) {
+    KM_TRY(check_not_null("json", json));
+    KM_TRY(describe(request, config));
+    const Status chosen = choose(request);
+    if (chosen.code() != KM_NO_INSTANCE) KM_TRY(chosen);
+    Text line;
+    write_json(request, line);
+    if (line.full())
+      return Status::invalid("the call takes more than %zu characters to describe", line.size());
+    *json = strcpy(kept, line.c_str());
+    return Status::ok();
+  });
+}
+
+}  // namespace km::host

@@ -1,0 +1,125 @@
+#include "context.h"
+
+#include <stdio.h>
+
+#include <new>
+
+#include "targets.h"
+
+namespace km::host {
+namespace {
+
+// Stands in when instances are chosen for a GPU that is not here.
+constexpr int kTypicalComputeUnits = 128;
+constexpr int kFirstArchitectureWithOverlap = 90;
+
+// Contexts are only ever added, so finding one takes no lock.
+Published<Context*> newest;
+pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
+
+const table::Target* target_for(const km_device_info& device) {
+  for (const table::Target& target : table::targets()) {
+    if (runs_on(target, device.architecture)) return &target;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Context::Context(const table::Target& target, Backend* backend, uint64_t identity, const km_device_info& info)
+    : target_(target), backend_(backend), identity_(identity), pack_(target), info_(info) {
+  if (target.emulated) snprintf(info_.architecture, sizeof info_.architecture, "%s", target.name.get());
+  info_.struct_size = sizeof info_;
+  info_.target = &target - table::targets().begin() + 1;
+  runnable_ = backend && runs_on(target, info_.architecture);
+  picked_by_device_ = runnable_ && target_for(info_) == &target;
+  device_ = {runnable_ ? info.compute_units : kTypicalComputeUnits, target.wave_size,
+             target.lds_bytes_per_cu};
+  int capability = 0;
+  sscanf(target.name.get(), "sm_%d", &capability);
+  overlaps_launches_ = capability >= kFirstArchitectureWithOverlap;
+}
+
+Status Context::find(int32_t target, void* stream, Context*& context) {
+  if (target == KM_CURRENT_TARGET) return find_for_device(stream, context);
+  KM_TRY(check_target_number(target));
+  return find_for_target(table::targets()[target - 1], stream, context);
+}
+
+Status Context::find_runnable(int32_t target, void* stream, Context*& context) {
+  KM_TRY(find(target, stream, context));
+  return context->require_runnable();
+}
+
+Status Context::find_for_target(const table::Target& target, void* stream, Context*& context) {
+  Backend* backend = backend_for(target);
+  uint64_t identity = 0;
+  if (backend) KM_TRY(backend->current(stream, identity));
+  context = existing(&target, backend, identity);
+  return context ? Status::ok() : create(&target, backend, identity, context);
+}
+
+Status Context::find_for_device(void* stream, Context*& context) {
+  const table::Target* first = first_target_with_backend();
+  if (!first) return no_gpu();
+  if (first->emulated) return find_for_target(*first, stream, context);
+  Backend* backend = backend_for(*first);
+  uint64_t identity;
+  KM_TRY(backend->current(stream, identity));
+  context = existing(nullptr, backend, identity);
+  return context ? Status::ok() : create(nullptr, backend, identity, context);
+}
+
+// With no target, the one that the device picks.
+Context* Context::existing(const table::Target* target, const Backend* backend, uint64_t identity) {
+  for (Context* context = newest.get(); context; context = context->next_) {
+    if (context->backend_ != backend || context->identity_ != identity) continue;
+    if (target ? &context->target_ == target : context->picked_by_device_) return context;
+  }
+  return nullptr;
+}
+
+[[gnu::noinline]] Status Context::create(const table::Target* target, Backend* backend, uint64_t identity,
+                                         Context*& context) {
+  const Lock lock(changing);
+  context = existing(target, backend, identity);
+  if (context) return Status::ok();
+
+  km_device_info info{};
+  if (backend) KM_TRY(backend->inspect(info));
+  if (!target) target = target_for(info);
+  if (!target) return wrong_gpu(info);
+
+  Buffer<char> memory;
+  Buffer<Published<void*>> functions;
+  KM_TRY(memory.allocate(sizeof(Context)));
+  KM_TRY(functions.allocate(target->code.size));
+  context = new (memory.release()) Context(*target, backend, identity, info);
+  context->functions_ = functions.release();
+  context->next_ = newest.get();
+  newest.set(context);
+  return Status::ok();
+}
+
+Status Context::load(const Instance& instance, void*& function) {
+  const Lock lock(changing);
+  function = functions_[instance.id].get();
+  if (function) return Status::ok();
+
+  Buffer<char> image;
+  Status status = pack_.read(instance, image);
+  if (!status.failed()) status = backend_->load(image, instance, function);
+  if (status.failed()) {
+    return Status::failure(status.code(), "cannot load %s: %s", table::name_of(instance),
+                           Status::last_message());
+  }
+  functions_[instance.id].set(function);
+  return status;
+}
+
+Status Context::explain_not_runnable() const {
+  const Status cause = backend_ ? wrong_gpu(info_) : no_gpu();
+  return Status::failure(cause.code(), "%s cannot run here: %s", target_.name.get(), Status::last_message());
+}
+
+}  // namespace km::host

@@ -1,0 +1,52 @@
+// A target on one device, with the code that has been loaded there.
+#pragma once
+
+#include "backend.h"
+#include "pack.h"
+
+namespace km::host {
+
+class Context {
+ public:
+  // The context for a C target number on the calling thread's current device. A target that was asked for by
+  // number has one even where it cannot run, since choosing instances needs no GPU.
+  static Status find(int32_t target, void* stream, Context*& context);
+  // The same, but it fails unless the target can run.
+  static Status find_runnable(int32_t target, void* stream, Context*& context);
+
+  Status function(const Instance& instance, void*& function) {
+    function = functions_[instance.id].get();
+    return function ? Status::ok() : load(instance, function);
+  }
+
+  Status require_runnable() const { return runnable_ ? Status::ok() : explain_not_runnable(); }
+  Backend& backend() const { return *backend_; }
+  const table::Target& target() const { return target_; }
+  const Device& device() const { return device_; }
+  const km_device_info& info() const { return info_; }
+  bool overlaps_launches() const { return overlaps_launches_; }
+
+ private:
+  Context(const table::Target& target, Backend* backend, uint64_t identity, const km_device_info& info);
+
+  static Status find_for_target(const table::Target& target, void* stream, Context*& context);
+  static Status find_for_device(void* stream, Context*& context);
+  static Context* existing(const table::Target* target, const Backend* backend, uint64_t identity);
+  static Status create(const table::Target* target, Backend* backend, uint64_t identity, Context*& context);
+  Status load(const Instance& instance, void*& function);
+  Status explain_not_runnable() const;
+
+  const table::Target& target_;
+  Backend* backend_;  // Null when the machine has no GPU of the target's vendor.
+  uint64_t identity_;
+  Context* next_ = nullptr;
+  bool runnable_;
+  bool overlaps_launches_;
+  bool picked_by_device_ = false;
+  Device device_;
+  Published<void*>* functions_ = nullptr;
+  Pack pack_;
+  km_device_info info_;
+};
+
+}  // namespace km::host

@@ -1,0 +1,78 @@
+// Choosing instances from the table. It is a header so that a call's whole hot path is one function.
+#pragma once
+
+#include <string.h>
+
+#include "request.h"
+
+namespace km::host {
+
+// log2 in sixteenths, read off the bits of a float.
+inline int16_t log_size(int64_t size) {
+  const float value = size < 1 ? 1 : size;
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits >> 19;
+}
+
+// The tree leads to the few measured shapes that can be nearest, however many were measured.
+inline uint32_t nearest_measured(const table::Tuning& tuning, const Request& request) {
+  const List<uint32_t> size_facts = request.signature.size_facts;
+  int16_t sizes[kMaxEach];
+  for (uint32_t i = 0; i < size_facts.size; ++i) sizes[i] = log_size(request.demand.facts[size_facts[i]]);
+
+  uint32_t node = tuning.root;
+  while (node % 2 == 0) {
+    const table::Split& split = *table::Ref<table::Split>{node};
+    node = split.halves[sizes[split.size_fact] > split.last_of_lower];
+  }
+
+  using Row = int16_t __attribute__((vector_size(2 * table::kLeafPoints), aligned(2)));
+  const table::Leaf& leaf = *table::Ref<table::Leaf>{node - 1};
+  const Row* log_sizes = reinterpret_cast<const Row*>(&leaf + 1);
+  Row distances = {};
+  for (uint32_t i = 0; i < size_facts.size; ++i) {
+    const Row difference = log_sizes[i] - sizes[i];
+    const Row sign = difference >> 15;
+    distances += (difference ^ sign) - sign;
+  }
+  uint32_t nearest = UINT32_MAX;
+#pragma GCC unroll 8
+  for (int i = 0; i < table::kLeafPoints; ++i) {
+    const uint32_t ranked = distances[i] * table::kLeafPoints + i;
+    nearest = ranked < nearest ? ranked : nearest;
+  }
+  return leaf.points[nearest % table::kLeafPoints];
+}
+
+inline const Instance* best_instance(const Request& request, uint32_t kernel) {
+  const table::Cell& cell = request.table->kernels[kernel].cells[request.demand.kernel_keys[kernel]];
+  auto list = cell.tuning ? cell.tuning->winners[nearest_measured(*cell.tuning, request)] : cell.candidates;
+  for (; list; list = list->rest) {
+    uint32_t failed = 0;
+    for (const table::Atom& atom : list->atoms) failed = 2 * failed + !atom.holds(request.demand.facts);
+    for (const table::Candidate& candidate : list->candidates) {
+      if (!(candidate.needs & failed)) return candidate.instance.get();
+    }
+  }
+  return nullptr;
+}
+
+// Fills in the plan if each of the route's kernels has an instance.
+inline bool take_route(Request& request, const table::Span<uint32_t>& route) {
+  for (uint32_t kernel : route) {
+    request.plan[kernel] = best_instance(request, kernel);
+    if (!request.plan[kernel]) return false;
+  }
+  request.route = &route;
+  return true;
+}
+
+inline bool dispatch(Request& request) {
+  for (uint32_t open = request.open_routes(); open; open &= open - 1) {
+    if (take_route(request, request.table->routes[__builtin_ctz(open)])) return true;
+  }
+  return false;
+}
+
+}  // namespace km::host

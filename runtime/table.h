@@ -1,0 +1,133 @@
+// The layout of the dispatch table, which kernelmill.render writes. It holds offsets and no addresses, so
+// loading a library touches none of it.
+#pragma once
+
+#include "operator.h"
+
+extern "C" __attribute__((visibility("hidden"))) const char km_table[], km_embedded_pack[];
+
+namespace km::host::table {
+
+template <class T>
+struct Ref {
+  uint32_t offset;  // 0 for none.
+
+  explicit operator bool() const { return offset != 0; }
+  const T* get() const { return reinterpret_cast<const T*>(km_table + offset); }
+  const T* operator->() const { return get(); }
+  const T& operator*() const { return *get(); }
+  const T& operator[](size_t index) const { return get()[index]; }
+};
+
+template <class T>
+struct Span {
+  Ref<T> first;
+  uint32_t size;
+
+  const T* begin() const { return first.get(); }
+  const T* end() const { return begin() + size; }
+  const T& operator[](size_t index) const { return first[index]; }
+};
+
+// One condition on a fact. Bounds, equality and divisibility all take this form, with no branch or division.
+struct Atom {
+  uint64_t multiplier;
+  uint64_t addend;
+  uint64_t limit;
+  uint16_t rotation;
+  uint16_t fact;
+  Ref<char> text;
+
+  bool holds(const int64_t* facts) const {
+    const uint64_t mixed = facts[fact] * multiplier + addend;
+    return (mixed >> (rotation & 63) | mixed << (-rotation & 63)) <= limit;
+  }
+};
+
+struct Candidate {
+  uint32_t needs;  // A bit for each of the list's atoms that must hold; the last atom's is bit 0.
+  Ref<Instance> instance;
+};
+
+// Candidates, best first. A list whose guards have too many atoms for one mask goes on in `rest`.
+struct CandidateList {
+  Span<Atom> atoms;
+  Span<Candidate> candidates;
+  Ref<CandidateList> rest;
+};
+
+inline constexpr int kLeafPoints = 8;
+
+// The measured shapes that can be the nearest one somewhere in a box of sizes. Their log sizes follow, as
+// int16_t[size facts][kLeafPoints].
+struct Leaf {
+  uint32_t points[kLeafPoints];
+};
+
+// Cuts a box in two. An odd offset is a Leaf's, plus 1.
+struct Split {
+  uint16_t size_fact;
+  int16_t last_of_lower;
+  uint32_t halves[2];
+};
+
+struct Tuning {
+  uint32_t root;                    // As Split::halves.
+  Ref<Ref<CandidateList>> winners;  // For each measured shape.
+};
+
+struct Cell {
+  Ref<CandidateList> candidates;
+  Ref<Tuning> tuning;
+};
+
+inline constexpr uint16_t kAnyValue = 0xFFFF;
+
+// What forcing an instance, or explaining a miss, needs to know of it.
+struct Entry {
+  Ref<Instance> instance;
+  Ref<uint16_t> digits;  // For each of the operator's keyed traits; kAnyValue where the kernel lacks it.
+  Span<Atom> guard;
+};
+
+struct Kernel {
+  Ref<Cell> cells;      // By the key over the kernel's keyed traits.
+  Span<Entry> entries;  // Sorted by name.
+};
+
+struct Operator {
+  Ref<uint32_t> open_routes;    // By the key over all keyed traits: a bit for each route that may be taken.
+  Span<Span<uint32_t>> routes;  // Each route's kernels.
+  Span<Kernel> kernels;
+};
+
+struct Code {
+  uint64_t offset;  // In the pack.
+  uint32_t stored_bytes;
+  uint32_t bytes;
+  Ref<Instance> instance;
+};
+
+struct PackHeader {
+  char magic[8];
+  uint64_t version;
+  unsigned char identity[16];
+};
+
+enum class Vendor : uint32_t { amd, nvidia };
+
+struct Target {
+  PackHeader pack_header;
+  Ref<char> pack_file;  // None when the pack is embedded.
+  Ref<char> name;
+  Vendor vendor;
+  uint32_t emulated;
+  int32_t wave_size;
+  int32_t lds_bytes_per_cu;
+  Span<Code> code;  // By Instance::id.
+};
+
+inline const Span<Target>& targets() { return *reinterpret_cast<const Span<Target>*>(km_table); }
+inline const char* name_of(const Instance& instance) { return km_table + instance.name_offset; }
+
+}  // namespace km::host::table
