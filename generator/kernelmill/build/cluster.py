@@ -8,8 +8,6 @@ from typing import Any
 
 from kernelmill.blueprint.model import Target
 from kernelmill.build.compile import Compiled, Failed, Recipe
-from kernelmill.build.machine import capacity
-from kernelmill.build.request import BuildRequest
 from kernelmill.build.toolchain import Compiler
 from kernelmill.build.units import Unit
 from kernelmill.build.worker import compile_on_worker, compiler_difference, pack_headers
@@ -27,16 +25,12 @@ JOBS_PER_THREAD = 2  # one compiling and one on its way, so that no worker waits
 
 
 @contextmanager
-def connect(
-    request: BuildRequest, units: list[Unit], peak_bytes: float, say: Callable[[str], None]
-) -> Iterator["Cluster"]:
-    """Connect, wait for a first worker, and check every worker's compilers."""
+def dask_client(address: str, local_workers: int, say: Callable[[str], None]) -> Iterator[Any]:
+    """A client of a cluster that has a worker. The address `local` starts one on loopback."""
     with ExitStack() as cleanup:
-        address = request.cluster
-        if address == "local":
-            address = cleanup.enter_context(_local_cluster(request.jobs or capacity().jobs(peak_bytes)))
+        scheduler = cleanup.enter_context(_local_cluster(local_workers)) if address == "local" else address
         try:
-            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except ValueError as error:
             raise InputError(f"{error}; give tcp://HOST:PORT or local", Location("--cluster")) from None
         except OSError:
@@ -45,12 +39,12 @@ def connect(
         if not client.nthreads():
             say("waiting for the cluster's first worker")
             client.wait_for_workers(1)
-        _check_compilers(client, {unit.recipe.target: unit.recipe.compiler for unit in units})
-        yield Cluster(client, units, request.timeout)
+        yield client
 
 
 class Cluster:
     def __init__(self, client: Any, units: list[Unit], timeout: float) -> None:
+        _check_compilers(client, {unit.recipe.target: unit.recipe.compiler for unit in units})
         self._client, self._timeout = client, timeout
         self.jobs: int = JOBS_PER_THREAD * max(1, sum(client.nthreads().values()))
         # A task, not scattered data: the scheduler can make it again when the worker that held it is lost.

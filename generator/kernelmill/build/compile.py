@@ -48,7 +48,7 @@ class Artifact:
     """A compiled code object or host object."""
 
     frame: bytes
-    """The file, as one zstd frame."""
+    """The file, as one zstd frame with a checksum. It goes into a pack as it is."""
     size: int
     sha256: str
     cpu_seconds: float
@@ -93,7 +93,8 @@ def run_compiler(
             resources = read_resources(code, recipe.target) if recipe.target else None
         except (FileNotFoundError, ELFError, ValueError) as error:
             return Failed(f"gave no usable object: {error}", finished.output)
-    frame, digest = zstandard.compress(code, COMPRESSION_LEVEL), hashlib.sha256(code).hexdigest()
+    frame = zstandard.ZstdCompressor(COMPRESSION_LEVEL, write_checksum=True).compress(code)
+    digest = hashlib.sha256(code).hexdigest()
     artifact = Artifact(frame, len(code), digest, finished.cpu_seconds, finished.peak_bytes, resources)
     return Compiled(artifact, headers, finished.output)
 

@@ -18,8 +18,8 @@ class Progress:
         pass
 
     @contextmanager
-    def compiling(self, total: int) -> Iterator[Callable[[], None]]:
-        """Yields the function to call, from any thread, after each compile."""
+    def counting(self, activity: str, total: int) -> Iterator[Callable[[], None]]:
+        """Yields the function to call, from any thread, after each of `total` steps."""
         yield lambda: None
 
     def finished(self, result: BuildResult) -> None:
@@ -36,7 +36,7 @@ class LogProgress(Progress):
         print(message, file=sys.stderr, flush=True)
 
     @contextmanager
-    def compiling(self, total: int) -> Iterator[Callable[[], None]]:
+    def counting(self, activity: str, total: int) -> Iterator[Callable[[], None]]:
         start = shown = time.monotonic()
         counts = iter(range(1, total + 1))
 
@@ -46,7 +46,7 @@ class LogProgress(Progress):
             if now - shown >= LOG_LINE_SECONDS:
                 shown = now
                 left = timedelta(seconds=round((now - start) / done * (total - done)))
-                self.say(f"compiled {done}/{total}, {left} left")
+                self.say(f"{activity}: {done}/{total}, {left} left")
 
         yield advance
 
@@ -55,11 +55,11 @@ class BarProgress(LogProgress):
     """A bar with the time left, for a terminal."""
 
     @contextmanager
-    def compiling(self, total: int) -> Iterator[Callable[[], None]]:
+    def counting(self, activity: str, total: int) -> Iterator[Callable[[], None]]:
         from rich import progress
         from rich.console import Console
 
-        counts = ("compiling", progress.BarColumn(), progress.MofNCompleteColumn())
+        counts = (activity, progress.BarColumn(), progress.MofNCompleteColumn())
         columns = (*counts, progress.TimeRemainingColumn(), "left")
         with progress.Progress(
             *columns,

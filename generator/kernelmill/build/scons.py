@@ -16,7 +16,7 @@ from kernelmill.errors import KernelmillError
 
 
 def request_from_command_line() -> BuildRequest:
-    """Reads `config=`, `target=` (repeatable), `only=`, `out=`, `cluster=`, and SCons's -j, -k, --no-cache."""
+    """Reads config=, target= (repeatable), only=, out=, cluster=, and SCons's -j, -k and --no-cache."""
     arguments, option = SCons.Script.ARGUMENTS, SCons.Script.GetOption
     return BuildRequest(
         arguments.get("config", "quickstart"),

@@ -12,7 +12,7 @@ from kernelmill.build.files import Stamp, stamp
 from kernelmill.build.fingerprint import Fingerprint
 from kernelmill.build.folder import locked, publish, scratch_folder
 from kernelmill.build.gate import apply_limits
-from kernelmill.build.link import stage_library, stage_package
+from kernelmill.build.link import stage_output
 from kernelmill.build.machine import capacity
 from kernelmill.build.objects import Objects, Runner
 from kernelmill.build.progress import Progress
@@ -20,7 +20,7 @@ from kernelmill.build.request import STATE_FOLDER, BuildRequest, BuildResult, ou
 from kernelmill.build.selection import select_space
 from kernelmill.build.toolchain import find_compiler
 from kernelmill.build.units import Unit, host_units, instance_units
-from kernelmill.render import write_instances
+from kernelmill.render.instances import instance_sources, write_instances
 
 GENERATOR_STAGES = ("blueprint", "space", "render", "build")
 
@@ -61,7 +61,7 @@ class Session:
         self.pending = self._objects.look_up(self._units)
         if self.pending:
             self._choose_jobs(cleanup)
-            self._advance = cleanup.enter_context(self._progress.compiling(len(self.pending)))
+            self._advance = cleanup.enter_context(self._progress.counting("compiling", len(self.pending)))
 
     def compile(self, unit: Unit) -> None:
         self._objects.compile(unit, self._remote if self._remote and unit.instance else self._run_here)
@@ -81,8 +81,7 @@ class Session:
         host = [artifacts[unit] for unit in self._units if not unit.instance]
         space, warnings = apply_limits(self._space, code)
         work, stage = self._scratch / "link", self._scratch / "stage"
-        library, link_seconds = stage_library(space, code, host, self._host_compiler, work, stage)
-        stage_package(space, code, stage)
+        library, link_seconds = stage_output(space, code, host, self._host_compiler, work, stage)
         published = publish(stage, self.out, library)
         rows = sum(1 for _ in space.builds())
         self.result = self._result(self.out / library.relative_to(stage), rows, link_seconds, warnings)
@@ -90,7 +89,7 @@ class Session:
 
     def _render(self) -> list[Unit]:
         """Host code comes first: it is the slowest to compile, and should not be left to run alone."""
-        write_instances(self._space.instances().values(), self._instances_folder)
+        write_instances(instance_sources(self._space.instances().values()), self._instances_folder)
         units = host_units(self._space, self._host_compiler, self.out / STATE_FOLDER / "host")
         for (_, target), operator in self._space.operators.items():
             units += instance_units(operator, self._compilers[target], self._instances_folder)
@@ -103,10 +102,11 @@ class Session:
         room = capacity().jobs(self._objects.history.peak_bytes(local))
         self.jobs = request.jobs or room
         if request.cluster and instances:
-            from kernelmill.build.cluster import connect
+            from kernelmill.build.cluster import Cluster, dask_client
 
-            peak_bytes = self._objects.history.peak_bytes(instances)
-            cluster = cleanup.enter_context(connect(request, instances, peak_bytes, self._progress.say))
+            workers = request.jobs or capacity().jobs(self._objects.history.peak_bytes(instances))
+            client = cleanup.enter_context(dask_client(request.cluster, workers, self._progress.say))
+            cluster = Cluster(client, instances, request.timeout)
             self._remote = lambda recipe: cluster.run(recipe, self.interrupted)
             self.jobs = request.jobs or cluster.jobs
         # With a cluster the job count is the cluster's, and only `room` of those jobs may compile here.
@@ -144,9 +144,10 @@ class Session:
         """What shapes the library, besides the files that the compilers read."""
         package = Path(__file__).parents[1]
         own = [path for stage in GENERATOR_STAGES for path in (package / stage).rglob("*.*")]
+        modules = [blueprint.python for blueprint in self._space.blueprints.values() if blueprint.python]
         return [
             *self._space.config.sources,
-            *(blueprint.python for blueprint in self._space.blueprints.values() if blueprint.python),
+            *(path for module in modules for path in module.parent.glob("*.py")),
             *(Path(compiler.argv[0]) for compiler in (*self._compilers.values(), self._host_compiler)),
             *(path for path in own if path.suffix != ".pyc"),
         ]

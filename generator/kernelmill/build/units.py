@@ -7,7 +7,7 @@ from kernelmill.build.compile import Recipe
 from kernelmill.build.flags import device_flags
 from kernelmill.build.toolchain import Compiler
 from kernelmill.paths import INCLUDE
-from kernelmill.render import HOST_FLAGS, write_host_sources
+from kernelmill.render.host import HOST_FLAGS, write_host_sources
 from kernelmill.space.model import Instance, OperatorSpace, Space
 
 HOST = "host"

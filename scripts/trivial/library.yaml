@@ -1,0 +1,4 @@
+version: 1
+targets: [emu-gfx942]
+operators:
+  trivial: {blueprint: trivial.yaml}

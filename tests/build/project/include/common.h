@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernelmill/core/kernel.h"
+
+struct OneWave {
+  struct Params {
+    int* out;
+  };
+  static constexpr int kThreads = 64, kBlocksPerCu = 1;
+};

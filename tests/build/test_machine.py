@@ -1,0 +1,129 @@
+"""Compilers, GPUs, cores and memory are found as the docs say."""
+
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.build.gpus import Gpu, amd_gpus, default_targets
+from kernelmill.build.machine import Capacity, capacity
+from kernelmill.build.process import run_process
+from kernelmill.build.toolchain import MissingCompilerError, find_compiler
+from kernelmill.cli.main import main
+
+MIB = 1 << 20
+
+
+def write_tree(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+        (root / name).chmod(0o755)
+
+
+def clang(lacks="nothing"):
+    return (
+        f'#!/bin/sh\ncase "$*" in *{lacks}*) echo "unsupported {lacks}" >&2; exit 1;; esac\necho clang 1.0\n'
+    )
+
+
+@pytest.fixture
+def bare_path(tmp_path, monkeypatch):
+    for name in ("KERNELMILL_AMD_CLANG", "KERNELMILL_CXX", "CXX", "ROCM_PATH"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    if "/opt/rocm" in find_compiler(load_targets()["gfx942"]).argv[0]:
+        pytest.skip("ROCm is installed, and would be found first")
+
+
+def test_the_amd_compiler_is_the_setting_then_rocm_then_a_system_clang_then_the_wheel(
+    bare_path, tmp_path, monkeypatch
+):
+    def found(target):
+        return find_compiler(load_targets()[target]).argv[0].removeprefix(f"{tmp_path}/")
+
+    write_tree(tmp_path, {"bin/clang++-14": clang(), "bin/clang++-19": clang(lacks="gfx950")})
+    assert found("gfx942") == "bin/clang++-19"
+    assert found("gfx950").endswith("ziglang/zig")
+    write_tree(
+        tmp_path, {"bin/clang++-22": clang(), "rocm/llvm/bin/clang++": clang(), "mine": clang("gfx950")}
+    )
+    assert found("gfx942") == "bin/clang++-22"
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path / "rocm"))
+    assert found("gfx942") == "rocm/llvm/bin/clang++"
+    monkeypatch.setenv("KERNELMILL_AMD_CLANG", str(tmp_path / "mine"))
+    assert found("gfx942") == "mine"
+    with pytest.raises(MissingCompilerError, match="KERNELMILL_AMD_CLANG=.*mine: unsupported gfx950"):
+        found("gfx950")
+
+
+def test_a_missing_compiler_says_what_to_install(bare_path, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ziglang", None)
+    monkeypatch.setenv("KERNELMILL_NVCC", "no-such-nvcc")
+    advice = {"gfx942": "`toolchain` extra", "emu-gfx942": "C++17 compiler", "sm_90a": "CUDA toolkit"}
+    for target, words in advice.items():
+        result = CliRunner().invoke(
+            main, ["build", "quickstart", "--target", target, "--out", tmp_path / "out"]
+        )
+        assert (
+            result.exit_code == 1 and f"no compiler for {target}" in result.stderr and words in result.stderr
+        )
+    assert not (tmp_path / "out").exists()
+    doctor = CliRunner().invoke(main, ["doctor"])
+    assert doctor.exit_code == 0 and all(words in doctor.stdout for words in advice.values())
+
+
+def test_default_targets_follow_the_gpus(tmp_path):
+    nodes = {0: 0, 1: 90010, 2: 90402, 3: 90402, 4: 100300}
+    files = {
+        f"sys/class/kfd/kfd/topology/nodes/{n}/properties": f"gfx_target_version {v}\n"
+        for n, v in nodes.items()
+    }
+    write_tree(tmp_path, files)
+    assert default_targets(list(amd_gpus(tmp_path))) == ("emu-gfx942", "gfx942")  # the device is not ours
+    write_tree(tmp_path, {"dev/kfd": ""})
+    assert default_targets(list(amd_gpus(tmp_path))) == ("gfx90a", "gfx942")
+    assert default_targets([Gpu("A10", ("sm_86a", "sm_86", "sm_80"))]) == ("sm_80",)
+
+
+CGROUP_2 = {
+    "proc/self/cgroup": "0::/job/step\n",
+    "sys/fs/cgroup/job/step/memory.max": "max\n",
+    "sys/fs/cgroup/job/step/cpu.max": "max 100000\n",
+    "sys/fs/cgroup/job/memory.max": f"{100 * MIB}\n",
+    "sys/fs/cgroup/job/memory.current": f"{70 * MIB}\n",
+    "sys/fs/cgroup/job/memory.stat": f"anon 1\ninactive_file {20 * MIB}\n",
+    "sys/fs/cgroup/job/cpu.max": "50000 100000\n",
+}
+CGROUP_1 = {
+    "proc/self/cgroup": "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n1:name=systemd:/\n",
+    "sys/fs/cgroup/memory/memory.limit_in_bytes": f"{100 * MIB}\n",
+    "sys/fs/cgroup/memory/memory.usage_in_bytes": f"{70 * MIB}\n",
+    "sys/fs/cgroup/memory/memory.stat": f"inactive_file 0\ntotal_inactive_file {20 * MIB}\n",
+    "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "100000\n",
+    "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000\n",
+}
+
+
+@pytest.mark.parametrize("files", [CGROUP_1, CGROUP_2])
+def test_cgroup_limits_bind(tmp_path, files):
+    write_tree(tmp_path, files)
+    assert capacity(tmp_path) == Capacity(cores=1, free_bytes=50 * MIB)
+
+
+def test_the_job_count_follows_free_memory_and_recorded_peaks(project, before_compiling, monkeypatch):
+    monkeypatch.setattr(
+        "kernelmill.build.session.capacity", lambda: Capacity(cores=64, free_bytes=4000 * MIB)
+    )
+    before_compiling(
+        "clear_1", f"{sys.executable} -Sc 'import time; held = b\"x\" * {700 * MIB}; time.sleep(0.3)'"
+    )
+    assert "6 at once" in project.run("--only", "kernel == 'clear' and value == 1").stderr  # a first guess
+    assert "4 at once" in project.run("--only", "kernel == 'clear' and value == 2").stderr
+    assert Capacity(cores=8, free_bytes=MIB).jobs(100 * MIB) == 1
+
+
+def test_a_small_compilers_peak_is_not_taken_for_our_own(tmp_path):
+    finished = run_process(["sleep", "0.5"], tmp_path, {}, timeout=60)
+    assert 0 < finished.peak_bytes < 10 * MIB
