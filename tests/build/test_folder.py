@@ -94,7 +94,7 @@ def test_a_stop_at_any_step_of_publishing_leaves_a_loadable_library(project, tmp
 
     project.append("library.yaml", "code_objects: packed\n")
     project.build(only="kernel == 'clear' and value == 1")
-    (old_pack,) = [path for path in project.out.glob("lib/*gfx942*")]
+    (old_pack,) = project.out.glob("lib/*gfx942*")
     old_library, move = project.library.read_bytes(), shutil.move
 
     def move_one_and_stop(source, destination):

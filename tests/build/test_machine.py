@@ -54,7 +54,7 @@ def test_the_amd_compiler_is_the_setting_then_rocm_then_a_system_clang_then_the_
     assert found("gfx942") == "rocm/llvm/bin/clang++"
     monkeypatch.setenv("KERNELMILL_AMD_CLANG", str(tmp_path / "mine"))
     assert found("gfx942") == "mine"
-    with pytest.raises(MissingCompilerError, match="KERNELMILL_AMD_CLANG=.*mine: unsupported gfx950"):
+    with pytest.raises(MissingCompilerError, match=r"KERNELMILL_AMD_CLANG=.*mine: unsupported gfx950"):
         found("gfx950")
 
 

@@ -3,8 +3,10 @@
 import io
 import struct
 from dataclasses import dataclass
+from typing import TypeVar
 
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import NoteSection, Section, SymbolTableSection
 
 from kernelmill.blueprint.model import Target
 
@@ -14,6 +16,8 @@ EIATTR_FRAME_SIZE, EIATTR_REGCOUNT = 0x11, 0x2F
 EIFMT_SIZED = 4
 NVIDIA_RESERVED_SHARED_BYTES = 1024
 NVIDIA_BLOCKS_PER_CU = 32
+
+SectionType = TypeVar("SectionType", bound=Section)
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,15 @@ def occupancy(resources: Resources, target: Target) -> int | None:
     return min(limits)
 
 
+def _section(elf: ELFFile, name: str, kind: type[SectionType]) -> SectionType:
+    if not isinstance(section := elf.get_section_by_name(name), kind):
+        raise ValueError(f"it has no section {name}")
+    return section
+
+
 def _geometry(elf: ELFFile) -> tuple[int, ...]:
     table = elf.get_section_by_name(".dynsym") or elf.get_section_by_name(".symtab")
-    for symbol in table.iter_symbols() if table else ():
+    for symbol in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
         if symbol.name == GEOMETRY_SYMBOL:
             section = elf.get_section(symbol["st_shndx"])
             return struct.unpack_from("<3I", section.data(), symbol["st_value"] - section["sh_addr"])
@@ -68,9 +78,9 @@ def _geometry(elf: ELFFile) -> tuple[int, ...]:
 def _amd_usage(elf: ELFFile) -> tuple[int, int, int]:
     import msgpack
 
-    notes = elf.get_section_by_name(".note").iter_notes()
-    note = next(note for note in notes if note["n_type"] == NT_AMDGPU_METADATA)
-    kernels = msgpack.unpackb(note["n_descdata"])["amdhsa.kernels"]
+    notes = _section(elf, ".note", NoteSection).iter_notes()
+    metadata = [msgpack.unpackb(note["n_descdata"]) for note in notes if note["n_type"] == NT_AMDGPU_METADATA]
+    kernels = [kernel for part in metadata for kernel in part["amdhsa.kernels"]]
     if len(kernels) != 1:
         raise ValueError(f"it has {len(kernels)} entry points, and an instance has one")
     kernel = kernels[0]
@@ -83,7 +93,7 @@ def _nvidia_usage(elf: ELFFile) -> tuple[int, int, int]:
     sizes = {s.name: s["sh_size"] for s in elf.iter_sections() if s.name.startswith(".nv.shared.")}
     # From sm_90 on, a kernel's shared section starts with the bytes that the driver reserves.
     reserved = NVIDIA_RESERVED_SHARED_BYTES if ".nv.shared.reserved.0" in sizes else 0
-    attributes = _nvidia_attributes(elf.get_section_by_name(".nv.info").data())
+    attributes = _nvidia_attributes(_section(elf, ".nv.info", Section).data())
     static_bytes = max(0, max(sizes.values(), default=0) - reserved)
     return static_bytes, attributes[EIATTR_REGCOUNT], attributes.get(EIATTR_FRAME_SIZE, 0)
 

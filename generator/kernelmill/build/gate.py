@@ -21,7 +21,7 @@ class Breach(NamedTuple):
 def apply_limits(space: Space, artifacts: Artifacts) -> tuple[Space, list[str]]:
     """The library without what the limits drop, and warnings. Raises for a limit whose action is `fail`."""
     space, warnings = _drop(space, artifacts)
-    errors = []
+    errors: list[str] = []
     for limit in space.config.resources:
         if breaches := _breaches(limit, space, artifacts):
             outcome = ", and stay because nothing else serves their calls" if limit.action == "drop" else ""

@@ -21,7 +21,7 @@ LINK_TIMEOUT_SECONDS = 3600
 def stage_output(
     space: Space, code: Artifacts, host: Sequence[Artifact], linker: Compiler, work: Path, stage: Path
 ) -> tuple[Path, float]:
-    """Link in the folder `work`, and fill `stage`. Returns the staged library and the linker's CPU seconds."""
+    """Link in `work`, and fill `stage`. Returns the staged library and the linker's CPU seconds."""
     work.mkdir()
     tables = write_tables(space, {key: _code_object(artifact) for key, artifact in code.items()}, work)
     name = library_file(space.config)
