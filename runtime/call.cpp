@@ -97,7 +97,7 @@ Status outside_domain(const char* name, int64_t value, const char* domain) {
   return Status::invalid("%s is %" PRId64 ", but must be %s", name, value, domain);
 }
 
-km_status call(const Signature& signature, const void* args, const km_stream_config* config) {
+km_status call_operator(const Signature& signature, const void* args, const km_stream_config* config) {
   return answer(signature, args, [&](Request& request) { return run(request, config); });
 }
 

@@ -64,14 +64,23 @@ struct Signature {
 template <int kCount>
 constexpr uint32_t position_of(int64_t value, const int64_t (&values)[kCount]) {
   uint32_t position = kCount;
+#pragma GCC unroll 8
   for (int index = 0; index < kCount; ++index) position = values[index] == value ? index : position;
   return position;
 }
 
-// The position of the smallest value that is at least `needed`, or kCount.
 template <int kCount>
-constexpr uint32_t smallest_fitting(int64_t needed, const int64_t (&ascending)[kCount]) {
+constexpr int64_t value_at(uint32_t position, const int64_t (&values)[kCount]) {
+  return values[position];
+}
+
+// The position of the smallest value that is at least all of `facts`, or kCount.
+template <int kFacts, int kCount>
+constexpr uint32_t smallest_fitting(const int64_t (&facts)[kFacts], const int64_t (&ascending)[kCount]) {
+  int64_t needed = facts[0];
+  for (int64_t fact : facts) needed = fact > needed ? fact : needed;
   uint32_t position = 0;
+#pragma GCC unroll 8
   for (int64_t value : ascending) position += value < needed;
   return position;
 }
@@ -79,7 +88,7 @@ constexpr uint32_t smallest_fitting(int64_t needed, const int64_t (&ascending)[k
 [[gnu::cold]] Status outside_domain(const char* name, int64_t value, const char* domain);
 
 // The bodies of an operator's C functions.
-km_status call(const Signature&, const void* args, const km_stream_config*);
+km_status call_operator(const Signature&, const void* args, const km_stream_config*);
 km_status call_workspace_size(const Signature&, const void* args, const km_stream_config*, size_t* bytes);
 km_status call_select(const Signature&, const void* args, const km_stream_config*, km_selection*);
 km_status call_candidates(const Signature&, const void* args, const km_stream_config*, const char** names,

@@ -1,0 +1,116 @@
+"""What is linked with the host code: the dispatch table and the packs, as plain data."""
+
+import re
+import struct
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from kernelmill.blueprint.model import Target
+from kernelmill.render.axis_members import axis_words
+from kernelmill.render.blob import NONE, Blob, pack_words
+from kernelmill.render.c_interface import public_header
+from kernelmill.render.host import VERSION_SCRIPT
+from kernelmill.render.kernel_table import KernelWriter
+from kernelmill.render.packs import CodeObject, Pack
+from kernelmill.render.text import render
+from kernelmill.space.dispatch import KernelTable, build_table
+from kernelmill.space.model import OperatorSpace, Space
+
+VENDORS = ("amd", "nvidia")
+ASSEMBLY, TABLE, EMBEDDED_PACK = "tables.s", "table.bin", "code.pack"
+
+Code = Mapping[tuple[str, str], CodeObject]
+"""By target name and instance name."""
+
+
+class Tables(NamedTuple):
+    assembly: Path
+    """To be assembled in its own folder, since it names `data` relatively."""
+    data: list[Path]
+    packs: dict[str, bytes]
+    """Those that lie beside the library, by path relative to the output folder."""
+
+
+def write_tables(space: Space, code: Code, folder: Path) -> Tables:
+    config, blob = space.config, Blob()
+    embedded = Pack(_code_of(space, code, None)) if config.code_objects == "embedded" else None
+    operators: dict[str, list[bytes]] = {name: [] for name in space.blueprints}
+    targets, packs = [], {}
+    for target in space.targets:
+        pack = embedded or Pack(_code_of(space, code, target))
+        writer = _TargetWriter(blob, target, code, pack)
+        for name, tables in operators.items():
+            tables.append(writer.operator(space.operators[name, target.name]))
+        # With its content in its name, a new pack never replaces the one that the previous library needs.
+        pack_file = None if embedded else f"lib{config.name}.{target.name}.{pack.identity.hex()[:12]}.pack"
+        targets.append(writer.finish(pack_file))
+        if pack_file:
+            packs[f"lib/{pack_file}"] = pack.content()
+
+    offsets = {name: blob.span(tables)[0] for name, tables in operators.items()}
+    data = {TABLE: blob.finish(blob.span(targets))} | (
+        {EMBEDDED_PACK: embedded.content()} if embedded else {}
+    )
+    functions = re.findall(rf"^\w+_API [^(]*?\b{config.prefix}_(\w+)\(", public_header(space), re.MULTILINE)
+    texts = {
+        ASSEMBLY: render("tables.s", table=TABLE, operators=offsets, pack=embedded and EMBEDDED_PACK),
+        VERSION_SCRIPT: render("exports.map", prefix=config.prefix, names=functions),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in (data | {name: text.encode() for name, text in texts.items()}).items():
+        (folder / name).write_bytes(content)
+    return Tables(folder / ASSEMBLY, [folder / name for name in data], packs)
+
+
+def _code_of(space: Space, code: Code, only: Target | None) -> list[CodeObject]:
+    return [code[target.name, one.name] for target, one in space.builds() if only in (None, target)]
+
+
+class _TargetWriter:
+    def __init__(self, blob: Blob, target: Target, code: Code, pack: Pack) -> None:
+        self._blob, self._target, self._code, self._pack = blob, target, code, pack
+        self._stored: list[bytes] = []
+
+    def operator(self, space: OperatorSpace) -> bytes:
+        """Returns the `table::Operator`."""
+        blob, blueprint, table = self._blob, space.blueprint, build_table(space)
+        names = list(blueprint.kernels)
+        open_routes = blob.words([sum(1 << route for route in routes) for routes in table.routes])
+        routes = [
+            pack_words(*blob.span([pack_words(names.index(kernel)) for kernel in route.kernels]))
+            for route in blueprint.routes
+        ]
+        kernels = [
+            KernelWriter(blob, blueprint, kernel, self._records(space, kernel)).write()
+            for kernel in (table.kernels[name] for name in names)
+        ]
+        return pack_words(open_routes, *blob.span(routes), *blob.span(kernels))
+
+    def finish(self, pack_file: str | None) -> bytes:
+        """Returns the `table::Target`."""
+        blob, target = self._blob, self._target
+        return self._pack.header + pack_words(
+            blob.text(pack_file) if pack_file else NONE,
+            blob.text(target.name),
+            VENDORS.index(target.vendor),
+            target.emulated,
+            target.wave_size,
+            target.lds_bytes_per_cu,
+            *blob.span(self._stored),
+        )
+
+    def _records(self, space: OperatorSpace, table: KernelTable) -> list[int]:
+        """Adds each instance's `km::host::Instance` with its axes, and notes where its code is."""
+        names = [self._blob.text(instance.name) for instance in table.instances]
+        axes, records = axis_words(space.blueprint, table.kernel), []
+        for instance, name in zip(table.instances, names, strict=True):
+            code = self._code[self._target.name, instance.name]
+            words = [
+                word for stored, value in zip(axes, instance.values, strict=True) for word in stored(value)
+            ]
+            head = pack_words(len(self._stored), name, code.threads, code.shared_bytes, code.params_bytes)
+            records.append(self._blob.add(head + struct.pack(f"={len(words)}i", *words)))
+            place = (self._pack.offset(code), len(code.frame), code.size, records[-1])
+            self._stored.append(struct.pack("=QIII4x", *place))
+        return records
