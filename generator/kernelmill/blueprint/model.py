@@ -190,6 +190,7 @@ class Blueprint:
     calls: tuple[Rule, ...]
     routes: tuple[Route, ...]  # never empty
     kernels: dict[str, Kernel]
+    targets: dict[str, Target]  # all that `target` can stand for in its expressions
 
     @cached_property
     def keyed(self) -> tuple[Axis, ...]:

@@ -7,8 +7,6 @@ from typing import Literal
 from kernelmill.blueprint.model import Blueprint, Expression, Value
 from kernelmill.errors import Location
 
-DEFAULT_MAX_INSTANCES = 200_000
-
 
 @dataclass(frozen=True)
 class Allowed:
@@ -25,10 +23,9 @@ class Subset:
     location: Location
     kernels: Allowed | None = None
     traits: dict[str, Allowed] = field(default_factory=dict)
-    where: Expression | None = None
-    # With `named`, the choices in `named_choices` take those values and the others any value.
-    choices: Literal["default", "all", "named"] = "default"
-    named_choices: dict[str, Allowed] = field(default_factory=dict)
+    where: tuple[Expression, ...] = ()
+    choices: Literal["default", "all"] | dict[str, Allowed] = "default"
+    choices_location: Location | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,7 @@ class Domain:
 class OperatorConfig:
     blueprint: Blueprint  # with the config's role overrides applied
     subsets: tuple[Subset, ...]
+    instances: dict[str, Location]  # named one by one, beside the subsets
     must_serve: tuple[Domain, ...]
     smallest: Location | None  # where the config asks for the smallest covering set
     keep: tuple[str, ...]  # the axes that the smallest set does not collapse
@@ -69,9 +67,11 @@ class LibraryConfig:
     targets: tuple[str, ...]  # empty when the config leaves them to the machine
     code_objects: Literal["embedded", "packed"]
     operators: dict[str, OperatorConfig]
+    only: tuple[Expression, ...]
     resources: tuple[ResourceLimit, ...]
     tuning: tuple[Path, ...]
     traces: tuple[Path, ...]
+    traces_location: Location | None
     traced_sizes: Literal["any", "exact"]
     max_instances: int  # for one target
     sources: tuple[Path, ...]  # every YAML file and trace that the library's contents depend on

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Literal, NamedTuple
 
 from kernelmill.blueprint.model import Blueprint, Kernel, Record, Target, Value
@@ -86,6 +87,9 @@ class Winner(NamedTuple):
     traits: Mapping[str, Value]  # a keyed trait that is left out matches every value
     sizes: tuple[int, ...]  # the blueprint's `size` facts, in its order
     choices: Row
+
+    def demands(self, kernel: Kernel) -> Iterator[tuple[Value, ...]]:
+        return product(*([self.traits[a.name]] if a.name in self.traits else a.values for a in kernel.keyed))
 
 
 @dataclass(frozen=True)

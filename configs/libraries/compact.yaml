@@ -1,0 +1,11 @@
+# Serves every call that `full` does, with the traits outside `keep` collapsed by "serves".
+# Keeping `unaligned` and `vector` spares aligned calls the element-wise fallback.
+version: 1
+extends: full
+operators:
+  fmha_fwd:
+    smallest: {keep: [dtype, hdim, mode, bias, unaligned]}
+  fmha_bwd:
+    smallest: {keep: [dtype, hdim, mode, bias, unaligned]}
+  add_rmsnorm2d_rdquant:
+    smallest: {keep: [dtype, vector]}

@@ -1,0 +1,22 @@
+# The common traits with all choices: what `profile --all` and `tune` pick winners from.
+version: 1
+operators:
+  fmha_fwd:
+    traits: &attention
+      dtype: [fp16, bf16]
+      hdim: [64, 128, 256]
+      mode: batch
+      bias: none
+      dropout: none
+      pad_hdim_q: false
+      pad_hdim_v: false
+      unaligned: false
+    where: lse and v_layout == 'row' and not paged and pad_seqlen_q == pad_seqlen_k
+    choices: all
+  fmha_bwd:
+    traits: {<<: *attention, deterministic: false}
+    where: pad_seqlen_q == pad_seqlen_k
+    choices: all
+  add_rmsnorm2d_rdquant:
+    traits: {quant: int8, save_x: true}
+    choices: all

@@ -1,0 +1,143 @@
+"""The keys of a blueprint. The loader checks files against these models, and the JSON Schema is theirs."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator
+
+from kernelmill.blueprint.field_types import (
+    AxisValue,
+    AxisValues,
+    ExpressionText,
+    Name,
+    Names,
+    Positive,
+    Texts,
+    matching,
+    shorthand,
+)
+from kernelmill.blueprint.model import LARGEST_FACT, Value
+from kernelmill.blueprint.yaml_file import Section
+
+Integer = Annotated[int, Field(ge=-LARGEST_FACT, le=LARGEST_FACT)]
+Rank = Annotated[int, Field(ge=0, le=64)]
+_Plain = bool | int | str
+
+
+def _label(label: Any) -> Any:
+    if isinstance(label, str) or (
+        isinstance(label, dict) and all(isinstance(v, str) for v in label.values())
+    ):
+        return label
+    raise ValueError('should be quoted text such as "d{}", or a mapping from values to text')
+
+
+def _without_fields(values: Any) -> Any:
+    if not isinstance(values, list | dict):
+        raise ValueError("should be a list, or a mapping from names to records")
+    if isinstance(values, list) and any(isinstance(value, list | dict) for value in values):
+        raise ValueError("should list plain values")
+    return dict.fromkeys(values) if isinstance(values, list) else values
+
+
+def _only_values(axis: Any) -> Any:
+    return {"values": axis} if isinstance(axis, list) else axis
+
+
+Label = Annotated[str | dict[Value, str], PlainValidator(_label, json_schema_input_type=str | dict[str, str])]
+Values = Annotated[
+    dict[AxisValue, dict[Name, AxisValue] | None],
+    Field(min_length=1, max_length=10_000),
+    shorthand(_without_fields, list[_Plain] | dict[str, dict[str, _Plain]]),
+]
+
+
+class ArgumentSection(Section):
+    """One member of the C argument struct: give one of type, enum, trait, input and output."""
+
+    type: Literal["int32", "int64", "uint64", "float", "bool"] | None = None
+    count: Positive | None = Field(None, description="With type: the length of an array.")
+    enum: Annotated[list[AxisValue], Field(min_length=1)] | None = None
+    trait: Name | None = Field(None, description="The caller gives this keyed trait's value.")
+    input: Rank | None = Field(None, description="A tensor that is read, with this many strides.")
+    output: Rank | None = Field(None, description="A tensor that is written, with this many strides.")
+    doc: str = ""
+
+
+class FactSection(Section):
+    """An integer that host code computes for a call, for guards to test."""
+
+    min: Integer = 0
+    max: Integer = LARGEST_FACT
+    values: list[Integer] = []
+    size: bool = Field(False, description="Whether it measures a shape, for tuning.")
+    doc: str = ""
+
+
+class TraitSection(Section):
+    """An axis that decides which calls an instance computes correctly."""
+
+    values: Values
+    serves: dict[AxisValue, AxisValues] = Field({}, description="Other demanded values that a value serves.")
+    guard: ExpressionText | None = Field(None, description="What a call needs; the call demands no value.")
+    fits: Names = Field([], description="A call demands the smallest value that is at least these facts.")
+    label: Label | None = Field(None, description="This axis's part of an instance's name.")
+
+
+class ChoiceSection(Section):
+    """An axis that changes speed only. Give values, or draw them from the warp GEMM catalogue."""
+
+    values: Values | None = None
+    source: Literal["warp_gemms"] | None = Field(None, alias="from")
+    a: ExpressionText | None = Field(None, description="The element type of a warp GEMM's A.")
+    b: ExpressionText | None = Field(None, description="The element type of a warp GEMM's B.")
+    where: ExpressionText | None = Field(None, description="Which warp GEMMs to draw.")
+    guard: ExpressionText | None = Field(None, description="What a call needs.")
+    when: ExpressionText | None = Field(None, description="Elsewhere the axis is absent.")
+    usually: Name | None = Field(None, description="The choice whose value a default gives this one.")
+    label: Label | None = Field(None, description="This axis's part of an instance's name.")
+
+
+class RuleSection(Section):
+    require: ExpressionText
+    because: str = Field(description="A reason that a person can act on.")
+
+
+class DefaultSection(Section):
+    use: dict[Name, AxisValue]
+    when: ExpressionText | None = None
+    prefer: ExpressionText | None = Field(None, description="The calls for which it takes this place.")
+
+
+class KernelSection(Section):
+    header: Annotated[
+        str, matching(r"([\w ./+-]|\{[A-Za-z]\w*\})+", "a path to include, which may hold {axis}")
+    ]
+    type: Annotated[str, matching(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", "the name of a C++ class template")]
+    traits: Names = []
+    choices: dict[Name, Annotated[ChoiceSection, shorthand(_only_values, ChoiceSection | list[_Plain])]] = {}
+    let: dict[Name, ExpressionText] = Field({}, description="Derived values, in order.")
+    rules: dict[Name, RuleSection] = {}
+    guards: dict[Name, ExpressionText] = Field({}, description="What a call needs of every instance.")
+    defaults: list[DefaultSection] = Field([], description="In order of preference; none makes all default.")
+
+
+class RouteSection(Section):
+    kernels: Annotated[Names, Field(min_length=1)]
+    when: ExpressionText | None = None
+
+
+class BlueprintFile(Section):
+    """An operator: its arguments, kernels, axes and rules."""
+
+    version: Literal[1]
+    operator: Name
+    summary: str = ""
+    host: Texts = Field([], description="Host launch code, relative to this file.")
+    python: str | None = Field(None, description="The binding and reference, relative to this file.")
+    include_dirs: Texts = []
+    arguments: dict[Name, ArgumentSection] = {}
+    facts: dict[Name, FactSection] = {}
+    traits: dict[Name, Annotated[TraitSection, shorthand(_only_values, TraitSection | list[_Plain])]] = {}
+    calls: dict[Name, RuleSection] = Field({}, description="Rules on keyed traits: which calls exist.")
+    routes: dict[Name, RouteSection] = Field({}, description="Tried in order; by default, every kernel.")
+    kernels: Annotated[dict[Name, KernelSection], Field(min_length=1)]

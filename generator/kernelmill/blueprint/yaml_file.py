@@ -1,0 +1,130 @@
+"""Reads a YAML file and checks it against a model. Every complaint names a file and a line."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from kernelmill.blueprint.model import Expression
+from kernelmill.blueprint.yaml_tree import TreeBuilder
+from kernelmill.errors import InputError, Location, did_you_mean, spell
+
+MAX_BYTES = 4 * 2**20
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+
+class Section(BaseModel):
+    """A mapping with fixed keys. A key left empty counts as left out."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data:
+            if key not in known:
+                raise PydanticCustomError("unknown_key", "", {"key": key, "hint": did_you_mean(key, known)})
+        return {key: value for key, value in data.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Document:
+    """A YAML file, or one part of it: `document / "kernels" / name`."""
+
+    path: Path
+    data: Any
+    line: int
+    lines: dict[int, dict[Any, int]]
+
+    def __truediv__(self, key: Hashable) -> "Document":
+        """The entry for a key or an index; this part itself where a shorthand left that level out."""
+        line = self.lines.get(id(self.data), {}).get(key) if isinstance(self.data, list | dict) else None
+        return self if line is None or key == "<<" else Document(self.path, self.data[key], line, self.lines)
+
+    def at(self, *keys: Hashable) -> Location:
+        return (self / keys[0]).at(*keys[1:]) if keys else Location(str(self.path), self.line)
+
+    def expression(self, key: Hashable, text: str | None) -> Expression | None:
+        return None if text is None else Expression(text, self.at(key))
+
+    def existing(self, relative: str, *keys: Hashable) -> Path:
+        """A path that the file gives, relative to its own folder."""
+        path = (self.path.parent / Path(relative.replace("\0", "")).expanduser()).resolve()
+        if not path.exists():
+            siblings = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
+            raise InputError(f"{path} does not exist{did_you_mean(path.name, siblings)}", self.at(*keys))
+        return path
+
+    def validate(self, model: type[ModelT]) -> ModelT:
+        version = self.data.get("version") if isinstance(self.data, dict) else None
+        if isinstance(version, int) and version > 1:
+            cause = f"version {version} needs a newer kernelmill; this one reads version 1"
+            raise InputError(cause, self.at("version"))
+        try:
+            return model.model_validate(self.data)
+        except ValidationError as error:
+            raise self._complaint(error.errors()[0]) from None
+
+    def _complaint(self, error: ErrorDetails) -> InputError:
+        keys, context, found = error["loc"], error.get("ctx", {}), error["input"]
+        if error["type"] == "unknown_key":
+            cause = f"unknown key '{spell(context['key'])}'{context['hint']}"
+            return InputError(cause, self.at(*keys, context["key"]))
+        if error["type"] == "missing":
+            hint = "; start the file with 'version: 1'" if keys == ("version",) else ""
+            return InputError(f"key '{keys[-1]}' is missing{hint}", self.at(*keys))
+        subject = ".".join(str(key) for key in keys if key != "[key]") or "the file"
+        if error["type"] == "literal_error":
+            known = context["expected"].replace("'", "").replace(" or ", ", ").split(", ")
+            return InputError(
+                f"{subject} cannot be {_describe(found)}{did_you_mean(found, known)}", self.at(*keys)
+            )
+        wanted = "Input should be a mapping" if error["type"] in ("model_type", "dict_type") else error["msg"]
+        wanted = wanted.removeprefix("Value error, ").removeprefix("Input ").replace("a valid ", "a ")
+        if error["type"] == "too_short":
+            return InputError(f"{subject} must not be empty", self.at(*keys))
+        return InputError(
+            f"{subject} {wanted.replace('a integer', 'an integer')}, not {_describe(found)}", self.at(*keys)
+        )
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "a mapping"
+    return "empty" if value is None else f"'{value[:60]}'" if isinstance(value, str) else spell(value)
+
+
+def read_yaml(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", Location(str(path))) from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"is larger than {MAX_BYTES // 2**20} MB", Location(str(path)))
+    builder = TreeBuilder(str(path), yaml.parse(content, Loader=yaml.CSafeLoader))
+    try:
+        return Document(path, builder.document(), 1, builder.lines)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(path, content, error) from None
+    except yaml.reader.ReaderError as error:
+        line = content[: error.position].count(b"\n") + 1
+        raise InputError(f"{error.reason}; save the file as UTF-8", Location(str(path), line)) from None
+
+
+def _syntax_error(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> InputError:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    cause = f"not valid YAML: {error.problem}"
+    if error.context_mark and error.context_mark.line + 1 != line:
+        cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
+    if any(text.lstrip(b" ").startswith(b"\t") for text in content.splitlines()[line - 1 : line]):
+        cause += "; indent with spaces, not tabs"
+    return InputError(cause, Location(str(path), line))

@@ -1,0 +1,63 @@
+"""Reads the traces that a library writes: one JSON object a line, for each distinct call."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernelmill.blueprint.model import Blueprint
+from kernelmill.errors import InputError, Location, did_you_mean, spell
+from kernelmill.space.model import Call
+
+VERSION = 1
+MAX_LINE = 2**20
+
+
+@dataclass(frozen=True)
+class TracedCall:
+    operator: str
+    call: Call
+    arguments: dict[str, Any]
+    location: Location
+
+
+def _traced_call(line: str, location: Location) -> TracedCall:
+    try:
+        entry = json.loads(line)
+    except (ValueError, RecursionError):
+        raise InputError("not a line of a trace; delete it if its writer was cut short", location) from None
+    match entry:
+        case {"version": int(version)} if version != VERSION:
+            raise InputError(
+                f"a trace of version {version}; this kernelmill reads version {VERSION}", location
+            )
+        case {"version": int(), "operator": str(operator), "traits": dict(traits), "facts": dict(facts)}:
+            return TracedCall(operator, Call(traits, facts), entry.get("arguments", {}), location)
+    raise InputError("a line of a trace has a version, an operator, traits and facts", location)
+
+
+def read_trace(path: Path) -> list[TracedCall]:
+    """The distinct calls, in the order of their first lines."""
+    calls: dict[str, TracedCall] = {}
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+                if (text := line.strip()) and text not in calls:
+                    calls[text] = _traced_call(text, Location(str(path), number))
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", Location(str(path))) from None
+    return list(calls.values())
+
+
+def check_traced(blueprint: Blueprint, traced: TracedCall) -> None:
+    """Refuses a call that was traced with another blueprint than this one."""
+    again = f"; trace again with a library built from {blueprint.path.name} as it is now"
+    for name in blueprint.facts:
+        if not isinstance(traced.call.facts.get(name), int):
+            raise InputError(f"the call has no integer fact '{name}'{again}", traced.location)
+    for axis in blueprint.keyed:
+        if axis.name not in traced.call.traits and not axis.fits:
+            raise InputError(f"the call has no trait '{axis.name}'{again}", traced.location)
+        if not axis.fits and (value := traced.call.traits[axis.name]) not in axis.values:
+            hint = did_you_mean(value, axis.values)
+            raise InputError(f"{axis.name} has no value '{spell(value)}'{hint}", traced.location)
