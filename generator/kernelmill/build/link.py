@@ -11,7 +11,8 @@ from kernelmill.build.toolchain import Compiler
 from kernelmill.errors import KernelmillError
 from kernelmill.render.host import library_file, link_flags
 from kernelmill.render.package import package_files
-from kernelmill.render.tables import CodeObject, write_tables
+from kernelmill.render.packs import CodeObject
+from kernelmill.render.tables import write_tables
 from kernelmill.space.model import Space
 from kernelmill.space.snapshot import snapshot_files
 

@@ -15,7 +15,7 @@ from kernelmill.build.history import UNKNOWN_PEAK_BYTES, History, Sample, featur
 from kernelmill.build.machine import capacity
 from kernelmill.build.toolchain import Compiler, MissingCompilerError, compiler_kind, find_compiler
 from kernelmill.build.units import Unit, host_units, instance_units
-from kernelmill.render.instances import instance_sources
+from kernelmill.render.instances import instance_source
 from kernelmill.space.model import Space
 
 FIRST_GUESS = Sample([], cpu_seconds=1.0, peak_bytes=UNKNOWN_PEAK_BYTES, stored_bytes=8000)
@@ -108,22 +108,19 @@ class _Estimator:
     def _kernel_costs(self, units: list[Unit]) -> list[_Cost]:
         samples = self._history.samples(units[0])
         model = fit(samples) if samples else lambda _: FIRST_GUESS
-        sources = self._source_digests(units) if self._cache.knows_kernel(units[0]) else {}
+        may_be_cached = self._cache.knows_kernel(units[0])
         costs = []
         for unit in units:
-            if sources and (artifact := self._cache.find(unit, sources[unit.recipe.source.name])):
+            if may_be_cached and (artifact := self._cache.find(unit, self._source_digest(unit))):
                 costs.append(_Cost(True, True, 0.0, 0, stored_bytes(unit, artifact)))
             else:
                 costs.append(_Cost(False, bool(samples), *model(features(unit))[1:]))
         return costs
 
-    def _source_digests(self, units: list[Unit]) -> dict[str, str]:
-        """By file name. Host sources are on disk; instances are rendered in memory alone."""
-        texts = instance_sources([unit.instance for unit in units if unit.instance])
-        host = {
-            unit.name: self._digests.of_file(str(unit.recipe.source)) for unit in units if not unit.instance
-        }
-        return host | {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
+    def _source_digest(self, unit: Unit) -> str:
+        if unit.instance is None:
+            return self._digests.of_file(str(unit.recipe.source))
+        return hashlib.sha256(instance_source(unit.instance).encode()).hexdigest()
 
 
 def fit(samples: list[Sample]) -> Callable[[list[str]], Sample]:
