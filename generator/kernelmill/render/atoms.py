@@ -1,4 +1,4 @@
-"""Guards' atoms in the one form that the runtime tests: `rotate_right(fact * multiplier + addend) <= limit`."""
+"""Atoms in the one form that the runtime tests: `rotate_right(fact * multiplier + addend) <= limit`."""
 
 from typing import NamedTuple
 

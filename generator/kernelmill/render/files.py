@@ -7,11 +7,11 @@ from pathlib import Path
 
 
 class Folder:
-    """Works through a descriptor, since paths would cost more than the writes for thousands of small files."""
+    """Works through a descriptor, since for small files paths would cost more than the writes."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        self.names = frozenset(os.listdir(descriptor))  # noqa: PTH208
+        self.names = frozenset(os.listdir(descriptor))
 
     def starts_with(self, name: str, content: bytes) -> bool:
         return self._read(name, len(content)) == content

@@ -37,7 +37,7 @@ def library_file(config: LibraryConfig) -> str:
 def link_flags(config: LibraryConfig) -> list[str]:
     """For a link in the folder that `write_tables` wrote. They go after the objects."""
     options = f"-Wl,-soname,{library_file(config)},--version-script,{VERSION_SCRIPT},--as-needed"
-    return [options, "-ldl", "-pthread"]
+    return [options, "-Wl,-z,defs", "-ldl", "-pthread"]
 
 
 def write_host_sources(space: Space, folder: Path) -> HostSources:

@@ -44,7 +44,7 @@ def write_instances(sources: Mapping[str, str], path: Path) -> Written:
 
 
 def _banner(file_name: str) -> str:
-    """An instance's first line. It names the file, so a user's copy under another name is not taken for ours."""
+    """An instance's first line. It names the file, so that a user's renamed copy is not taken for ours."""
     return _frame("", "").partition("\n")[0] % {"name": file_name.removesuffix(SUFFIX)}
 
 

@@ -1,0 +1,3 @@
+version: 1
+operators:
+  probe: {blueprint: probe.yaml}
