@@ -1,24 +1,15 @@
-# A taste of every operator, built in about a minute. Each instance is padded, so it serves many sizes.
+# A taste of every operator, built in about a minute. `smallest` picks padded instances, and a head dim
+# serves the smaller ones too, so these few take most plain calls.
 version: 1
 operators:
   fmha_fwd:
-    traits: &attention
-      dtype: fp16
-      hdim: [64, 128]
-      mode: batch
-      mask: true
-      bias: none
-      dropout: none
-      pad_seqlen_q: true
-      pad_seqlen_k: true
-      pad_hdim_q: true
-      pad_hdim_v: true
-      unaligned: false
-    where: lse and v_layout == 'row' and not paged
+    traits: {mode: batch, bias: none, dropout: none, v_layout: row, paged: false, unaligned: false}
+    subsets:
+      - {kernels: fmha_fwd, traits: {hdim: [64, 128]}}
+      - {traits: {hdim: 128}}
     smallest: {keep: [hdim]}
   fmha_bwd:
-    traits: {<<: *attention, deterministic: true}
-    smallest: {keep: [hdim]}
+    traits: {hdim: 128, mode: batch, bias: none, dropout: none, unaligned: false}
+    smallest: true
   add_rmsnorm2d_rdquant:
-    traits: {dtype: fp16, quant: int8}
     smallest: {keep: [vector]}

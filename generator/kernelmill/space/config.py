@@ -75,3 +75,7 @@ class LibraryConfig:
     traced_sizes: Literal["any", "exact"]
     max_instances: int  # for one target
     sources: tuple[Path, ...]  # every YAML file and trace that the library's contents depend on
+
+    def filters(self, only: str | None) -> tuple[Expression, ...]:
+        """The config's own `only` keys, then the command's `--only`."""
+        return (*self.only, Expression(only, Location("--only"))) if only else self.only

@@ -1,24 +1,98 @@
 """From a library config to its instances on each target."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kernelmill.blueprint.catalogue import find_targets
-from kernelmill.blueprint.model import Expression
+from kernelmill.blueprint.model import Target
 from kernelmill.errors import InputError, Location
+from kernelmill.space import domains
 from kernelmill.space.config import LibraryConfig
 from kernelmill.space.filters import check_filter
-from kernelmill.space.model import Space
+from kernelmill.space.model import OperatorSpace, Space
 from kernelmill.space.pool import check_named, check_names, enumerate_pools
+from kernelmill.space.rejections import why_empty
+from kernelmill.space.trace import TracedCall, read_trace
+from kernelmill.space.tuned import Tuning
+from kernelmill.space.tuning_table import read_tuning_table
 
 
 def enumerate_library(config: LibraryConfig, targets: Sequence[str], only: str | None = None) -> Space:
-    found = find_targets(targets, Location("--target"))
-    narrowing = [*config.only, *([Expression(only, Location("--only"))] if only else [])]
-    for expression in narrowing:
-        check_filter(expression, [operator.blueprint for operator in config.operators.values()])
-    space = Space(config, found, only, {})
-    for target in found:
-        for name, pool in enumerate_pools(config, config.operators, target, narrowing).items():
-            space.operators[name, target.name] = pool
+    """Each operator's subsets, pruned to its domain, with the winners of the tuning tables added."""
+    space = Space(config, find_targets(targets, Location("--target")), only or None, {})
+    _check_expressions(space)
+    check_named(config, space.targets)
+    tables = [read_tuning_table(path) for path in config.tuning]
+    traces = _traces(space)
+    wanted = [
+        name for name, o in config.operators.items() if not config.traces or traces[name] or o.must_serve
+    ]
+    if not wanted:
+        raise InputError("the traces hold no call of this config's operators", config.traces_location)
+    for target in space.targets:
+        pools = enumerate_pools(config, wanted, target, space.filters)
+        _check_not_empty(space, target, {name: pools[name] for name in wanted})
+        for name, pool in pools.items():
+            tuning = Tuning(pool.blueprint, target, tables if pool.instances else [])
+            space.warnings.extend(tuning.warnings)
+            space.operators[name, target.name] = _pruned(space, pool, tuning, traces[name])
+    if not any(operator.instances for operator in space.operators.values()):
+        raise InputError(
+            "no instance is left: those that remain serve no call in the domain", Location(str(config.path))
+        )
     check_names(instance for _, instance in space.builds())
-    return space
+    _check_served(space)
+    return replace(space, warnings=list(dict.fromkeys(space.warnings)))
+
+
+def _check_expressions(space: Space) -> None:
+    for expression in space.filters:
+        check_filter(expression, space.blueprints.values())
+    for operator in space.config.operators.values():
+        for expression in dict.fromkeys(e for subset in operator.subsets for e in subset.where):
+            check_filter(expression, [operator.blueprint])
+
+
+def _traces(space: Space) -> dict[str, list[TracedCall]]:
+    calls: dict[str, list[TracedCall]] = {name: [] for name in space.config.operators}
+    for entry in (entry for path in space.config.traces for entry in read_trace(path)):
+        if entry.operator in calls:
+            calls[entry.operator].append(entry)
+        else:
+            space.warnings.append(
+                f"{entry.location.file}: the config has no {entry.operator}; its calls are ignored"
+            )
+    return calls
+
+
+def _check_not_empty(space: Space, target: Target, pools: dict[str, OperatorSpace]) -> None:
+    """A filter may empty an operator, and so may one target of several; nothing else may."""
+    empty = [name for name, pool in pools.items() if not pool.instances]
+    if len(empty) == len(pools) and (not space.filters or len(space.targets) == 1):
+        raise why_empty(space.config, empty, target, space.filters)
+    for name, pool in pools.items() if not space.filters else ():
+        if name in empty and len(space.targets) == 1:
+            raise why_empty(space.config, [name], target, [])
+        if not any(all(pool.kernels[k].instances for k in route.kernels) for route in pool.blueprint.routes):
+            missing = ", ".join(kernel for kernel, found in pool.kernels.items() if not found.instances)
+            space.warnings.append(f"{name} serves no call on {target.name}: it has no instance of {missing}")
+
+
+def _pruned(space: Space, pool: OperatorSpace, tuning: Tuning, calls: list[TracedCall]) -> OperatorSpace:
+    config, operator = space.config, space.config.operators[pool.blueprint.operator]
+    if not pool.instances:
+        return pool
+    if config.traces:
+        tuned = tuning.within_budget(tuning.with_winners(pool, space.filters), operator.keep)
+        return domains.traced(config, tuned, calls, bool(space.filters), space.warnings)
+    if operator.smallest:
+        pool = domains.smallest(config, pool, space.filters)
+    return tuning.within_budget(tuning.with_winners(pool, space.filters), operator.keep)
+
+
+def _check_served(space: Space) -> None:
+    for (name, _), operator in space.operators.items():
+        if space.config.operators[name].must_serve:
+            domains.check_served(
+                space.config, operator, space.filters[-1] if space.only else None, space.warnings
+            )

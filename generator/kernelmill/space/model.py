@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal, NamedTuple
 
-from kernelmill.blueprint.model import Blueprint, Kernel, Record, Target, Value
+from kernelmill.blueprint.model import Blueprint, Expression, Kernel, Record, Target, Value
 from kernelmill.errors import spell
 from kernelmill.space.config import LibraryConfig
 
@@ -126,6 +126,10 @@ class Space:
     @property
     def blueprints(self) -> dict[str, Blueprint]:
         return {name: operator.blueprint for name, operator in self.config.operators.items()}
+
+    @property
+    def filters(self) -> tuple[Expression, ...]:
+        return self.config.filters(self.only)
 
     def builds(self) -> Iterator[tuple[Target, Instance]]:
         """Each instance on each target that has it: one compile and one row of manifest.csv."""

@@ -24,8 +24,8 @@ def _headers(kernel: Kernel) -> list[str]:
 @cache
 def source_hash(blueprint: Blueprint, kernel: Kernel) -> str:
     """Covers the kernel's headers and all that they include, wherever the files lie."""
-    roots = [blueprint.path.parent, *blueprint.include_dirs, paths.INCLUDE]
-    pending = [(name, blueprint.path.parent) for name in _headers(kernel)]
+    roots = [paths.INCLUDE, *blueprint.include_dirs]
+    pending = [(name, paths.INCLUDE) for name in _headers(kernel)]
     digests: dict[Path, bytes] = {}
     while pending:
         name, folder = pending.pop()
