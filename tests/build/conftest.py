@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,16 @@ def before_compiling(project, tmp_path, monkeypatch):
     for name, value in {**real.environment, "KERNELMILL_AMD_CLANG": os.fspath(wrapper)}.items():
         monkeypatch.setenv(name, value)
     return lambda pattern, commands: hook.write_text(f'case "$*" in *{pattern}*) {commands};; esac\n')
+
+
+@pytest.fixture
+def reached(tmp_path):
+    """`reached()` returns once a compiler has made the file `reached` in the test's folder."""
+
+    def wait():
+        deadline = time.monotonic() + 120
+        while not (tmp_path / "reached").exists():
+            assert time.monotonic() < deadline, "no compiler got that far"
+            time.sleep(0.02)
+
+    return wait

@@ -93,6 +93,7 @@ def test_the_cap_evicts_the_least_recently_used(project, cache, monkeypatch):
     assert sum(size for _, size, _ in Cache(Digests()).entries()) <= cap
     monkeypatch.delenv("KERNELMILL_CACHE_SIZE")
     assert project.build(only="value == 2", out=project.folder / "again").compiled == 0
+    assert project.build(only="value == 1", out=project.folder / "again").compiled == 5
 
 
 def _used_since(path, project):

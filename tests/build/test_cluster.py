@@ -59,3 +59,12 @@ def test_cluster_local_starts_its_own_workers(project):
 def test_an_address_that_is_not_one_exits_2(project):
     result = project.run("--cluster", "nonsense://127.0.0.1")
     assert result.exit_code == 2 and "tcp://HOST:PORT" in result.stderr
+
+
+def test_a_scheduler_that_goes_away_is_a_message(project, before_compiling, reached, tmp_path):
+    before_compiling(".hip", f"touch {tmp_path}/reached; sleep 2")
+    with loopback_cluster(1) as cluster:
+        process = project.start("--cluster", cluster.scheduler_address)
+        reached()
+    errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 1 and "lost on the cluster" in errors and "Traceback" not in errors

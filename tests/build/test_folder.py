@@ -10,13 +10,6 @@ import time
 import pytest
 
 
-def wait_for(path):
-    deadline = time.monotonic() + 120
-    while not path.exists():
-        assert time.monotonic() < deadline, f"{path} never appeared"
-        time.sleep(0.02)
-
-
 def assert_loadable(library, tmp_path):
     # A copy, because the loader would answer from memory for a path that it has seen.
     copy = shutil.copy(library, tmp_path / f"{time.monotonic_ns()}.so")
@@ -72,13 +65,13 @@ def test_a_stale_file_that_the_user_has_replaced_stays(project):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 def test_a_stopped_build_keeps_the_last_library_and_the_next_one_finishes(
-    project, before_compiling, tmp_path, stop
+    project, before_compiling, reached, tmp_path, stop
 ):
     project.build(only="value == 1")
     library = project.library.read_bytes()
     before_compiling("clear_2", f"touch {tmp_path}/reached; sleep 100")
     with project.start("-j", "1") as process:
-        wait_for(tmp_path / "reached")
+        reached()
         (os.killpg if stop == signal.SIGKILL else os.kill)(process.pid, stop)
         errors = process.communicate(timeout=60)[1]
     assert stop == signal.SIGKILL or (process.returncode, "interrupted" in errors) == (1, True)
@@ -130,10 +123,10 @@ def test_a_full_disk_is_a_message_and_loses_nothing(project):
     assert project.build().instances == 10
 
 
-def test_two_builds_into_one_folder_wait_for_each_other(project, before_compiling, tmp_path):
+def test_two_builds_into_one_folder_wait_for_each_other(project, before_compiling, reached, tmp_path):
     before_compiling("clear_1", f"touch {tmp_path}/reached; until [ -e {tmp_path}/go ]; do sleep 0.05; done")
     with project.start("--only", "kernel == 'clear'") as first:
-        wait_for(tmp_path / "reached")
+        reached()
         with project.start("--only", "value == 2") as second:
             announcement = second.stderr.readline()
             (tmp_path / "go").touch()

@@ -117,9 +117,11 @@ def test_the_job_count_follows_free_memory_and_recorded_peaks(project, before_co
         "kernelmill.build.session.capacity", lambda: Capacity(cores=64, free_bytes=4000 * MIB)
     )
     before_compiling(
-        "clear_1", f"{sys.executable} -Sc 'import time; held = b\"x\" * {700 * MIB}; time.sleep(0.3)'"
+        "clear_1",
+        f"{sys.executable} -Sc 'import time; held = b\"x\" * {700 * MIB}; time.sleep(0.3)'; exit 137",
     )
     assert "6 at once" in project.run("--only", "kernel == 'clear' and value == 1").stderr  # a first guess
+    # Even a compile that was killed teaches its peak.
     assert "4 at once" in project.run("--only", "kernel == 'clear' and value == 2").stderr
     assert Capacity(cores=8, free_bytes=MIB).jobs(100 * MIB) == 1
 
@@ -127,3 +129,14 @@ def test_the_job_count_follows_free_memory_and_recorded_peaks(project, before_co
 def test_a_small_compilers_peak_is_not_taken_for_our_own(tmp_path):
     finished = run_process(["sleep", "0.5"], tmp_path, {}, timeout=60)
     assert 0 < finished.peak_bytes < 10 * MIB
+
+
+def test_peaks_seen_during_a_build_hold_its_later_compiles_back(
+    project, before_compiling, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("kernelmill.build.session.capacity", lambda: Capacity(cores=2, free_bytes=150 * MIB))
+    monkeypatch.setattr("kernelmill.build.budget.UNKNOWN_PEAK_BYTES", MIB)  # a guess that proves far too low
+    hold = f"{sys.executable} -Sc 'import time; held = b\"x\" * {100 * MIB}; time.sleep(0.3)'"
+    before_compiling(".hip", f"echo start >> {tmp_path}/log; {hold}; echo end >> {tmp_path}/log")
+    project.build(only="kernel == 'fill' and value == 1")
+    assert (tmp_path / "log").read_text().split()[4:] == ["start", "end"] * 2  # after the first two

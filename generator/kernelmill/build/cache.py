@@ -86,7 +86,8 @@ class Cache:
         for _, size, path in entries:
             if total <= self._cap * TRIMMED_SHARE:
                 break
-            path.unlink(missing_ok=True)
+            with suppress(OSError):  # gone already, or another user's
+                path.unlink()
             total -= size
 
     def _lists(self, group: str) -> list[tuple[str, ...]]:

@@ -68,7 +68,7 @@ class Cluster:
                 return outcome
         except distributed.KilledWorker:
             return Failed("took down every worker that tried it; they may be short of memory", "")
-        except (CancelledError, OSError) as error:
+        except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
             return Failed("was lost on the cluster", str(error))
         return Failed("was interrupted", "")
 

@@ -66,11 +66,16 @@ class Compiled:
     """What the source included: relative to one of the recipe's roots, or absolute."""
     output: str
 
+    @property
+    def peak_bytes(self) -> int:
+        return self.artifact.peak_bytes
+
 
 @dataclass(frozen=True)
 class Failed:
     fault: str
     output: str
+    peak_bytes: int = 0
 
 
 def run_compiler(
@@ -86,7 +91,7 @@ def run_compiler(
             (folder / f"km_root{number}").symlink_to(root)
         finished = run_process(_argv(recipe), folder, recipe.compiler.environment, timeout, cancelled)
         if finished.fault:
-            return Failed(finished.fault, finished.output)
+            return Failed(finished.fault, finished.output, finished.peak_bytes)
         try:
             code = (folder / "object").read_bytes()
             headers = _included(os.fsdecode((folder / "object.d").read_bytes()), recipe.source.name)

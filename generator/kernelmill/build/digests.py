@@ -1,11 +1,10 @@
 """Hashes of the files that compiles read, each taken once in a build."""
 
 import hashlib
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from kernelmill.build.files import Stamp, stamp
+from kernelmill.build.files import Stamp, changed_since, stamp
 
 
 def digest(*parts: str) -> str:
@@ -42,7 +41,7 @@ class Digests:
             for path in _places(roots, name):
                 self.of_file(path)
                 now = stamp(path)
-                if now != self.stamps[path] or (now and since_ns <= now[2] <= time.time_ns()):
+                if now != self.stamps[path] or changed_since(now, since_ns):
                     return False
         return True
 

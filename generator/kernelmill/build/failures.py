@@ -19,14 +19,14 @@ class CompileError(KernelmillError):
 
 def compile_error(failures: dict[Unit, Failed], units: Sequence[Unit]) -> CompileError:
     """`units` is all that the build needs, so that a group names only the values that set it apart."""
-    groups: dict[tuple[str, str, str], list[Unit]] = defaultdict(list)
+    groups: dict[tuple[tuple[str, str], str], list[Unit]] = defaultdict(list)
     for unit in sorted(failures, key=str):
-        groups[unit.target_name, unit.kernel, _cause(unit, failures[unit])].append(unit)
+        groups[unit.group, _cause(unit, failures[unit])].append(unit)
     reports = []
-    for (target, kernel, _), members in groups.items():
+    for (group, _), members in groups.items():
         report = _one_failure(members[0], failures[members[0]])
         if len(members) > 1:
-            siblings = [unit for unit in units if (unit.target_name, unit.kernel) == (target, kernel)]
+            siblings = [unit for unit in units if unit.group == group]
             report = f"{_group_heading(members, siblings)}\n{indent(report, '  ')}"
         reports.append(report)
     if len(failures) > 1:

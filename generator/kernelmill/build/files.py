@@ -1,6 +1,7 @@
 """Writing files so that a reader, or the next build, never meets half of one."""
 
 import os
+import time
 import uuid
 from pathlib import Path
 
@@ -14,6 +15,11 @@ def stamp(path: str | Path) -> Stamp:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def changed_since(now: Stamp, since_ns: int) -> bool:
+    """A time in the future comes from a file server's clock, and is no sign of a change."""
+    return now is not None and since_ns <= now[2] <= time.time_ns()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

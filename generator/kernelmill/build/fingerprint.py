@@ -4,24 +4,23 @@ import dataclasses
 import json
 import os
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from kernelmill.build.files import Stamp, stamp, write_atomically
+from kernelmill.build.environment import COMPILER_SETTINGS, FLAG_VARIABLES, SEARCH_VARIABLES
+from kernelmill.build.files import Stamp, changed_since, stamp, write_atomically
 from kernelmill.build.gpus import find_gpus
 from kernelmill.build.request import STATE_FOLDER, BuildRequest, BuildResult, output_folders
 
 VERSION = 1
-# The variables that decide which compiler is found, or what it does.
-ENVIRONMENT = (
-    "PATH", "CXX", "CUDA_HOME", "CUDA_PATH", "ROCM_PATH",
-    "KERNELMILL_AMD_CLANG", "KERNELMILL_NVCC", "KERNELMILL_CXX",
-)  # fmt: skip
+ENVIRONMENT = (*COMPILER_SETTINGS.values(), *SEARCH_VARIABLES, *FLAG_VARIABLES)
 
 
 class Fingerprint:
     def __init__(self, request: BuildRequest) -> None:
         self._request = request
+        self._began_ns = time.time_ns()
         self._out, self._instances = output_folders(request.config, request.out)
         self._path = self._out / STATE_FOLDER / "fingerprint.json"
 
@@ -43,14 +42,27 @@ class Fingerprint:
     def forget(self) -> None:
         self._path.unlink(missing_ok=True)
 
-    def record(self, result: BuildResult, files: Mapping[str, Stamp], targets_follow_gpus: bool) -> None:
+    def record(
+        self,
+        result: BuildResult,
+        inputs: Iterable[Path],
+        compiled: Mapping[str, Stamp],
+        published: Iterable[Path],
+        targets_follow_gpus: bool,
+    ) -> None:
+        """`compiled` is what the compilers read, as it was then. Records nothing if an input changed since
+        this object was made, because the build may have read it before that.
+        """
+        read = _stamps(inputs)
+        if any(changed_since(now, self._began_ns) for now in read.values()):
+            return
         record = {
             "request": self._describe(targets_follow_gpus),
             "targets_follow_gpus": targets_follow_gpus,
             "library": str(result.library),
             "instances": result.instances,
             "warnings": result.warnings,
-            "files": files,
+            "files": {**compiled, **read, **_stamps([*published, self._instances])},
         }
         write_atomically(self._path, json.dumps(record).encode())
 
@@ -67,3 +79,7 @@ class Fingerprint:
                 [dataclasses.astuple(gpu) for gpu in find_gpus()] if targets_follow_gpus else None,
             ]
         )
+
+
+def _stamps(paths: Iterable[Path]) -> dict[str, Stamp]:
+    return {str(path.absolute()): stamp(path) for path in paths}

@@ -57,11 +57,12 @@ def publish(stage: Path, out: Path, library: Path) -> list[Path]:
     new = {str(path.relative_to(stage)): _hash(path) for path in staged}
     old = _read_ledger(out)
     _write_ledger(out, old | {name: [*old.get(name, []), content] for name, content in new.items()})
-    for name in new:
+    # An unchanged file keeps its time, so that what depends on it is not built again.
+    changed = [name for name, content in new.items() if _hash(out / name) != content]
+    for name in changed:
         (out / name).parent.mkdir(parents=True, exist_ok=True)
-    for name, content in new.items():
-        if _hash(out / name) != content:  # an unchanged file keeps its time, so its users rebuild nothing
-            shutil.move(stage / name, out / name)
+    for name in changed:
+        shutil.move(stage / name, out / name)
     for name in old.keys() - new.keys():
         if _hash(out / name) in old[name]:  # otherwise someone has put their own file there
             _remove(out, name)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kernelmill.build.cache import cache_folder
-from kernelmill.build.compile import Artifact
+from kernelmill.build.compile import Artifact, Compiled, Failed
 from kernelmill.build.files import write_atomically
 from kernelmill.build.units import Unit
 
@@ -19,6 +19,7 @@ class Sample(NamedTuple):
     cpu_seconds: float
     peak_bytes: float
     stored_bytes: float
+    """0 for a compile that failed, of which only the peak tells anything."""
 
 
 def features(unit: Unit) -> list[str]:
@@ -47,16 +48,22 @@ class History:
                 found.append(Sample(list(map(str, names)), *map(float, costs)))
         return found
 
-    def peak_bytes(self, units: list[Unit]) -> float:
-        """The most memory that a compiler has needed for any of the units' kernels."""
-        kernels = {(unit.target_name, unit.kernel): unit for unit in units}.values()
-        peaks = ([sample.peak_bytes for sample in self.samples(unit)] for unit in kernels)
-        return max((max(seen, default=UNKNOWN_PEAK_BYTES) for seen in peaks), default=0)
+    def peak_bytes(self, unit: Unit) -> float:
+        """The most memory that a compiler has needed for the unit's kernel; 0 when that is not known."""
+        return max((sample.peak_bytes for sample in self.samples(unit)), default=0)
 
-    def record(self, unit: Unit, artifact: Artifact) -> None:
-        sample = Sample(
-            features(unit), artifact.cpu_seconds, artifact.peak_bytes, stored_bytes(unit, artifact)
-        )
+    def record(self, unit: Unit, outcome: Compiled | Failed) -> None:
+        if isinstance(outcome, Compiled):
+            artifact = outcome.artifact
+            sample = Sample(
+                features(unit), artifact.cpu_seconds, artifact.peak_bytes, stored_bytes(unit, artifact)
+            )
+        elif (
+            outcome.peak_bytes > UNKNOWN_PEAK_BYTES
+        ):  # perhaps memory ran out, and the next build should know
+            sample = Sample(features(unit), 0, outcome.peak_bytes, 0)
+        else:
+            return
         path = self._path(unit)
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)

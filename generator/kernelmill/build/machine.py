@@ -17,9 +17,13 @@ class Capacity:
     cores: int
     free_bytes: int
 
+    @property
+    def usable_bytes(self) -> float:
+        return self.free_bytes * MEMORY_SHARE
+
     def jobs(self, peak_bytes: float) -> int:
         """The job count for compilers that each need up to `peak_bytes`."""
-        return max(1, min(self.cores, int(self.free_bytes * MEMORY_SHARE / max(peak_bytes, 1))))
+        return max(1, min(self.cores, int(self.usable_bytes / max(peak_bytes, 1))))
 
 
 def capacity(root: Path = Path("/")) -> Capacity:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from textwrap import indent
 
 from kernelmill.build.cache import Cache
-from kernelmill.build.compile import Artifact, Compiled, Failed, Recipe, with_real_paths
+from kernelmill.build.compile import Artifact, Compiled, Failed, with_real_paths
 from kernelmill.build.digests import Digests
 from kernelmill.build.history import History
 from kernelmill.build.units import Unit
 
 SHOWN_WARNING_LINES = 12
 
-Runner = Callable[[Recipe], Compiled | Failed]
+Runner = Callable[[Unit], Compiled | Failed]
 
 
 class Objects:
@@ -38,12 +38,12 @@ class Objects:
     def compile(self, unit: Unit, runner: Runner) -> None:
         """SCons calls this from many threads, each with a unit of its own."""
         recipe, began = unit.recipe, time.time_ns()
-        outcome = runner(recipe)
+        outcome = runner(unit)
+        self.history.record(unit, outcome)
         if isinstance(outcome, Failed):
             self.failures[unit] = outcome
             return
         self.artifacts[unit] = outcome.artifact
-        self.history.record(unit, outcome.artifact)
         if lines := with_real_paths(outcome.output, recipe).splitlines()[:SHOWN_WARNING_LINES]:
             self._say_once(unit.kernel, f"{unit}:\n" + indent("\n".join(lines), "  | "))
         if self.digests.held_still(recipe.roots, (recipe.source.name, *outcome.headers), began):

@@ -106,7 +106,7 @@ class _Estimator:
         return [cost for members in kernels.values() for cost in self._kernel_costs(members)]
 
     def _kernel_costs(self, units: list[Unit]) -> list[_Cost]:
-        samples = self._history.samples(units[0])
+        samples = [sample for sample in self._history.samples(units[0]) if sample.stored_bytes]
         model = fit(samples) if samples else lambda _: FIRST_GUESS
         may_be_cached = self._cache.knows_kernel(units[0])
         costs = []

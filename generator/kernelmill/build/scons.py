@@ -12,22 +12,33 @@ from kernelmill.build.graph import Environment, Node, declare
 from kernelmill.build.progress import visible_progress
 from kernelmill.build.request import BuildRequest
 from kernelmill.build.session import open_session
-from kernelmill.errors import KernelmillError
+from kernelmill.errors import KernelmillError, unknown
+
+SETTINGS = ("config", "target", "only", "out", "cluster")
 
 
 def request_from_command_line() -> BuildRequest:
-    """Reads config=, target= (repeatable), only=, out=, cluster=, and SCons's -j, -k and --no-cache."""
+    """Reads the SETTINGS, of which `target` may be repeated, and SCons's -j, -k and --no-cache."""
     arguments, option = SCons.Script.ARGUMENTS, SCons.Script.GetOption
+    for name in arguments.keys() - SETTINGS:
+        raise SCons.Errors.UserError(str(unknown("setting", name, SETTINGS)))
     return BuildRequest(
         arguments.get("config", "quickstart"),
         out=Path(arguments["out"]) if "out" in arguments else None,
         targets=tuple(value for name, value in SCons.Script.ARGLIST if name == "target"),
         only=arguments.get("only"),
-        jobs=option("num_jobs") if option("num_jobs") > 1 else None,
+        jobs=_given_jobs(),
         use_cache=not option("cache_disable"),
         keep_going=bool(option("keep_going")),
         cluster=arguments.get("cluster"),
     )
+
+
+def _given_jobs() -> int | None:
+    """SCons reports 1 both for -j1 and for no -j, but only the second yields to SetOption."""
+    before: int = SCons.Script.GetOption("num_jobs")
+    SCons.Script.SetOption("num_jobs", before + 1)
+    return before if SCons.Script.GetOption("num_jobs") == before else None
 
 
 def library(env: Environment, request: BuildRequest) -> Node:

@@ -1,17 +1,16 @@
 """One build, from its request to its published files. The graph calls `compile` and `finish`."""
 
-import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
-from kernelmill.build.compile import Compiled, Failed, Recipe, run_compiler
+from kernelmill.build.budget import MemoryBudget
+from kernelmill.build.compile import Compiled, Failed, run_compiler
 from kernelmill.build.failures import compile_error
-from kernelmill.build.files import Stamp, stamp
 from kernelmill.build.fingerprint import Fingerprint
 from kernelmill.build.folder import locked, publish, scratch_folder
 from kernelmill.build.gate import apply_limits
+from kernelmill.build.inputs import input_files
 from kernelmill.build.link import stage_output
 from kernelmill.build.machine import capacity
 from kernelmill.build.objects import Objects, Runner
@@ -21,8 +20,6 @@ from kernelmill.build.selection import select_space
 from kernelmill.build.toolchain import find_compiler
 from kernelmill.build.units import Unit, host_units, instance_units
 from kernelmill.render.instances import instance_sources, write_instances
-
-GENERATOR_STAGES = ("blueprint", "space", "render", "build")
 
 
 @contextmanager
@@ -37,7 +34,7 @@ def open_session(request: BuildRequest, progress: Progress) -> Iterator["Session
 class Session:
     def __init__(self, request: BuildRequest, progress: Progress) -> None:
         """Everything that can refuse the request happens here, before anything is written."""
-        self._began_ns = time.time_ns()
+        self._fingerprint = Fingerprint(request)
         self._request, self._progress = request, progress
         self._objects = Objects(request.use_cache, progress.say)
         self._space = select_space(request.config, request.targets, request.only)
@@ -54,7 +51,7 @@ class Session:
         cleanup.enter_context(locked(self.out, self._progress.say))
         self._scratch = cleanup.enter_context(scratch_folder(self.out))
         cleanup.callback(self._objects.close)
-        Fingerprint(self._request).forget()
+        self._fingerprint.forget()
         self._units = self._render()
         if shard := self._request.shard:
             self._units = self._units[shard[0] - 1 :: shard[1]]
@@ -85,7 +82,12 @@ class Session:
         published = publish(stage, self.out, library)
         rows = sum(1 for _ in space.builds())
         self.result = self._result(self.out / library.relative_to(stage), rows, link_seconds, warnings)
-        self._record_fingerprint(self.result, published)
+        if self._objects.inputs_held_still:
+            inputs = input_files(self._space, [*self._compilers.values(), self._host_compiler])
+            follow_gpus = not (self._request.targets or self._space.config.targets)
+            self._fingerprint.record(
+                self.result, inputs, self._objects.digests.stamps, published, follow_gpus
+            )
 
     def _render(self) -> list[Unit]:
         """Host code comes first: it is the slowest to compile, and should not be left to run alone."""
@@ -96,27 +98,27 @@ class Session:
         return units
 
     def _choose_jobs(self, cleanup: ExitStack) -> None:
-        request = self._request
-        instances = [unit for unit in self.pending if unit.instance]
-        local = [unit for unit in self.pending if not (request.cluster and unit.instance)]
-        room = capacity().jobs(self._objects.history.peak_bytes(local))
-        self.jobs = request.jobs or room
-        if request.cluster and instances:
+        """SCons gets a job for each core, or for each of the cluster's, and the budget may hold some back."""
+        request, machine = self._request, capacity()
+        self._budget = MemoryBudget(machine, self._objects.history, self.pending)
+        self.jobs = request.jobs or machine.cores
+        at_once = request.jobs or self._budget.jobs()
+        if request.cluster and (instances := [unit for unit in self.pending if unit.instance]):
             from kernelmill.build.cluster import Cluster, dask_client
 
-            workers = request.jobs or capacity().jobs(self._objects.history.peak_bytes(instances))
-            client = cleanup.enter_context(dask_client(request.cluster, workers, self._progress.say))
+            client = cleanup.enter_context(dask_client(request.cluster, at_once, self._progress.say))
             cluster = Cluster(client, instances, request.timeout)
-            self._remote = lambda recipe: cluster.run(recipe, self.interrupted)
-            self.jobs = request.jobs or cluster.jobs
-        # With a cluster the job count is the cluster's, and only `room` of those jobs may compile here.
-        self._local_slots = threading.Semaphore(room if self._remote else len(self.pending))
+            self._remote = lambda unit: cluster.run(unit.recipe, self.interrupted)
+            self.jobs = at_once = request.jobs or cluster.jobs
         cached = len(self._units) - len(self.pending)
-        self._progress.say(f"compiling {len(self.pending)} files, {self.jobs} at once; {cached} are cached")
+        self._progress.say(f"compiling {len(self.pending)} files, {at_once} at once; {cached} are cached")
 
-    def _run_here(self, recipe: Recipe) -> Compiled | Failed:
-        with self._local_slots:
-            return run_compiler(recipe, self._scratch, self._request.timeout, self.interrupted)
+    def _run_here(self, unit: Unit) -> Compiled | Failed:
+        user_chose = self._request.jobs and not self._remote
+        with nullcontext() if user_chose else self._budget.room_for(unit):
+            outcome = run_compiler(unit.recipe, self._scratch, self._request.timeout, self.interrupted)
+            self._budget.observe(unit, outcome.peak_bytes)
+        return outcome
 
     def _result(self, library: Path | None, rows: int, link_seconds: float, more: list[str]) -> BuildResult:
         compiled = sum(1 for unit in self.pending if unit.instance)
@@ -131,27 +133,3 @@ class Session:
         )
         self._progress.finished(result)
         return result
-
-    def _record_fingerprint(self, result: BuildResult, published: list[Path]) -> None:
-        inputs = _stamps(self._input_files())
-        edited = any(now and self._began_ns <= now[2] <= time.time_ns() for now in inputs.values())
-        if self._objects.inputs_held_still and not edited:
-            files = self._objects.digests.stamps | inputs | _stamps(published)
-            follow_gpus = not (self._request.targets or self._space.config.targets)
-            Fingerprint(self._request).record(result, files, follow_gpus)
-
-    def _input_files(self) -> list[Path]:
-        """What shapes the library, besides the files that the compilers read."""
-        package = Path(__file__).parents[1]
-        own = [path for stage in GENERATOR_STAGES for path in (package / stage).rglob("*.*")]
-        modules = [blueprint.python for blueprint in self._space.blueprints.values() if blueprint.python]
-        return [
-            *self._space.config.sources,
-            *(path for module in modules for path in module.parent.glob("*.py")),
-            *(Path(compiler.argv[0]) for compiler in (*self._compilers.values(), self._host_compiler)),
-            *(path for path in own if path.suffix != ".pyc"),
-        ]
-
-
-def _stamps(paths: list[Path]) -> dict[str, Stamp]:
-    return {str(path.absolute()): stamp(path) for path in paths}

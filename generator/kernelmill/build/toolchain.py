@@ -13,16 +13,12 @@ from pathlib import Path
 from typing import Literal
 
 from kernelmill.blueprint.model import Target
+from kernelmill.build.environment import COMPILER_SETTINGS, FLAG_VARIABLES
 from kernelmill.build.flags import architecture_flags
 from kernelmill.errors import KernelmillError
 
 Kind = Literal["amd", "nvidia", "host"]
 
-SETTINGS: dict[Kind, str] = {
-    "amd": "KERNELMILL_AMD_CLANG",
-    "nvidia": "KERNELMILL_NVCC",
-    "host": "KERNELMILL_CXX",
-}
 WHAT_TO_INSTALL: dict[Kind, str] = {
     "amd": "Run `pip install 'ziglang==0.17.*'` (kernelmill's `toolchain` extra; it needs no root), "
     "or install ROCm, or a recent clang with its lld",
@@ -55,7 +51,7 @@ def compiler_kind(target: Target | None) -> Kind:
 
 def find_compiler(target: Target | None) -> Compiler:
     kind = compiler_kind(target)
-    setting = os.environ.get(SETTINGS[kind])
+    setting = os.environ.get(COMPILER_SETTINGS[kind])
     refusals = []
     for program in [setting] if setting else _usual_programs(kind):
         try:
@@ -63,12 +59,12 @@ def find_compiler(target: Target | None) -> Compiler:
             if target and kind == "amd":
                 _check_builds(compiler, target)
         except MissingCompilerError as refusal:
-            refusals.append(f"\n  {SETTINGS[kind] + '=' if setting else ''}{program}: {refusal}")
+            refusals.append(f"\n  {COMPILER_SETTINGS[kind] + '=' if setting else ''}{program}: {refusal}")
         else:
             return compiler
     raise MissingCompilerError(
         f"no compiler for {target.name if target else 'host code'}{''.join(refusals)}\n"
-        f"  {WHAT_TO_INSTALL[kind]}; or set {SETTINGS[kind]} to the compiler's path."
+        f"  {WHAT_TO_INSTALL[kind]}; or set {COMPILER_SETTINGS[kind]} to the compiler's path."
     )
 
 
@@ -118,7 +114,9 @@ def _identify(kind: Kind, program: str) -> Compiler:
     lines = [line for line in lines if not line.startswith(("InstalledDir", "Configuration file"))]
     with Path(argv[0]).open("rb") as executable:
         # The start of the file tells apart two builds of one version, and holds all of a wrapper script.
-        identity = hashlib.sha256("\n".join(lines).encode() + executable.read(1 << 16)).hexdigest()
+        start = executable.read(1 << 16)
+    description = [*lines, *(os.environ.get(name, "") for name in FLAG_VARIABLES)]
+    identity = hashlib.sha256(os.fsencode("\n".join(description)) + start).hexdigest()
     version = next((line for line in lines if re.search(r"\d\.\d", line)), "unknown version")
     return Compiler(kind, argv, version, identity, environment)
 

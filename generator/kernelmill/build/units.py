@@ -18,9 +18,14 @@ class Unit:
     name: str
     target_name: str
     kernel: str
-    """Units of one kernel and target have similar costs and headers. A host source stands alone."""
+    """For host code, the source's name."""
     recipe: Recipe
     instance: Instance | None = None
+
+    @property
+    def group(self) -> tuple[str, str]:
+        """Units of one kernel and target have similar costs and headers."""
+        return self.target_name, self.kernel
 
     def __str__(self) -> str:
         return f"{self.name} for {self.target_name}"

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from kernelmill.errors import InputError, KernelmillError
+from kernelmill.version import VERSION
 
 # Each name is a module of this package with a click command called `command`, and its line in --help.
 COMMANDS = {
@@ -59,7 +60,7 @@ class LazyGroup(click.Group):
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["--help"], "max_content_width": 110})
-@click.version_option(package_name="kernelmill")
+@click.version_option(VERSION)
 def main() -> None:
     """Turn YAML blueprints into a GPU kernel library.
 

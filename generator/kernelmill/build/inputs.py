@@ -1,0 +1,23 @@
+"""The files that shape a library, besides those that its compilers read."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from kernelmill.build.toolchain import Compiler
+from kernelmill.paths import RUNTIME
+from kernelmill.space.model import Space
+
+GENERATOR_STAGES = ("blueprint", "space", "render", "build")
+
+
+def input_files(space: Space, compilers: Iterable[Compiler]) -> list[Path]:
+    package = Path(__file__).parents[1]
+    generator = [path for stage in GENERATOR_STAGES for path in (package / stage).rglob("*.*")]
+    modules = [blueprint.python for blueprint in space.blueprints.values() if blueprint.python]
+    return [
+        *space.config.sources,
+        *(path for module in modules for path in module.parent.glob("*.py")),
+        *(Path(compiler.argv[0]) for compiler in compilers),
+        *(path for path in generator if path.suffix != ".pyc"),
+        RUNTIME,  # a folder's time changes when it gains a source
+    ]
