@@ -28,6 +28,10 @@ JOBS_PER_THREAD = 2  # one compiling and one on its way, so that no worker waits
 def dask_client(address: str, local_workers: int, say: Callable[[str], None]) -> Iterator[Any]:
     """A client of a cluster that has a worker. The address `local` starts one on loopback."""
     with ExitStack() as cleanup:
+        # The client logs a traceback for each failure that also reaches us as an exception.
+        log = logging.getLogger("distributed.client")
+        cleanup.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
         scheduler = cleanup.enter_context(_local_cluster(local_workers)) if address == "local" else address
         try:
             client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
