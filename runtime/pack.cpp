@@ -72,7 +72,10 @@ Status Pack::open_file() {
                                                     : "has another format version");
 }
 
-Status Pack::damaged(const char* cause) const {
+// Closes the file, so that the next call sees a mended one.
+Status Pack::damaged(const char* cause) {
+  if (file_ >= 0) close(file_);
+  file_ = -1;
   if (!target_.pack_file) return Status::failure(KM_BAD_PACK, "the embedded pack %s; build again", cause);
   return Status::failure(KM_BAD_PACK, "%s/%s %s; copy it again with its library", library_folder,
                          target_.pack_file.get(), cause);

@@ -15,7 +15,7 @@ class Pack {
 
  private:
   Status open_file();
-  Status damaged(const char* cause) const;
+  Status damaged(const char* cause);
 
   const table::Target& target_;
   int file_ = -1;  // Stays open, so that a rebuild does not take the code away from a running program.

@@ -34,7 +34,8 @@ Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launc
     params.x = stage.y;
     params.x_stride = stage.y_stride;
   }
-  return launcher.launch(*plan.scale, grid_for(args, *plan.scale), params);
+  const LaunchOrder order = plan.scale_stage ? LaunchOrder::overlap_previous : LaunchOrder::after_previous;
+  return launcher.launch(*plan.scale, grid_for(args, *plan.scale), params, order);
 }
 
 }  // namespace km::host::scale

@@ -12,8 +12,7 @@ from kernelmill.render.blob import NONE, Blob, pack_words
 from kernelmill.render.c_interface import public_header
 from kernelmill.render.host import VERSION_SCRIPT
 from kernelmill.render.kernel_table import KernelWriter
-from kernelmill.render.packs import CodeObject as CodeObject
-from kernelmill.render.packs import Pack
+from kernelmill.render.packs import CodeObject, Pack
 from kernelmill.render.text import render
 from kernelmill.space.dispatch import KernelTable, build_table
 from kernelmill.space.model import OperatorSpace, Space

@@ -13,6 +13,7 @@ struct Rows {
 
   KM_DEVICE static void run(const Params& params, Shared&) {
     const long long row = km::block_y(), column = km::block_x() * (kBlock + 0LL) + km::thread_id();
+    km::wait_for_previous_kernel();
     if (kPadded && column >= params.n) return;
     const Element x = static_cast<const Element*>(params.x)[row * params.x_stride + column];
     static_cast<Element*>(params.y)[row * params.y_stride + column] =

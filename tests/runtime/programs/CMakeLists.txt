@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(caller C)
+find_package(kernelmill REQUIRED)
+add_executable(caller caller.c)
+target_link_libraries(caller PRIVATE kernelmill::kernelmill pthread)
