@@ -47,7 +47,7 @@ facts:
   hdim_v: {min: 1, max: 256, doc: Head dim of v and o.}
   ragged_k: {values: [0, 1], doc: 1 when real key lengths are given.}
   alignment: {values: [2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
-  packed_rows: {min: 0, doc: Query rows that share one key head.}
+  positive_scale: {values: [0, 1], doc: 1 when the scale is above zero.}
 
 traits:
   dtype:
@@ -94,6 +94,7 @@ kernels:
       pipeline: {values: [portable], label: {portable: ""}}
       tile:
         values:
+          64x16: {m: 64, n: 16}
           64x32: {m: 64, n: 32}
           64x64: {m: 64, n: 64}
           128x32: {m: 128, n: 32}
@@ -108,10 +109,16 @@ kernels:
         b: dtype.gemm
         where: name in ['mfma_32x32x8_t', 'mfma_32x32x16_sb_t', 'mfma_16x16x16_t', 'mfma_native_32x32x16_sb_t',
                         'wmma_16x16x16_t', 'mma_16x8x16']
+      q_in: {when: "pipeline == 'portable'", values: [registers, lds], label: {registers: "", lds: qlds}}
       blocks_per_cu: {values: [1, 2, 3], label: "o{}"}
     let:
-      lds: 2 * (hdim + 8) * max(tile.m, 2 * (tile.n + 8))
-      accumulators: tile.m * (tile.n + hdim) // (warps * target.wave_size)
+      q_bytes: 2 * tile.m * (hdim + 8)
+      score_tiles: (1 if bias == 'elementwise' else 0) + (1 if target.family == 'rdna3' else 0)
+      loop_bytes: 2 * tile.n * (hdim + 8) + 2 * (tile.n + 8) * (hdim + score_tiles * tile.m)
+      lds: q_bytes + loop_bytes if q_in == 'lds' else max(q_bytes, loop_bytes)
+      accumulators: tile.m * (tile.n + hdim + (0 if q_in == 'lds' else hdim // 2)) // (warps * target.wave_size)
+    guards:
+      scale_folds_into_exponent: positive_scale == 1 or unaligned or bias != 'none'
     rules:
       group_needs_seqlen_pads:
         require: mode == 'batch' or (pad_seqlen_q and pad_seqlen_k)
@@ -125,6 +132,9 @@ kernels:
       warp_rows:
         require: tile.m % (warps * warp_gemm.m) == 0 and tile.m <= 32 * warps
         because: each warp takes whole warp GEMM rows, 32 at most
+      warp_keys:
+        require: tile.n >= warp_gemm.n
+        because: a tile is at least one warp GEMM wide
       fits_lds:
         require: lds <= target.lds_bytes and lds * blocks_per_cu <= target.lds_bytes_per_cu
         because: the tiles of all resident blocks must fit in LDS
@@ -133,15 +143,21 @@ kernels:
         because: the accumulators of all resident blocks must fit in registers
     defaults:
       - when: target.matrix_unit == 'mfma' and hdim <= 128
-        use: {pipeline: portable, tile: 128x32, warps: 4, warp_gemm: mfma_32x32x16_sb_t, blocks_per_cu: 1}
+        use: {pipeline: portable, tile: 128x32, warps: 4, warp_gemm: mfma_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
       - when: target.matrix_unit == 'mfma' and hdim == 256
-        use: {pipeline: portable, tile: 64x32, warps: 4, warp_gemm: mfma_16x16x16_t, blocks_per_cu: 1}
-      - when: target.matrix_unit == 'wmma'
-        use: {pipeline: portable, tile: 64x32, warps: 4, warp_gemm: wmma_16x16x16_t, blocks_per_cu: 1}
-      - when: target.matrix_unit == 'mma' and hdim <= 128
-        use: {pipeline: portable, tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, blocks_per_cu: 2}
+        use: {pipeline: portable, tile: 64x32, warps: 4, warp_gemm: mfma_16x16x16_t, q_in: registers, blocks_per_cu: 1}
+      - when: target.matrix_unit == 'wmma' and hdim <= 128
+        use: {pipeline: portable, tile: 64x32, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
+      - when: target.matrix_unit == 'wmma' and hdim == 256
+        use: {pipeline: portable, tile: 64x16, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
+      - when: target.matrix_unit == 'mma' and hdim <= 64
+        use: {pipeline: portable, tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
+      - when: target.matrix_unit == 'mma' and hdim == 128 and bias == 'none' and dropout == 'none' and not unaligned
+        use: {pipeline: portable, tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 2}
+      - when: target.matrix_unit == 'mma' and hdim == 128 and (bias != 'none' or dropout != 'none' or unaligned)
+        use: {pipeline: portable, tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
       - when: target.matrix_unit == 'mma' and hdim == 256
-        use: {pipeline: portable, tile: 128x64, warps: 8, warp_gemm: mma_16x8x16, blocks_per_cu: 1}
+        use: {pipeline: portable, tile: 128x64, warps: 8, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 1}
 
   fmha_fwd_splitkv:
     header: kernelmill/ops/fmha_fwd/splitkv.h
@@ -163,7 +179,7 @@ kernels:
         where: name in ['mfma_4x64x16', 'mfma_16x16x16_t', 'mfma_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
       warp_gemm_pv: {<<: *decode_warp_gemms, usually: warp_gemm_qk, label: "pv{}"}
     let:
-      lds: stages * 4 * (tile.n + 8) * (hdim + 8) + 2 * tile.m * (hdim + 2 * tile.n + 16)
+      lds: stages * 4 * tile.n * (hdim + 8) + 2 * tile.m * (hdim + (stages + 2) * (tile.n + 8))
     rules:
       hdim_pads_together:
         require: pad_hdim_q == pad_hdim_v and (pad_hdim_q or not unaligned)

@@ -12,6 +12,7 @@ struct Params {
   Tensor<4> dq_sums;  // float32, not yet scaled; as wide as the main kernel's head dim
   i64 split_stride;   // between the copies of dq_sums
   int splits;         // copies; in deterministic mode each has one block adding to it
+  int deterministic;  // an instance that can be need not be
   // Row tiles in the small kernels; key tiles, or in deterministic mode splits, in the main one.
   attention::TileOrder order;
 };

@@ -217,9 +217,10 @@ struct Kernel {
     const Sequence sequence = Sequence::find<Config>(params.problem, work.sequence);
     if constexpr (Config::deterministic) {
       // Only this block adds to its split, and one thread to each sum, so the order is fixed.
+      const int split = params.deterministic ? work.tile : 0;
       KM_NO_UNROLL
-      for (int key = work.tile * kN; key < sequence.key_slot; key += params.splits * kN) {
-        run_key_tile(params, shared, sequence, work.head, key, work.tile);
+      for (int key = work.tile * kN; key < sequence.key_slot; key += params.order.tiles * kN) {
+        run_key_tile(params, shared, sequence, work.head, key, split);
         block_barrier();
       }
     } else if (!Config::mode::group || work.tile * kN < sequence.key_slot) {

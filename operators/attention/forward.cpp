@@ -1,0 +1,108 @@
+#include "fmha_fwd_host.h"
+#include "kernelmill/ops/fmha_fwd/params.h"
+#include "problem.h"
+
+namespace km::host::fmha_fwd {
+namespace {
+
+using namespace attention;
+
+constexpr int64_t kLongestShortQuery = 16;
+constexpr int64_t kMostSplits = 128;
+
+Status check_paging(const Args& args) {
+  if (!args.block_table) {
+    return args.seqstart_q && !args.seqstart_k ? Status::invalid("seqstart_q needs seqstart_k") : Status::ok();
+  }
+  KM_TRY(check_pointer("block_table", args.block_table, 4));
+  if (args.dropout > 0 || args.randval) return Status::invalid("a paged cache cannot be used with dropout");
+  return check_range("page_size", args.page_size, 1, kUnbounded);
+}
+
+// How the split-KV kernel's work is cut up, and the workspace that its parts meet in.
+struct Splitting {
+  int64_t row_tiles, splits, pitch, partials;
+
+  Splitting(const Args& args, const Device& device, const FmhaFwdSplitkvInstance& instance)
+      : row_tiles(ceil_div(longest_query(args) * (args.heads_q / args.heads_k), instance.tile.m)),
+        splits(args.num_splits ? args.num_splits : choose(args, device, instance)),
+        pitch(round_up(args.hdim_v, 4)),
+        partials(splits > 1 ? entries(args) * args.heads_q * args.seqlen_q * splits : 0) {}
+
+  int64_t blocks_per_split(const Args& args) const { return row_tiles * args.heads_k * args.batch; }
+
+  // The fewest splits that nearly fill their last wave of blocks, each split with several tiles.
+  int64_t choose(const Args& args, const Device& device, const FmhaFwdSplitkvInstance& instance) const {
+    const int64_t resident = min(4, max(1, device.lds_bytes_per_cu / max(instance.shared_bytes, 32 << 10)));
+    const int64_t slots = device.compute_units * resident, blocks = blocks_per_split(args);
+    const int64_t most = min(kMostSplits, max(1, longest_key(args) / (4 * instance.tile.n)));
+    int64_t count = min(most, max(1, slots / blocks));
+    while (count < most && 5 * count * blocks < 4 * round_up(count * blocks, slots)) ++count;
+    return count;
+  }
+};
+
+Status launch_decode(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
+  const Splitting splitting(args, device, *plan.fmha_fwd_splitkv);
+  float* partial_o = static_cast<float*>(launcher.workspace());
+  const km::fmha_fwd::SplitParams params{make_problem<MaskArgument>(args), KM_TENSOR(args, block_table), partial_o,
+      partial_o + splitting.partials * splitting.pitch, int(splitting.pitch), int(args.page_size),
+      int(splitting.splits), int(splitting.row_tiles)};
+  KM_TRY(launcher.launch(*plan.fmha_fwd_splitkv, {splitting.blocks_per_split(args) * splitting.splits}, params));
+  if (splitting.splits == 1) return Status::ok();
+  return launcher.launch(*plan.fmha_fwd_combine, {args.batch * args.heads_q * longest_query(args)}, params,
+                         LaunchOrder::overlap_previous);
+}
+
+Status launch_prefill(const Args& args, const FmhaFwdInstance& instance, Launcher& launcher) {
+  const Problem problem = make_problem<MaskArgument>(args);
+  const int64_t key_bytes = longest_key(args) * (args.hdim_q + args.hdim_v) * 2 / problem.group;
+  const TileOrder order =
+      tile_order(ceil_div(longest_query(args), instance.tile.m), args.batch * args.heads_q, args.mask, key_bytes);
+  return launcher.launch(instance, {blocks(order)}, km::fmha_fwd::Params{problem, order});
+}
+
+}  // namespace
+
+Status describe(const Args& args, const Device&, Call& call) {
+  KM_TRY(check_sizes(args));
+  KM_TRY(check_range("num_splits", args.num_splits, 0, kMostSplits));
+  if (args.batch == 0 || args.seqlen_q == 0) return Status::nothing_to_do();
+  const ElementBytes bytes = element_bytes(call);
+  KM_TRY(check_inputs(args, bytes));
+  KM_TRY(check_pointer("lse", args.lse, bytes.lse, false));
+  KM_TRY(check_paging(args));
+
+  describe_common(args, call);
+  call.lse = args.lse != nullptr;
+  call.paged = args.block_table != nullptr;
+  call.split = call.paged || args.num_splits > 1 || call.seqlen_q <= kLongestShortQuery;
+  call.positive_scale = args.scale > 0;
+  if (call.split) KM_TRY(check_range("seqlen_q times heads_q", call.seqlen_q * args.heads_q, 0, INT32_MAX));
+
+  Alignment alignment;
+  alignment.add(KM_TENSOR(args, q), bytes.q, args.hdim_q);
+  alignment.add(KM_TENSOR(args, k), bytes.k, args.hdim_q);
+  alignment.add(KM_TENSOR(args, o), bytes.o, args.hdim_v);
+  if (args.v_strides[3] != 1 && args.v_strides[2] == 1) {
+    call.v_layout = VLayout::col;
+    const bool ends_anywhere = args.seqstart_q || args.real_seqlen_k || call.paged;
+    alignment.add(KM_TENSOR(args, v), bytes.v, ends_anywhere ? 1 : args.seqlen_k, 2);
+  } else {
+    alignment.add(KM_TENSOR(args, v), bytes.v, args.hdim_v);
+  }
+  call.alignment = alignment.fact();
+  return Status::ok();
+}
+
+size_t workspace_size(const Args& args, const Device& device, const Plan& plan) {
+  if (plan.fmha_fwd) return 0;
+  const Splitting splitting(args, device, *plan.fmha_fwd_splitkv);
+  return splitting.partials * (splitting.pitch + 1) * sizeof(float);
+}
+
+Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
+  return plan.fmha_fwd ? launch_prefill(args, *plan.fmha_fwd, launcher) : launch_decode(args, device, plan, launcher);
+}
+
+}  // namespace km::host::fmha_fwd

@@ -1,0 +1,145 @@
+// The host code that the forward and the backward share. Their arguments have the same names.
+#pragma once
+
+#include "arguments.h"
+#include "kernelmill/ops/attention/params.h"
+
+namespace km::host::attention {
+
+using km::attention::kUnbounded;
+using km::attention::Problem;
+using km::attention::TileOrder;
+
+template <class Args>
+int64_t longest_query(const Args& args) {
+  return args.seqstart_q && args.max_seqlen_q ? min(args.max_seqlen_q, args.seqlen_q) : args.seqlen_q;
+}
+
+template <class Args>
+int64_t longest_key(const Args& args) {
+  return args.seqstart_q && args.max_seqlen_k ? min(args.max_seqlen_k, args.seqlen_k) : args.seqlen_k;
+}
+
+// The tensors' extent along the batch dimension.
+template <class Args>
+int64_t entries(const Args& args) {
+  return args.seqstart_q ? 1 : args.batch;
+}
+
+// Gathers the alignment fact. Kernels move eight elements at a time, which the fact counts as 16 bytes.
+class Alignment {
+ public:
+  // `along` is the dimension that must be contiguous, and `extent` its length.
+  void add(const Tensor<4>& tensor, int element_bytes, int64_t extent, int along = 3) {
+    bits_ |= reinterpret_cast<uintptr_t>(tensor.data) >> __builtin_ctz(element_bytes);
+    bits_ |= extent | (tensor.strides[along] != 1) | tensor.strides[0] | tensor.strides[1] | tensor.strides[5 - along];
+  }
+
+  int64_t fact() const { return 2 * common_power_of_two(bits_, 8); }
+
+ private:
+  uint64_t bits_ = 0;
+};
+
+template <class Args>
+Status check_sizes(const Args& args) {
+  KM_TRY(check_range("batch", args.batch, 0, INT32_MAX));
+  KM_TRY(check_range("heads_q", args.heads_q, 1, INT32_MAX));
+  KM_TRY(check_range("batch times heads_q", args.batch * args.heads_q, 0, INT32_MAX));
+  KM_TRY(check_range("heads_k", args.heads_k, 1, args.heads_q));
+  if (uint32_t(args.heads_q) % uint32_t(args.heads_k)) {
+    return Status::invalid("heads_q is %d, which is no multiple of heads_k, %d", int(args.heads_q), int(args.heads_k));
+  }
+  KM_TRY(check_range("seqlen_q", args.seqlen_q, 0, kUnbounded));
+  KM_TRY(check_range("seqlen_k", args.seqlen_k, 0, kUnbounded));
+  KM_TRY(check_range("max_seqlen_q", args.max_seqlen_q, 0, INT64_MAX));
+  KM_TRY(check_range("max_seqlen_k", args.max_seqlen_k, 0, INT64_MAX));
+  KM_TRY(check_range("hdim_q", args.hdim_q, 1, 256));
+  KM_TRY(check_range("hdim_v", args.hdim_v, 1, 256));
+  KM_TRY(check_range("window_left", args.window_left, -1, INT64_MAX));
+  return check_range("window_right", args.window_right, -1, INT64_MAX);
+}
+
+template <class Args, class ElementBytes>
+Status check_inputs(const Args& args, const ElementBytes& bytes) {
+  if (!(args.dropout >= 0 && args.dropout < 1)) {
+    return Status::invalid("dropout is %g; it must be from 0 to below 1", args.dropout);
+  }
+  if (!__builtin_isfinite(args.scale)) return Status::invalid("scale is %g; it must be finite", args.scale);
+  if (args.bias && args.alibi_slopes) return Status::invalid("give bias or alibi_slopes, not both");
+  if (args.seqstart_k && !args.seqstart_q) return Status::invalid("seqstart_k needs seqstart_q");
+  KM_TRY(check_pointer("q", args.q, bytes.q, args.seqlen_q > 0));
+  KM_TRY(check_pointer("k", args.k, bytes.k, args.seqlen_k > 0));
+  KM_TRY(check_pointer("v", args.v, bytes.v, args.seqlen_k > 0));
+  KM_TRY(check_pointer("o", args.o, bytes.o, args.seqlen_q > 0));
+  KM_TRY(check_pointer("bias", args.bias, bytes.bias, false));
+  KM_TRY(check_pointer("alibi_slopes", args.alibi_slopes, 4, false));
+  KM_TRY(check_pointer("seqstart_q", args.seqstart_q, 4, false));
+  KM_TRY(check_pointer("seqstart_k", args.seqstart_k, 4, false));
+  KM_TRY(check_pointer("real_seqlen_k", args.real_seqlen_k, 4, false));
+  KM_TRY(check_pointer("device_seed", args.device_seed, 8, false));
+  return check_pointer("device_offset", args.device_offset, 8, false);
+}
+
+template <class Args, class Call>
+void describe_common(const Args& args, Call& call) {
+  using Mode = decltype(call.mode);
+  using Bias = decltype(call.bias);
+  using Dropout = decltype(call.dropout);
+  call.mode = args.seqstart_q ? Mode::group : Mode::batch;
+  call.mask = args.mask != 0;
+  call.bias = args.bias ? Bias::elementwise : args.alibi_slopes ? Bias::alibi : Bias::none;
+  call.dropout = args.randval ? Dropout::stored : args.dropout > 0 ? Dropout::on : Dropout::none;
+  call.batch_heads = args.batch * args.heads_q;
+  call.seqlen_q = longest_query(args);
+  call.seqlen_k = longest_key(args);
+  call.hdim_q = args.hdim_q;
+  call.hdim_v = args.hdim_v;
+  call.ragged_k = args.real_seqlen_k != nullptr;
+}
+
+template <class MaskArgument, class Args>
+Problem make_problem(const Args& args) {
+  const auto mask = static_cast<MaskArgument>(args.mask);
+  const auto bound = [&](int64_t window) -> int {
+    return mask == MaskArgument::none || window < 0 ? kUnbounded : min(window, kUnbounded);
+  };
+  Problem problem;
+  problem.q = KM_TENSOR(args, q);
+  problem.k = KM_TENSOR(args, k);
+  problem.v = KM_TENSOR(args, v);
+  problem.o = KM_TENSOR(args, o);
+  problem.bias = KM_TENSOR(args, bias);
+  problem.randval = KM_TENSOR(args, randval);
+  problem.lse = KM_TENSOR(args, lse);
+  problem.alibi_slopes = KM_TENSOR(args, alibi_slopes);
+  problem.seqstart_q = static_cast<const int*>(args.seqstart_q);
+  problem.seqstart_k = static_cast<const int*>(args.seqstart_k);
+  problem.real_seqlen_k = static_cast<const int*>(args.real_seqlen_k);
+  problem.dropout = {args.seed, args.offset, static_cast<const u64*>(args.device_seed),
+                     static_cast<const u64*>(args.device_offset), u32(args.dropout * 256.0 + 0.5), 1 / (1 - args.dropout)};
+  problem.batch = args.batch;
+  problem.heads_q = args.heads_q;
+  problem.heads_k = args.heads_k;
+  problem.group = problem.heads_q / problem.heads_k;
+  problem.seqlen_q = args.seqlen_q;
+  problem.seqlen_k = args.seqlen_k;
+  problem.hdim_q = args.hdim_q;
+  problem.hdim_v = args.hdim_v;
+  problem.window_left = bound(args.window_left);
+  problem.window_right = bound(args.window_right);
+  problem.top_left = mask == MaskArgument::top_left;
+  problem.scale = args.scale;
+  return problem;
+}
+
+// Under a mask tiles differ in length, so as many heads go together as keep `streamed_bytes` each in cache.
+inline TileOrder tile_order(int64_t tiles, int64_t heads, bool masked, int64_t streamed_bytes) {
+  constexpr int64_t kCacheBytes = 32 << 20;
+  const int64_t together = masked ? min(heads, max(1, kCacheBytes / max(1, streamed_bytes))) : 1;
+  return {int(tiles), int(heads), int(ceil_div(heads, ceil_div(heads, together)))};
+}
+
+inline int64_t blocks(const TileOrder& order) { return int64_t(order.tiles) * order.heads; }
+
+}  // namespace km::host::attention

@@ -1,0 +1,51 @@
+#include "add_rmsnorm2d_rdquant_host.h"
+#include "arguments.h"
+#include "kernelmill/ops/add_rmsnorm2d_rdquant/params.h"
+
+namespace km::host::add_rmsnorm2d_rdquant {
+namespace {
+
+// Has a low bit set for each power of two, in elements, that the tensor's rows are not aligned to.
+template <int Rank>
+uint64_t misalignment(const Tensor<Rank>& tensor, int element_bytes, int64_t rows) {
+  if (!tensor.data) return 0;
+  const uint64_t first = reinterpret_cast<uintptr_t>(tensor.data) >> __builtin_ctz(element_bytes);
+  return first | (tensor.strides[Rank - 1] != 1) | (rows > 1 ? tensor.strides[0] : 0);
+}
+
+}  // namespace
+
+Status describe(const Args& args, const Device&, Call& call) {
+  KM_TRY(check_range("m", args.m, 0, INT64_MAX));
+  KM_TRY(check_range("n", args.n, 1, 1 << 30));
+  if (!(args.eps >= 0)) return Status::invalid("eps is %g; it must not be negative", args.eps);
+  if (args.m == 0) return Status::nothing_to_do();
+  const ElementBytes bytes = element_bytes(call);
+  KM_TRY(check_pointer("a", args.a, bytes.a));
+  KM_TRY(check_pointer("b", args.b, bytes.b));
+  KM_TRY(check_pointer("gamma", args.gamma, bytes.gamma));
+  KM_TRY(check_pointer("qy", args.qy, bytes.qy));
+  KM_TRY(check_pointer("yscale", args.yscale, bytes.scale));
+  KM_TRY(check_pointer("x", args.x, bytes.x, false));
+
+  call.save_x = args.x != nullptr;
+  call.m = args.m;
+  call.n = args.n;
+  call.alignment = common_power_of_two(
+      args.n | misalignment(KM_TENSOR(args, a), bytes.a, args.m) | misalignment(KM_TENSOR(args, b), bytes.b, args.m) |
+          misalignment(KM_TENSOR(args, gamma), bytes.gamma, 1) | misalignment(KM_TENSOR(args, qy), bytes.qy, args.m) |
+          misalignment(KM_TENSOR(args, x), bytes.x, args.m),
+      8);
+  return Status::ok();
+}
+
+size_t workspace_size(const Args&, const Device&, const Plan&) { return 0; }
+
+Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launcher) {
+  const km::add_rmsnorm2d_rdquant::Params params{KM_TENSOR(args, a), KM_TENSOR(args, b), KM_TENSOR(args, qy),
+      KM_TENSOR(args, x), KM_TENSOR(args, gamma), KM_TENSOR(args, yscale), args.m, int(args.n), args.eps};
+  const auto& instance = *plan.add_rmsnorm2d_rdquant;
+  return launcher.launch(instance, {(args.m - 1) / instance.rows_per_block + 1}, params);
+}
+
+}  // namespace km::host::add_rmsnorm2d_rdquant
