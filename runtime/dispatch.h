@@ -15,6 +15,32 @@ inline int16_t log_size(int64_t size) {
   return bits >> 19;
 }
 
+// The first of the nearest points.
+inline uint32_t nearest_in_leaf(const table::Leaf& leaf, const int16_t* sizes, uint32_t size_count) {
+  using table::kGroupPoints;
+  using GroupRow = int16_t __attribute__((vector_size(2 * kGroupPoints)));
+  const int16_t* row = leaf.log_sizes.get();
+  GroupRow places = {0, 1, 2, 3, 4, 5, 6, 7}, best_places = places, least = GroupRow{} + INT16_MAX;
+  for (uint32_t group = 0; group < leaf.groups; ++group, places += kGroupPoints) {
+    GroupRow distances = {};
+    for (uint32_t i = 0; i < size_count; ++i, row += kGroupPoints) {
+      GroupRow difference;
+      memcpy(&difference, row, sizeof difference);
+      difference -= sizes[i];
+      distances += difference > -difference ? difference : -difference;
+    }
+    best_places = distances < least ? places : best_places;
+    least = distances < least ? distances : least;
+  }
+  uint32_t best = UINT32_MAX;
+#pragma GCC unroll 8
+  for (int i = 0; i < kGroupPoints; ++i) {
+    const uint32_t ranked = least[i] << 16 | best_places[i];
+    best = ranked < best ? ranked : best;
+  }
+  return leaf.points[best & 0xFFFF];
+}
+
 // The tree leads to the few measured shapes that can be nearest, however many were measured.
 inline uint32_t nearest_measured(const table::Tuning& tuning, const Request& request) {
   const List<uint32_t> size_facts = request.signature.size_facts;
@@ -26,23 +52,7 @@ inline uint32_t nearest_measured(const table::Tuning& tuning, const Request& req
     const table::Split& split = *table::Ref<table::Split>{node};
     node = split.halves[sizes[split.size_fact] > split.last_of_lower];
   }
-
-  using Row = int16_t __attribute__((vector_size(2 * table::kLeafPoints), aligned(2)));
-  const table::Leaf& leaf = *table::Ref<table::Leaf>{node - 1};
-  const Row* log_sizes = reinterpret_cast<const Row*>(&leaf + 1);
-  Row distances = {};
-  for (uint32_t i = 0; i < size_facts.size; ++i) {
-    const Row difference = log_sizes[i] - sizes[i];
-    const Row sign = difference >> 15;
-    distances += (difference ^ sign) - sign;
-  }
-  uint32_t nearest = UINT32_MAX;
-#pragma GCC unroll 8
-  for (int i = 0; i < table::kLeafPoints; ++i) {
-    const uint32_t ranked = distances[i] * table::kLeafPoints + i;
-    nearest = ranked < nearest ? ranked : nearest;
-  }
-  return leaf.points[nearest % table::kLeafPoints];
+  return nearest_in_leaf(*table::Ref<table::Leaf>{node - 1}, sizes, size_facts.size);
 }
 
 inline const Instance* best_instance(const Request& request, uint32_t kernel) {

@@ -56,12 +56,13 @@ struct CandidateList {
   Ref<CandidateList> rest;
 };
 
-inline constexpr int kLeafPoints = 8;
+inline constexpr int kGroupPoints = 8;
 
-// The measured shapes that can be the nearest one somewhere in a box of sizes. Their log sizes follow, as
-// int16_t[size facts][kLeafPoints].
+// The measured shapes that can be the nearest one somewhere in a box of sizes, in groups that fill a vector.
 struct Leaf {
-  uint32_t points[kLeafPoints];
+  Ref<uint32_t> points;
+  Ref<int16_t> log_sizes;  // [group][size fact][point]
+  uint32_t groups;
 };
 
 // Cuts a box in two. An odd offset is a Leaf's, plus 1.

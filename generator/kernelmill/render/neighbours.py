@@ -6,9 +6,11 @@ Sizes are logarithms, distance is the sum of their differences, and the earlier 
 import struct
 from collections.abc import Sequence
 
-from kernelmill.render.blob import Blob, pack_words
+from kernelmill.render.blob import Blob
 
-LEAF_POINTS = 8
+GROUP_POINTS = 8
+LEAF_POINTS = 48  # fewer would save a call little time, and make the tree far larger
+STRONGEST = 8
 LEAF_TAG = 1
 LOG_SIZES = (0, 2**15 - 1)
 
@@ -33,9 +35,11 @@ def _node(blob: Blob, points: Sequence[Point], rivals: list[int], box: Box) -> i
 
 
 def _leaf(blob: Blob, points: Sequence[Point], rivals: list[int]) -> int:
-    filled = rivals + rivals[-1:] * (LEAF_POINTS - len(rivals))
-    rows = [size for row in zip(*(points[rival] for rival in filled), strict=True) for size in row]
-    return blob.add(pack_words(*filled) + struct.pack(f"={len(rows)}h", *rows)) + LEAF_TAG
+    filled = rivals + rivals[-1:] * (-len(rivals) % GROUP_POINTS)
+    groups = [filled[start : start + GROUP_POINTS] for start in range(0, len(filled), GROUP_POINTS)]
+    sizes = [points[rival][size] for group in groups for size in range(len(points[0])) for rival in group]
+    log_sizes = blob.add(struct.pack(f"={len(sizes)}h", *sizes))
+    return blob.words([blob.words(filled), log_sizes, len(groups)]) + LEAF_TAG
 
 
 def _clamp(point: Point, box: Box) -> Point:
@@ -48,7 +52,7 @@ def _may_be_nearest(points: Sequence[Point], rivals: list[int], box: Box) -> lis
     def distance_to_box(rival: int) -> int:
         return sum(abs(a - b) for a, b in zip(points[rival], _clamp(points[rival], box), strict=True))
 
-    strongest = sorted(rivals, key=distance_to_box)[:LEAF_POINTS]
+    strongest = sorted(rivals, key=distance_to_box)[:STRONGEST]
     return [rival for rival in rivals if not any(_always_beats(points, one, rival, box) for one in strongest)]
 
 

@@ -1,0 +1,53 @@
+import random
+import struct
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kernelmill.render.atoms import as_test
+from kernelmill.render.blob import Blob
+from kernelmill.render.neighbours import write_tree
+from kernelmill.render.packs import CodeObject, Pack
+from kernelmill.space.model import Atom
+
+INT64 = st.integers(-(2**63), 2**63 - 1)
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(st.sampled_from(["%", "<=", ">=", "=="]), st.integers(1, 5000) | INT64, INT64, st.integers(-2, 2))
+def test_an_atoms_test_holds_exactly_when_the_atom_does(op, constant, anywhere, nudge):
+    atom = Atom("n", op, constant or 1)
+    multiplier, addend, limit, rotation = as_test(atom)
+    for fact in (anywhere, atom.constant + nudge, anywhere // atom.constant * atom.constant + nudge):
+        if -(2**63) <= fact < 2**63:
+            mixed = (fact * multiplier + addend) % 2**64
+            assert ((mixed >> rotation | mixed << 64 - rotation) % 2**64 <= limit) == atom.holds(fact)
+
+
+def leaf_points(table, node, sizes):
+    while node % 2 == 0:
+        size, cut, *halves = struct.unpack_from("=HhII", table, node)
+        node = halves[sizes[size] > cut]
+    points, _, groups = struct.unpack_from("=3I", table, node - 1)
+    return struct.unpack_from(f"={8 * groups}I", table, points)
+
+
+@pytest.mark.parametrize(("dimensions", "step"), [(0, 1), (1, 1), (2, 1), (3, 16), (3, 1), (5, 64)])
+def test_the_tree_keeps_the_nearest_shape_and_the_first_of_a_tie(dimensions, step):
+    rng, blob = random.Random(dimensions), Blob()
+    points = [tuple(rng.randrange(2100, 2300, step) for _ in range(dimensions)) for _ in range(150)]
+    root = write_tree(blob, points)
+    table = blob.finish((0, 0))
+    for sizes in points + [[rng.randrange(2032, 2400, 4) for _ in range(dimensions)] for _ in range(200)]:
+        distances = [sum(abs(a - b) for a, b in zip(point, sizes, strict=True)) for point in points]
+        assert min(leaf_points(table, root, sizes), key=distances.__getitem__) == distances.index(
+            min(distances)
+        )
+
+
+def test_a_pack_stores_equal_code_once():
+    code = [CodeObject(frame, 0, 0, 0, 0) for frame in (b"one", b"two", b"one")]
+    pack = Pack(code)
+    assert pack.content() == pack.header + b"onetwo"
+    assert [pack.offset(one) - len(pack.header) for one in code] == [0, 3, 0]

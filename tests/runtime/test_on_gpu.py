@@ -1,0 +1,86 @@
+"""What only a real driver can show: graph capture, and threads that have no context."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import kernelmill
+from toy.calls import SCALE_LIBRARY, SUCCESS, CLibrary, scale_args, stream_config
+
+pytestmark = pytest.mark.gpu
+
+DROPOUT_ONLY = (
+    "kernel == 'fmha_fwd' and dtype == 'bf16' and hdim == 64 and mode == 'batch' and not mask and lse"
+    " and bias == 'none' and dropout == 'on' and v_layout == 'row' and pad_seqlen_q and pad_seqlen_k"
+    " and not (pad_hdim_q or pad_hdim_v or unaligned)"
+)
+
+
+@pytest.fixture(scope="module")
+def torch():
+    torch = pytest.importorskip("torch", reason="the GPU tests need torch")
+    if not torch.cuda.is_available() or torch.cuda.get_device_capability() != (9, 0):
+        pytest.skip("needs a GPU of target sm_90a")
+    return torch
+
+
+@pytest.fixture
+def library(torch, build_library, tmp_path):
+    """A copy in which nothing has been loaded."""
+    shutil.copytree(
+        build_library(SCALE_LIBRARY, "sm_90a", "block == 64 and rows == 16") / "lib", tmp_path / "lib"
+    )
+    return CLibrary(tmp_path)
+
+
+class TwoLaunches:
+    def __init__(self, torch, library):
+        self.library = library
+        self.x, self.y, self.workspace = torch.rand(3, 4, 1024, device="cuda")
+        torch.cuda.synchronize()
+
+    def run(self, stream):
+        args = scale_args(4, 1024, x=self.x.data_ptr(), y=self.y.data_ptr(), staged=True)
+        config = stream_config(stream=stream, workspace=self.workspace.data_ptr(), workspace_size=4 * 4096)
+        assert self.library("scale", args, config) == SUCCESS, self.library.message
+
+
+@pytest.mark.parametrize("preload", [False, True])
+def test_a_first_call_can_be_captured_and_replayed(torch, library, preload):
+    call, graph = TwoLaunches(torch, library), torch.cuda.CUDAGraph()
+    if preload:
+        assert library("preload", 0) == SUCCESS, library.message
+    with torch.cuda.graph(graph):
+        call.run(torch.cuda.current_stream().cuda_stream)
+    assert not torch.equal(call.y, 2 * call.x)
+    for _ in range(2):
+        call.x.uniform_()
+        graph.replay()
+        assert torch.equal(call.y, 2 * call.x)
+
+
+@pytest.mark.parametrize("own_stream", [False, True])
+def test_a_new_thread_joins_torchs_context(torch, library, own_stream):
+    call, stream = TwoLaunches(torch, library), torch.cuda.Stream()
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(call.run, stream.cuda_stream if own_stream else None).result()
+    torch.cuda.synchronize()
+    assert torch.equal(call.y, 2 * call.x)
+
+
+def test_each_replay_reads_the_dropout_seed_and_offset_anew(torch, build_library):
+    attention = kernelmill.load(build_library("full", "sm_90a", DROPOUT_ONLY)).fmha_fwd
+    q, k, v = torch.randn(3, 1, 2, 200, 64, device="cuda", dtype=torch.bfloat16)
+    seed, offset = (torch.zeros(1, dtype=torch.int64, device="cuda") for _ in range(2))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        captured, _ = attention(q, k, v, dropout=0.3, seed=seed, offset=offset, num_splits=1)
+    replays = []
+    for numbers in [{"seed": 1, "offset": 0}, {"seed": 2, "offset": 0}, {"seed": 2, "offset": 5}]:
+        seed.fill_(numbers["seed"])
+        offset.fill_(numbers["offset"])
+        graph.replay()
+        assert torch.equal(captured, attention(q, k, v, dropout=0.3, num_splits=1, **numbers)[0])
+        assert not any(torch.equal(captured, earlier) for earlier in replays)
+        replays.append(captured.clone())
