@@ -1,0 +1,50 @@
+"""The seeded random attention cases, which between them take every pair of each kernel's trait values."""
+
+from operators.attention import drawn
+from operators.pairwise import pairwise
+
+FLAG = (False, True)
+COMMON = {
+    "dtype": ("fp16", "bf16"),
+    "hdim": (32, 64, 128, 256),
+    "mode": ("batch", "group"),
+    "mask": FLAG,
+    "bias": ("none", "elementwise", "alibi"),
+    "pad_hdim_q": FLAG,
+    "pad_hdim_v": FLAG,
+    "unaligned": FLAG,
+}
+TILED = {**COMMON, "dropout": ("none", "on", "stored"), "pad_seqlen_q": FLAG, "pad_seqlen_k": FLAG}
+
+
+def _tiled_exists(mode, unaligned, pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, **_):
+    rows_padded = pad_seqlen_q and pad_seqlen_k
+    return (mode == "batch" or rows_padded) and (not unaligned or (rows_padded and pad_hdim_q and pad_hdim_v))
+
+
+def _forward_exists(v_layout, **rest):
+    return _tiled_exists(**rest) and (v_layout == "row" or rest["mode"] == "batch" or rest["unaligned"])
+
+
+def _backward_exists(bias_grad, **rest):
+    return _tiled_exists(**rest) and (not bias_grad or rest["bias"] == "elementwise")
+
+
+def _decode_exists(v_layout, unaligned, pad_hdim_q, pad_hdim_v, **_):
+    return pad_hdim_q == pad_hdim_v and (pad_hdim_q or not unaligned) and (v_layout == "row" or unaligned)
+
+
+def _cases(direction, stem, axes, exists, **options):
+    return [
+        drawn(traits, seed=number, **options).case(direction, f"{stem}{number:02}")
+        for number, traits in enumerate(pairwise(axes, exists, seed=0))
+    ]
+
+
+FORWARD = _cases("fwd", "pair", {**TILED, "lse": FLAG, "v_layout": ("row", "col")}, _forward_exists)
+BACKWARD = _cases(
+    "bwd", "pair", {**TILED, "bias_grad": FLAG, "deterministic": FLAG}, _backward_exists, backward=True
+)
+DECODE = _cases(
+    "fwd", "decode", {**COMMON, "v_layout": ("row", "col"), "paged": FLAG}, _decode_exists, decode=True
+)

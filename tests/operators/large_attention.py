@@ -1,0 +1,30 @@
+"""Calls with several tiles a sequence and several waves of blocks, as the fast pipelines see them."""
+
+from operators.attention import Attention
+
+_GROUP = {"queries": (1000, 1, 1537, 0, 128, 700), "keys": (1000, 77, 1537, 9, 2100, 300), "group": True}
+
+
+def _batch(count, queries, keys):
+    return {"queries": (queries,) * count, "keys": (keys,) * count}
+
+
+LARGE = {
+    "d64": Attention(**_batch(3, 1024, 1024), heads=(12, 12), dims=(64, 64), dtype="bf16"),
+    "d64-causal": Attention(**_batch(2, 2100, 2100), heads=(9, 3), dims=(64, 64), mask="t"),
+    "d64-group-window": Attention(**_GROUP, heads=(8, 4), dims=(64, 64), dtype="bf16", mask="b:300,40"),
+    "d128": Attention(**_batch(3, 1000, 1111), heads=(12, 4), dims=(128, 128), dtype="bf16", layout="dense"),
+    "d128-causal": Attention(**_batch(2, 2048, 2048), heads=(9, 9), dims=(128, 128), dtype="bf16", mask="t"),
+    "d128-more-queries": Attention(**_batch(2, 1700, 1029), heads=(8, 2), dims=(128, 128), mask="b"),
+    "d128-window": Attention(**_batch(2, 1300, 2001), heads=(8, 8), dims=(128, 128), mask="b:513,0"),
+    "d128-ragged": Attention(
+        (1100,) * 3, (1200, 0, 333), (1200,) * 3, heads=(6, 6), dims=(128, 128), mask="t:-1,100"
+    ),
+    "d128-group": Attention(**_GROUP, heads=(8, 2), dims=(128, 128), dtype="bf16"),
+    "d128-group-causal": Attention(
+        **_GROUP, slots=(1003, 80, 1600, 9, 2100, 301), heads=(8, 8), dims=(128, 128), mask="b"
+    ),
+    "d256": Attention(**_batch(2, 1024, 1024), heads=(9, 3), dims=(256, 256), dtype="bf16"),
+    "d256-causal": Attention(**_batch(2, 1501, 1501), heads=(6, 6), dims=(256, 256), dtype="bf16", mask="t"),
+    "d256-group-window": Attention(**_GROUP, heads=(6, 2), dims=(256, 256), mask="xt:400"),
+}

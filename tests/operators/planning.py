@@ -1,0 +1,125 @@
+"""Finds the instances that each case would run in a shipped library, and builds just those, all at once."""
+
+import dataclasses
+import json
+from functools import cache
+
+import yaml
+
+import kernelmill
+from kernelmill.build.driver import build
+from kernelmill.build.request import BuildRequest
+from kernelmill.space.dispatch import build_table, serving
+from kernelmill.space.library import enumerate_library
+from kernelmill.space.load import load_config
+from operators.buffers import Buffers
+
+
+@cache
+def operator_space(config, operator, target, only=None):
+    condition = f"operator == '{operator}'" + (f" and ({only})" if only else "")
+    return enumerate_library(load_config(config), [target], condition).operators[operator, target]
+
+
+def every_choice(operator, target, traits):
+    """All the choices, for one value of each of these traits."""
+    config = load_config("full")
+    entry = config.operators[operator]
+    subsets = tuple(dataclasses.replace(subset, choices="all") for subset in entry.subsets)
+    config = dataclasses.replace(config, operators={operator: dataclasses.replace(entry, subsets=subsets)})
+    only = " and ".join(f"{name} == {json.dumps(value)}" for name, value in traits.items())
+    return enumerate_library(config, [target], only or None).operators[operator, target]
+
+
+def dispatch(space, call, keep=lambda instance: True):
+    """What dispatch picks from the instances that `keep` accepts."""
+    kernels = {
+        name: dataclasses.replace(
+            kernel, instances=[each for each in serving(space, name, call) if keep(each)]
+        )
+        for name, kernel in space.kernels.items()
+    }
+    return build_table(dataclasses.replace(space, kernels=kernels)).select(call)
+
+
+def for_each_pipeline(space, call):
+    first = dispatch(space, call)
+    assert first, f"nothing serves {call}"
+    variants = [first]
+    for name in (instance.kernel.name for instance in first if "pipeline" in instance.axes):
+        for pipeline in sorted({each["pipeline"] for each in serving(space, name, call)}):
+            chosen = dispatch(space, call, lambda each, p=pipeline: each.axes.get("pipeline", p) == p)
+            if chosen and chosen not in variants:
+                variants.append(chosen)
+    return variants
+
+
+def choice_values(instance):
+    values = ((axis.name, instance[axis.name]) for axis in instance.kernel.choices)
+    return {(instance.kernel.name, name, value) for name, value in values if value is not None}
+
+
+def for_each_choice(space, call, taken):
+    """Variants of dispatch's choice that, between them, take each choice value not yet in `taken`."""
+    first = dispatch(space, call)
+    assert first, f"nothing serves {call}"
+    variants = []
+    for place, chosen in enumerate(first):
+        keyed = {axis.name: chosen[axis.name] for axis in chosen.kernel.keyed}
+        others = every_choice(space.blueprint.operator, space.target.name, keyed)
+        pool = serving(others, chosen.kernel.name, call)
+        while choice_values(best := max(pool, key=lambda each: len(choice_values(each) - taken))) - taken:
+            taken |= choice_values(best)
+            variants.append([*first[:place], best, *first[place + 1 :]])
+    return variants or [first]
+
+
+def build_instances(instances, target, folder):
+    operators = {}
+    for instance in {each.name: each for each in instances}.values():
+        present = {name: [value] for name, value in instance.axes.items() if value is not None}
+        subset = {"kernels": [instance.kernel.name]}
+        for key, axes in (("traits", instance.kernel.traits), ("choices", instance.kernel.choices)):
+            subset[key] = {axis.name: present[axis.name] for axis in axes if axis.name in present}
+        operators.setdefault(instance.kernel.operator, {"subsets": []})["subsets"].append(subset)
+    folder.mkdir(parents=True, exist_ok=True)
+    config = folder / "library.yaml"
+    config.write_text(yaml.safe_dump({"version": 1, "operators": operators}))
+    return build(BuildRequest(config, out=folder / "out", targets=(target,), keep_going=True)).out
+
+
+def plan(cases, target, folder):
+    """Each case's variants. A call's traits and facts come from a library's own host code."""
+    operators = sorted({case.operator for case in cases})
+    smallest = [
+        min(
+            operator_space("full", name, target).kernels.values(), key=lambda k: len(k.kernel.axes)
+        ).instances[0]
+        for name in operators
+    ]
+    probe = kernelmill.load(build_instances(smallest, target, folder / "probe"), target)
+    variants, taken = {}, set()
+    for case in cases:
+        operator, buffers = (
+            probe.operator(case.operator),
+            Buffers(probe.current_target(), case.seed, blank=True),
+        )
+        call = operator.prepare(**case.make(buffers, operator.module)).describe()
+        space = operator_space(case.config, case.operator, target, case.only)
+        if not call.facts:
+            variants[case.key] = [[]]
+        elif case.every_choice:
+            variants[case.key] = for_each_choice(space, call, taken)
+        else:
+            variants[case.key] = for_each_pipeline(space, call)
+    return variants, smallest
+
+
+def plan_and_build(cases, target, folder):
+    """The library's folder, and each case's variants as lists of names."""
+    variants, smallest = plan(cases, target, folder)
+    needed = [instance for each in variants.values() for variant in each for instance in variant]
+    names = {
+        key: [[instance.name for instance in variant] for variant in each] for key, each in variants.items()
+    }
+    return str(build_instances(smallest + needed, target, folder)), names

@@ -1,0 +1,127 @@
+"""add_rmsnorm2d_rdquant against the float64 reference."""
+
+import random
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from operators.harness import AMD, GPU, NVIDIA, Case, on
+from operators.pairwise import pairwise
+
+
+@dataclass(frozen=True)
+class Norm:
+    m: int
+    n: int
+    dtype: str = "fp16"
+    quant: str = "int8"
+    save_x: bool = True
+    layout: str = "aligned"
+    transposed: tuple = ()
+    eps: float = 1e-5
+    edit: Callable | None = None
+
+    def make(self, buffers, module):
+        def matrix(place, name, element):
+            return place(name, (self.m, self.n), element, self.layout, name in self.transposed)
+
+        inputs = {name: matrix(buffers.random, name, self.dtype) for name in "ab"}
+        inputs["gamma"] = buffers.random("gamma", (self.n,), self.dtype, self.layout)
+        inputs["qy"] = matrix(buffers.output, "qy", self.quant)
+        inputs["yscale"] = buffers.output("yscale", (self.m,), "fp32", self.layout)
+        inputs["x"] = matrix(buffers.output, "x", self.dtype) if self.save_x else None
+        if self.edit:
+            self.edit(inputs)
+        return inputs | {"eps": self.eps, "quant": self.quant}
+
+    def case(self, name, **options):
+        return Case(name, "add_rmsnorm2d_rdquant", self.make, zlib.crc32(name.encode()), **options)
+
+
+def drawn(number, dtype, quant, save_x, pad_n, passes, layout):
+    draw = random.Random(number)
+    n = draw.choice([128, 512, 1024, 2048, 4096, 5120, 8192] if passes == "one" else [16384, 24576])
+    if layout == "any":
+        n = draw.choice([256, 1024] if passes == "one" else [2048, 9216])
+    if pad_n:
+        n -= draw.randrange(1, 120, 2) if layout == "any" else draw.randrange(8, 120, 8)
+    transposed = tuple(name for name in ("a", "b", "qy", "x") if layout == "any" and draw.random() < 0.3)
+    eps = draw.choice([1e-5, 1e-6, 0.5])
+    return Norm(draw.randint(1, 37), n, dtype, quant, save_x, layout, transposed, eps).case(
+        f"pair{number:02}"
+    )
+
+
+def zero_a_row(inputs):
+    inputs["a"][1], inputs["b"][1] = 0, 0
+    inputs["b"][2] = -inputs["a"][2]
+
+
+def magnify(inputs):
+    """Squares far past fp16's range, and a row far below 1."""
+    inputs["a"][0] *= 10_000
+    inputs["a"][1] *= 1e-3
+    inputs["b"][1] *= 1e-3
+
+
+AXES = {
+    "dtype": ("fp16", "bf16"),
+    "quant": ("int8", "fp8"),
+    "save_x": (False, True),
+    "pad_n": (False, True),
+    "passes": ("one", "three"),
+    "layout": ("aligned", "any"),
+}
+PAIRS = [drawn(number, **traits) for number, traits in enumerate(pairwise(AXES, lambda **_: True, seed=0))]
+FAULTS = [
+    Norm(3, 16384).case("width-16384"),
+    Norm(5, 1000, edit=magnify).case("large-and-small-rows"),
+    Norm(4, 1, layout="dense").case("width-1"),
+    Norm(0, 1000).case("no-rows"),
+    *(Norm(19, n, dtype="bf16").case(f"width-{n}") for n in (128, 512, 1024, 2048, 4096, 5120, 8192)),
+]
+ZEROS = [
+    Norm(4, 1000, quant=quant, eps=eps, edit=zero_a_row).case(f"zeros-{quant}-eps-{eps}")
+    for quant, eps in (("int8", 1e-5), ("fp8", 1e-5), ("int8", 0.0))
+]
+SERVED = [
+    Norm(7, n, save_x=False).case(f"compact-{n}", config="compact", only="dtype == 'fp16'")
+    for n in (8, 1024, 9001)
+]
+CHOICES = [Norm(21, n).case(f"choices-{n}", every_choice=True) for n in (120, 3000)]
+
+
+@pytest.mark.parametrize(
+    ("target", "case"), on(PAIRS, AMD) + on(PAIRS[:3], NVIDIA) + on(PAIRS, GPU, marks=[pytest.mark.sanitize])
+)
+def test_every_pair_of_trait_values(bench, case):
+    bench.verify(case)
+
+
+@pytest.mark.parametrize(("target", "case"), on(FAULTS + SERVED + CHOICES, AMD, GPU))
+def test_widths_served_calls_and_choices(bench, case):
+    bench.verify(case)
+
+
+@pytest.mark.parametrize(("target", "case"), on(ZEROS, AMD, GPU))
+def test_a_row_of_zeros_gives_zeros(bench, case):
+    outputs = bench.verify(case).outputs
+    assert not outputs["qy"][1:3].astype(np.float32).any()
+    assert outputs["yscale"][1:3].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("case", [Norm(5, 1000, quant="fp8").case("fp8-range")], ids=["fp8"])
+@pytest.mark.parametrize(
+    ("target", "largest"), [(AMD, 240), ("emu-gfx950", 448), pytest.param(GPU, 448, marks=pytest.mark.gpu)]
+)
+def test_fp8_follows_the_target(bench, case, largest):
+    qy = bench.verify(case).outputs["qy"]
+    assert np.abs(qy.astype(np.float32)).max(axis=1).tolist() == [largest] * 5
+
+
+@pytest.mark.parametrize(("target", "case"), on([Norm(70_000, 128).case("many-rows", every_row=False)], GPU))
+def test_more_rows_than_a_grid_dimension(bench, case):
+    bench.verify(case)
