@@ -39,3 +39,10 @@ def test_the_forecast_counts_what_is_cached_and_learns_the_size(project):
     project.build()
     assert forecast.total.library_bytes == pytest.approx(project.library.stat().st_size, rel=0.25)
     assert (predict(space).total.cached, predict(space).total.peak_memory_bytes) == (10, 0)
+
+
+def test_a_kernel_never_built_is_taken_to_be_like_the_others(project):
+    project.build(only="kernel == 'fill' and value == 1 and twice")
+    peaks = [int(row["compile_peak_bytes"]) for row in project.manifest()]
+    total = predict(select_space(project.config, ["gfx942"], "kernel == 'clear' and value == 1")).total
+    assert not total.learnt and total.peak_memory_bytes <= max(peaks) * 1.01

@@ -40,17 +40,17 @@ class History:
         self._grown: set[Path] = set()
 
     def samples(self, unit: Unit) -> list[Sample]:
-        """The latest samples of the unit's kernel on its target."""
-        found = []
-        for line in _lines(self._path(unit))[-KEPT_SAMPLES:]:
-            with suppress(ValueError, TypeError):
-                names, *costs = json.loads(line)
-                found.append(Sample(list(map(str, names)), *map(float, costs)))
-        return found
+        """The latest successful compiles of the unit's kernel on its target."""
+        return [sample for sample in _read(self._path(unit)) if sample.stored_bytes]
+
+    def samples_of_target(self, unit: Unit) -> list[Sample]:
+        """Those of every kernel on the unit's target."""
+        paths = sorted(self._path(unit).parent.glob("*.jsonl"))
+        return [sample for path in paths for sample in _read(path) if sample.stored_bytes]
 
     def peak_bytes(self, unit: Unit) -> float:
         """The most memory that a compiler has needed for the unit's kernel; 0 when that is not known."""
-        return max((sample.peak_bytes for sample in self.samples(unit)), default=0)
+        return max((sample.peak_bytes for sample in _read(self._path(unit))), default=0)
 
     def record(self, unit: Unit, outcome: Compiled | Failed) -> None:
         if isinstance(outcome, Compiled):
@@ -79,6 +79,15 @@ class History:
 
     def _path(self, unit: Unit) -> Path:
         return self._folder / unit.target_name / f"{unit.kernel}.jsonl"
+
+
+def _read(path: Path) -> list[Sample]:
+    found = []
+    for line in _lines(path)[-KEPT_SAMPLES:]:
+        with suppress(ValueError, TypeError):
+            names, *costs = json.loads(line)
+            found.append(Sample(list(map(str, names)), *map(float, costs)))
+    return found
 
 
 def _lines(path: Path) -> list[bytes]:

@@ -34,7 +34,7 @@ class Prediction:
     """Of all the compilers that run at once."""
     library_bytes: int
     learnt: bool
-    """False when some of it is a first guess, because nothing like it has been compiled here."""
+    """False when some of it is a first guess, for a kernel never compiled here."""
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,9 @@ class _Estimator:
         return [cost for members in kernels.values() for cost in self._kernel_costs(members)]
 
     def _kernel_costs(self, units: list[Unit]) -> list[_Cost]:
-        samples = [sample for sample in self._history.samples(units[0]) if sample.stored_bytes]
-        model = fit(samples) if samples else lambda _: FIRST_GUESS
+        samples = self._history.samples(units[0])
+        alike = samples or self._history.samples_of_target(units[0])
+        model = fit(alike) if alike else lambda _: FIRST_GUESS
         may_be_cached = self._cache.knows_kernel(units[0])
         costs = []
         for unit in units:
