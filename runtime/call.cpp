@@ -119,8 +119,11 @@ km_status call_workspace_size(const Signature& signature, const void* args, cons
     KM_TRY(prepare(request, config));
     selection->target = request.context->info().target;
     if (!request.has_work) return Status::ok();
+    selection->count = request.route->size;
+    const char** name = selection->instances;
     for (uint32_t kernel : *request.route) {
-      selection->instances[selection->count++] = table::name_of(*request.plan[kernel]);
+      // Reading the record for its name_offset would be a cache miss.
+      *name++ = reinterpret_cast<const char*>(request.plan[kernel]) + request.table->kernels[kernel].record_bytes;
     }
     return Status::ok();
   });

@@ -55,17 +55,22 @@ inline uint32_t nearest_measured(const table::Tuning& tuning, const Request& req
   return nearest_in_leaf(*table::Ref<table::Leaf>{node - 1}, sizes, size_facts.size);
 }
 
+// No branch depends on which guards hold, so an unusual call costs no more than a usual one.
 inline const Instance* best_instance(const Request& request, uint32_t kernel) {
   const table::Cell& cell = request.table->kernels[kernel].cells[request.demand.kernel_keys[kernel]];
-  auto list = cell.tuning ? cell.tuning->winners[nearest_measured(*cell.tuning, request)] : cell.candidates;
-  for (; list; list = list->rest) {
-    uint32_t failed = 0;
-    for (const table::Atom& atom : list->atoms) failed = 2 * failed + !atom.holds(request.demand.facts);
-    for (const table::Candidate& candidate : list->candidates) {
-      if (!(candidate.needs & failed)) return candidate.instance.get();
+  const table::CandidateList* list = &cell.list;
+  if (!list->filter) list = &cell.tuned.tuning->lists[nearest_measured(*cell.tuned.tuning, request)];
+  for (;;) {
+    const table::Filter& filter = *list->filter;
+    uint64_t left = filter.candidates;
+    for (const table::Atom& atom : filter.atoms) {
+      left &= ~(atom.needed_by & (atom.holds(request.demand.facts) - uint64_t{1}));
     }
+    if (left) return table::Ref<Instance>{list->picks[__builtin_ctzll(left)]}.get();
+    const table::Ref<table::CandidateList> rest{list->picks[__builtin_popcountll(filter.candidates)]};
+    if (!rest) return nullptr;
+    list = rest.get();
   }
-  return nullptr;
 }
 
 // Fills in the plan if each of the route's kernels has an instance.

@@ -23,7 +23,7 @@ struct Demand {
   uint32_t key;
   bool fits;  // False when a trait has no value large enough. Its digit is then its number of values.
   uint32_t kernel_keys[kMaxEach];
-  uint32_t digits[kMaxEach];
+  uint64_t digits[kMaxEach];
   int64_t facts[kMaxEach];
 };
 
@@ -60,13 +60,17 @@ struct Signature {
   Status (*launch)(const void* args, const Device&, const Instance* const* plan, Launcher&);
 };
 
-// The position of `value`, or kCount.
+// The position of `value`, or a number from kCount up. The compiler keeps only the way that suits the values.
 template <int kCount>
-constexpr uint32_t position_of(int64_t value, const int64_t (&values)[kCount]) {
-  uint32_t position = kCount;
-#pragma GCC unroll 8
-  for (int index = 0; index < kCount; ++index) position = values[index] == value ? index : position;
-  return position;
+[[gnu::always_inline]] constexpr uint64_t position_of(int64_t value, const int64_t (&values)[kCount]) {
+  bool consecutive = true;
+  uint64_t counted_from_one = 0;
+#pragma GCC unroll 16
+  for (int index = 0; index < kCount; ++index) {
+    consecutive &= values[index] == values[0] + index;
+    counted_from_one += (values[index] == value) * (index + 1);
+  }
+  return consecutive ? static_cast<uint64_t>(value) - values[0] : counted_from_one - 1;
 }
 
 template <int kCount>

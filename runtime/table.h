@@ -37,6 +37,7 @@ struct Atom {
   uint16_t rotation;
   uint16_t fact;
   Ref<char> text;
+  uint64_t needed_by;  // In a Filter, a bit for each candidate whose guard has this atom.
 
   bool holds(const int64_t* facts) const {
     const uint64_t mixed = facts[fact] * multiplier + addend;
@@ -44,16 +45,17 @@ struct Atom {
   }
 };
 
-struct Candidate {
-  uint32_t needs;  // A bit for each of the list's atoms that must hold; the last atom's is bit 0.
-  Ref<Instance> instance;
+// The guards of up to 64 candidates. Lists that differ only in their instances share one, so it stays cached.
+struct Filter {
+  uint64_t candidates;  // A bit for each.
+  Span<Atom> atoms;
 };
 
-// Candidates, best first. A list whose guards have too many atoms for one mask goes on in `rest`.
+// Candidates, best first.
 struct CandidateList {
-  Span<Atom> atoms;
-  Span<Candidate> candidates;
-  Ref<CandidateList> rest;
+  Ref<Filter> filter;
+  // Each candidate's Ref<Instance>, then a Ref<CandidateList> to any that the filter had no room for.
+  Ref<uint32_t> picks;
 };
 
 inline constexpr int kGroupPoints = 8;
@@ -73,13 +75,17 @@ struct Split {
 };
 
 struct Tuning {
-  uint32_t root;                    // As Split::halves.
-  Ref<Ref<CandidateList>> winners;  // For each measured shape.
+  uint32_t root;             // As Split::halves.
+  Ref<CandidateList> lists;  // For each measured shape, with its winner first.
 };
 
-struct Cell {
-  Ref<CandidateList> candidates;
-  Ref<Tuning> tuning;
+// A cell without a filter is tuned.
+union Cell {
+  CandidateList list;
+  struct {
+    Ref<Filter> filter;
+    Ref<Tuning> tuning;
+  } tuned;
 };
 
 inline constexpr uint16_t kAnyValue = 0xFFFF;
@@ -94,6 +100,7 @@ struct Entry {
 struct Kernel {
   Ref<Cell> cells;      // By the key over the kernel's keyed traits.
   Span<Entry> entries;  // Sorted by name.
+  uint32_t record_bytes;  // An instance's name follows its record.
 };
 
 struct Operator {

@@ -70,8 +70,8 @@ def test_it_agrees_with_its_twin(toy_folder):
     check_against_twin(toy_folder)
 
 
-def test_it_agrees_when_lists_outgrow_a_mask(tmp_path, monkeypatch):
-    monkeypatch.setattr(kernel_table, "ATOMS_IN_A_MASK", 1)
+def test_it_agrees_when_lists_outgrow_a_filter(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel_table, "CANDIDATES_IN_A_FILTER", 1)
     check_against_twin(build(BuildRequest(SCALE_LIBRARY, tmp_path, (TARGET,))).out)
 
 

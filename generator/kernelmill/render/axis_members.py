@@ -1,6 +1,5 @@
 """How host code sees an instance's axes: as 32-bit members that lie in the dispatch table."""
 
-from collections.abc import Callable
 from functools import cache
 
 from kernelmill.blueprint.model import Axis, Blueprint, Kernel, Value
@@ -30,9 +29,9 @@ def integer_fields(axis: Axis) -> list[str]:
     return [name for name in names if all(isinstance(record.get(name), int) for record in records)]
 
 
-def axis_words(blueprint: Blueprint, kernel: Kernel) -> list[Callable[[Value | None], tuple[int, ...]]]:
+def stored_axes(blueprint: Blueprint, kernel: Kernel) -> list[dict[Value | None, tuple[int, ...]]]:
     """For each axis, what a value is stored as. An absent axis is zeros."""
-    return [_stored(blueprint, axis).__getitem__ for axis in kernel.axes]
+    return [_stored(blueprint, axis) for axis in kernel.axes]
 
 
 def _stored(blueprint: Blueprint, axis: Axis) -> dict[Value | None, tuple[int, ...]]:

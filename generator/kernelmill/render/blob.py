@@ -17,6 +17,11 @@ class Blob:
         self._bytes = bytearray(ALIGNMENT)
         self._offsets: dict[bytes, int] = {}
 
+    @property
+    def end(self) -> int:
+        """Where the next new content will go."""
+        return len(self._bytes)
+
     def add(self, content: bytes) -> int:
         if content not in self._offsets:
             self._offsets[content] = len(self._bytes)

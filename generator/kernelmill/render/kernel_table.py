@@ -2,16 +2,20 @@
 
 import struct
 from collections.abc import Sequence
+from functools import cache, partial
 
 from kernelmill.blueprint.model import Blueprint
 from kernelmill.render.atoms import as_test
 from kernelmill.render.blob import NONE, Blob, Span, pack_words
-from kernelmill.render.neighbours import Point, write_tree
+from kernelmill.render.neighbours import write_tree
 from kernelmill.space.dispatch import Candidate, KernelTable, TunedPoint, log_size
 from kernelmill.space.model import Instance
 
-ATOMS_IN_A_MASK = 32
+CANDIDATES_IN_A_FILTER = 64
 ANY_VALUE = 0xFFFF
+
+List = tuple[int, int]
+"""A `table::CandidateList`, or a `table::Cell`."""
 
 
 class KernelWriter:
@@ -23,66 +27,52 @@ class KernelWriter:
             struct.pack("=QQQHHI", *as_test(atom), facts.index(atom.fact), blob.text(str(atom)))
             for atom in table.atoms
         ]
-        self._spans: dict[int, Span] = {}
-        self._lists: dict[tuple[tuple[Candidate, ...], int], int] = {}
-        self._trees: dict[tuple[Point, ...], int] = {}
+        # Most guards, lists and measured shapes recur for many keys.
+        self._guard, self._filter = cache(self._add_guard), cache(self._add_filter)
+        self._list, self._tree = cache(self._add_list), cache(partial(write_tree, blob))
 
-    def write(self) -> bytes:
-        """Returns the `table::Kernel`."""
-        table, cells = self._table, []
-        for key, candidates in enumerate(table.candidates):
-            untuned = self._list(candidates, NONE)
-            cells += [untuned, self._tuning(table.tuned[key], untuned) if table.tuned.get(key) else NONE]
-        entries = [
-            pack_words(record, self._digits(instance), *self._atom_span(mask))
-            for record, instance, mask in zip(self._records, table.instances, table.masks, strict=True)
-        ]
-        return pack_words(self._blob.words(cells), *self._blob.span(entries))
+    def cells(self) -> int:
+        cells: list[int] = []
+        for key, untuned in enumerate(self._table.candidates):
+            measured = self._table.tuned.get(key)
+            cells += self._tuned_cell(measured, untuned) if measured else self._list(untuned)
+        return self._blob.words(cells)
+
+    def entries(self) -> Span:
+        rows = zip(self._records, self._table.instances, self._table.masks, strict=True)
+        return self._blob.span([pack_words(record, self._digits(one), *self._guard(mask)) for record, one, mask in rows])
 
     def _digits(self, instance: Instance) -> int:
         positions = instance.kernel.positions
         digits = [
-            axis.values.index(instance[axis.name]) if axis.name in positions else ANY_VALUE
+            axis.values.index(instance.values[positions[axis.name]]) if axis.name in positions else ANY_VALUE
             for axis in self._blueprint.keyed
         ]
         return self._blob.add(struct.pack(f"={len(digits)}H", *digits))
 
-    def _atom_span(self, mask: int) -> Span:
-        if mask not in self._spans:
-            self._spans[mask] = self._blob.span([self._atoms[bit] for bit in _bits(mask)])
-        return self._spans[mask]
+    def _tuned_cell(self, measured: Sequence[TunedPoint], untuned: tuple[Candidate, ...]) -> List:
+        root = self._tree(tuple(tuple(map(log_size, point.sizes)) for point in measured))
+        lists, _ = self._blob.span([pack_words(*self._list(point.candidates + untuned)) for point in measured])
+        return NONE, self._blob.words([root, lists])
 
-    def _tuning(self, measured: Sequence[TunedPoint], untuned: int) -> int:
-        points = tuple(tuple(map(log_size, point.sizes)) for point in measured)
-        if points not in self._trees:
-            self._trees[points] = write_tree(self._blob, points)
-        winners = self._blob.words([self._list(point.candidates, untuned) for point in measured])
-        return self._blob.words([self._trees[points], winners])
+    def _add_list(self, candidates: tuple[Candidate, ...]) -> List:
+        unguarded = (place for place, candidate in enumerate(candidates) if not candidate.mask)
+        reachable = candidates[: next(unguarded, len(candidates)) + 1]
+        first, rest = reachable[:CANDIDATES_IN_A_FILTER], reachable[CANDIDATES_IN_A_FILTER:]
+        picks = [self._records[one.instance] for one in first] + [self._blob.words(self._list(rest)) if rest else NONE]
+        return self._filter(tuple(one.mask for one in first)), self._blob.words(picks)
 
-    def _list(self, candidates: tuple[Candidate, ...], rest: int) -> int:
-        """A list carries only its own candidates' atoms, so a call tests no more in a larger library."""
-        if not candidates:
-            return rest
-        if (candidates, rest) not in self._lists:
-            count, used = _first_that_fit(candidates)
-            places = {bit: place for place, bit in enumerate(reversed(_bits(used)))}
-            records = [
-                pack_words(sum(1 << places[bit] for bit in _bits(mask)), self._records[instance])
-                for instance, mask in candidates[:count]
-            ]
-            words = [*self._atom_span(used), *self._blob.span(records), self._list(candidates[count:], rest)]
-            self._lists[candidates, rest] = self._blob.words(words)
-        return self._lists[candidates, rest]
+    def _add_filter(self, masks: tuple[int, ...]) -> int:
+        """It has only these candidates' atoms, so a call tests no more in a larger library."""
+        needed_by: dict[int, int] = {}
+        for place, mask in enumerate(masks):
+            for bit in _bits(mask):
+                needed_by[bit] = needed_by.get(bit, 0) | 1 << place
+        atoms = [self._atoms[bit] + struct.pack("=Q", needed_by[bit]) for bit in sorted(needed_by)]
+        return self._blob.add(struct.pack("=QII", 2 ** len(masks) - 1, *self._blob.span(atoms)))
 
-
-def _first_that_fit(candidates: Sequence[Candidate]) -> tuple[int, int]:
-    """How many of the first candidates one mask has room for, and their atoms."""
-    used = 0
-    for count, (_, mask) in enumerate(candidates):
-        if count and (used | mask).bit_count() > ATOMS_IN_A_MASK:
-            return count, used
-        used |= mask
-    return len(candidates), used
+    def _add_guard(self, mask: int) -> Span:
+        return self._blob.span([self._atoms[bit] + struct.pack("=Q", 0) for bit in _bits(mask)])
 
 
 def _bits(mask: int) -> list[int]:

@@ -2,12 +2,13 @@
 
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelmill.blueprint.model import Target
-from kernelmill.render.axis_members import axis_words
+from kernelmill.blueprint.model import Blueprint, Target
+from kernelmill.render.axis_members import stored_axes
 from kernelmill.render.blob import NONE, Blob, pack_words
 from kernelmill.render.c_interface import public_header
 from kernelmill.render.host import VERSION_SCRIPT
@@ -15,7 +16,7 @@ from kernelmill.render.kernel_table import KernelWriter
 from kernelmill.render.packs import CodeObject, Pack
 from kernelmill.render.text import render
 from kernelmill.space.dispatch import KernelTable, build_table
-from kernelmill.space.model import OperatorSpace, Space
+from kernelmill.space.model import Instance, OperatorSpace, Space
 
 VENDORS = ("amd", "nvidia")
 ASSEMBLY, TABLE, EMBEDDED_PACK = "tables.s", "table.bin", "code.pack"
@@ -81,10 +82,7 @@ class _TargetWriter:
             pack_words(*blob.span([pack_words(names.index(kernel)) for kernel in route.kernels]))
             for route in blueprint.routes
         ]
-        kernels = [
-            KernelWriter(blob, blueprint, kernel, self._records(space, kernel)).write()
-            for kernel in (table.kernels[name] for name in names)
-        ]
+        kernels = [self._kernel(blueprint, table.kernels[name]) for name in names]
         return pack_words(open_routes, *blob.span(routes), *blob.span(kernels))
 
     def finish(self, pack_file: str | None) -> bytes:
@@ -100,17 +98,21 @@ class _TargetWriter:
             *blob.span(self._stored),
         )
 
-    def _records(self, space: OperatorSpace, table: KernelTable) -> list[int]:
-        """Adds each instance's `km::host::Instance` with its axes, and notes where its code is."""
-        names = [self._blob.text(instance.name) for instance in table.instances]
-        axes, records = axis_words(space.blueprint, table.kernel), []
-        for instance, name in zip(table.instances, names, strict=True):
-            code = self._code[self._target.name, instance.name]
-            words = [
-                word for stored, value in zip(axes, instance.values, strict=True) for word in stored(value)
-            ]
-            head = pack_words(len(self._stored), name, code.threads, code.shared_bytes, code.params_bytes)
-            records.append(self._blob.add(head + struct.pack(f"={len(words)}i", *words)))
-            place = (self._pack.offset(code), len(code.frame), code.size, records[-1])
-            self._stored.append(struct.pack("=QIII4x", *place))
-        return records
+    def _kernel(self, blueprint: Blueprint, table: KernelTable) -> bytes:
+        """Returns the `table::Kernel`."""
+        stored = stored_axes(blueprint, table.kernel)
+        layout = struct.Struct(f"=5I{sum(len(axis[None]) for axis in stored)}i")
+        records = [
+            self._record(one, layout, chain.from_iterable(map(dict.__getitem__, stored, one.values)))
+            for one in table.instances
+        ]
+        writer = KernelWriter(self._blob, blueprint, table, records)
+        return pack_words(writer.cells(), *writer.entries(), layout.size)
+
+    def _record(self, instance: Instance, layout: struct.Struct, axes: Iterable[int]) -> int:
+        """Adds a `km::host::Instance` with its axes and name, and notes where its code is."""
+        code, offset = self._code[self._target.name, instance.name], self._blob.end
+        head = (len(self._stored), offset + layout.size, code.threads, code.shared_bytes, code.params_bytes)
+        self._blob.add(layout.pack(*head, *axes) + instance.name.encode() + b"\0")
+        self._stored.append(struct.pack("=QIII4x", self._pack.offset(code), len(code.frame), code.size, offset))
+        return offset
