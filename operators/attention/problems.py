@@ -17,6 +17,7 @@ _BIASES |= {"e:0": "e", "1:1": "e:1", "1:2": "e:2", "a:0": "a", "2:1": "a:1"}
 
 
 def _lengths(text: str) -> int | str:
+    text = text.removeprefix("[").removesuffix("]")
     if "," not in text:
         return integer(SAME, _INT32)(text)
     return ",".join(str(integer(0, _INT32)(part)) for part in text.split(","))

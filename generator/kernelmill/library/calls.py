@@ -65,7 +65,12 @@ class PreparedCall:
         return self.result
 
     def time(
-        self, instances: Sequence[str] = (), warmup: int = 5, repeats: int = 20, flush: Array | None = None
+        self,
+        instances: Sequence[str] = (),
+        warmup: int = 5,
+        repeats: int = 20,
+        flush: Array | None = None,
+        workspace: Array | None = None,
     ) -> list[float]:
         """Each repeat's milliseconds. `flush`, a uint8 array, is overwritten first to empty the cache."""
         config, times = self._config(instances), (c_float * repeats)()
@@ -73,7 +78,7 @@ class PreparedCall:
         if flush is not None:
             view = self._bytes("flush", flush)
             config.flush_buffer, config.flush_size = view.pointer, view.shape[0]
-        self._launch(config, None)
+        self._launch(config, workspace)
         return list(times)
 
     def select(self, instances: Sequence[str] = ()) -> list[str]:

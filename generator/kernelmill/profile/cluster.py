@@ -1,0 +1,106 @@
+"""Spreads jobs over Dask workers, one for each GPU. They need kernelmill, but no shared file system."""
+
+import io
+import tempfile
+import threading
+import uuid
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from kernelmill.build.cluster import dask_client, distributed  # type: ignore[attr-defined]
+from kernelmill.errors import KernelmillError
+from kernelmill.library.device import device_count
+from kernelmill.library.loader import Library
+from kernelmill.profile.child import Setup
+from kernelmill.profile.devices import Pool, Result, shared_out
+from kernelmill.profile.jobs import Job
+from kernelmill.profile.measure import Measurement
+from kernelmill.profile.worker import Worker
+
+
+class _Guest:
+    """A sweep's copy of the library on a Dask worker, and its child process there."""
+
+    def __init__(self, setup: Setup, archive: bytes, rank: int) -> None:
+        self.folder = tempfile.TemporaryDirectory(prefix="kernelmill-")
+        zipfile.ZipFile(io.BytesIO(archive)).extractall(self.folder.name)
+        library = Library(self.folder.name, setup.target)
+        ordinal = rank % max(device_count(library.native, library.current_target()), 1)
+        self.worker = Worker(setup._replace(folder=library.folder, ordinal=ordinal))
+        self.turn = threading.Lock()  # two threads must not time on one GPU at once
+
+
+_guests: dict[str, _Guest] = {}
+
+
+def _arrive(sweep: str, setup: Setup, archive: bytes, rank: int) -> str:
+    _guests[sweep] = _Guest(setup, archive, rank)
+    return _guests[sweep].worker.device
+
+
+def _measure(sweep: str, job: Job) -> list[Measurement]:
+    with _guests[sweep].turn:
+        return list(_guests[sweep].worker.measure(job))
+
+
+def _leave(sweep: str) -> None:
+    if guest := _guests.pop(sweep, None):
+        guest.worker.stop()
+        with guest.turn:
+            guest.worker.close()
+        guest.folder.cleanup()
+
+
+def _archive(folder: Path) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for path in (*(folder / "lib").rglob("*"), *(folder / "share").rglob("*")):
+            archive.write(path, path.relative_to(folder))
+    return content.getvalue()
+
+
+@contextmanager
+def cluster_pool(
+    setup: Setup, address: str, local_workers: int, say: Callable[[str], None]
+) -> Iterator[Pool]:
+    sweep, archive = uuid.uuid4().hex, _archive(setup.folder)
+    with dask_client(address, local_workers, say) as client:
+        ranks: Counter[str] = Counter()
+        arrivals = {}
+        for worker in sorted(client.nthreads()):
+            host = worker.rpartition(":")[0]
+            arrivals[worker] = client.submit(_arrive, sweep, setup, archive, ranks[host], workers=[worker])
+            ranks[host] += 1
+        try:
+            devices = [arrival.result() for arrival in arrivals.values()]
+            yield Pool(devices, lambda jobs: _results(client, sweep, list(arrivals), jobs))
+        except ImportError as error:
+            raise KernelmillError(f"every worker needs this version of kernelmill: {error}") from None
+        except (CancelledError, distributed.KilledWorker) as error:
+            raise KernelmillError(f"the cluster lost the sweep; run it again to resume: {error}") from None
+        finally:
+            if client.status == "running":
+                client.run(_leave, sweep, on_error="ignore")
+
+
+def _results(client: Any, sweep: str, workers: list[str], jobs: list[Job]) -> Iterator[Result]:
+    futures = {
+        client.submit(_measure, sweep, job, workers=workers, pure=False): job
+        for job in shared_out(jobs, len(workers))
+    }
+    pending = set(futures)
+    while pending:
+        try:
+            done, pending = distributed.wait(list(pending), timeout=5, return_when="FIRST_COMPLETED")
+        except TimeoutError:
+            if not set(workers) & set(client.nthreads()):
+                raise CancelledError("its workers are gone") from None
+            continue
+        for future in done:
+            job = futures[future]
+            yield from ((job, run, each) for run, each in zip(job.runs, future.result(), strict=True))

@@ -1,0 +1,33 @@
+"""What dispatch sees of a problem. It needs no device."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kernelmill.errors import InputError, KernelmillError, NoInstanceError
+from kernelmill.library.loader import Library
+from kernelmill.profile.problems import Problems
+from kernelmill.space.model import Call
+
+
+def open_problems(folder: Path, operator: str, target: str | None) -> Problems:
+    """Without `target`: this machine's, or else the library's first."""
+    if target is None:
+        library = Library(folder)
+        try:
+            target = library.current_target().name
+        except KernelmillError:
+            target = next(iter(library.snapshot.targets))
+    library = Library(folder, target)
+    return Problems(library.operator(operator), library.current_target())
+
+
+def described_calls(
+    folder: Path, operator: str, words: Sequence[str], target: str | None
+) -> list[tuple[str, Call]]:
+    """The target's name and the call, for each problem that `words` give."""
+    problems = open_problems(folder, operator, target)
+    calls = [problems.blank_call(problem) for problem in problems.read(words)[0]]
+    try:
+        return [(problems.target.name, call.describe()) for call in calls]
+    except InputError as error:
+        raise NoInstanceError(str(error)) from None

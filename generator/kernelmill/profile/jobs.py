@@ -1,0 +1,102 @@
+"""Decides which instances run on a problem."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from kernelmill.errors import InputError, NoInstanceError
+from kernelmill.library.calls import PreparedCall
+from kernelmill.profile.options import Problem, Work
+from kernelmill.profile.problems import Problems
+from kernelmill.space.dispatch import steps_from
+from kernelmill.space.model import Call, Instance
+
+
+class Run(NamedTuple):
+    """One row: the instance that it is about, and all that the call launches with it."""
+
+    instance: str
+    instances: tuple[str, ...]
+    dispatched: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    problem: Problem
+    work: Work | None
+    call: Call | None
+    runs: tuple[Run, ...] = ()
+    refusal: str = ""  # why there are no runs
+
+
+@dataclass(frozen=True)
+class Choosing:
+    """Without any of these, only what dispatch picks runs."""
+
+    all: bool = False
+    nearest: bool = False
+    include: Sequence[str] = field(default_factory=tuple)
+    exclude: Sequence[str] = field(default_factory=tuple)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return fnmatchcase(name, pattern) if any(mark in pattern for mark in "*?[") else pattern in name
+
+
+class Planner:
+    def __init__(self, problems: Problems, choosing: Choosing) -> None:
+        self._problems, self._choosing = problems, choosing
+        operator = problems.operator
+        space = operator.library.snapshot.operator_space(operator.name, problems.target.name)
+        self.instances: dict[str, Instance] = {instance.name: instance for instance in space.instances}
+        for pattern in (*choosing.include, *choosing.exclude):
+            if not any(_matches(name, pattern) for name in self.instances):
+                near = difflib.get_close_matches(pattern[:200], self.instances, n=3, cutoff=0)
+                heading = f"no instance of {operator.name} matches '{pattern}'; the nearest names are"
+                raise InputError("\n  ".join([heading, *near]))
+
+    def job(self, problem: Problem) -> Job:
+        prepared, work, call = self._problems.blank_call(problem), self._problems.work(problem), None
+        try:
+            call = prepared.describe()
+            dispatched = tuple(prepared.select())
+        except (InputError, NoInstanceError) as error:
+            return Job(problem, work, call, refusal=str(error))
+        if not dispatched:
+            return Job(problem, work, None, refusal="the problem is empty, so nothing runs")
+        runs = self._runs(prepared, call, dispatched)
+        return Job(problem, work, call, runs, "" if runs else "no instance that the filters leave serves it")
+
+    def _runs(self, prepared: PreparedCall, call: Call, dispatched: tuple[str, ...]) -> tuple[Run, ...]:
+        choosing = self._choosing
+        if not (choosing.all or choosing.nearest or choosing.include or choosing.exclude):
+            main = max(dispatched, key=lambda name: len(self.instances[name].values))
+            return (Run(main, dispatched, True),)
+        names = [
+            name
+            for name in (
+                self._nearest(prepared.candidates(), call) if choosing.nearest else prepared.candidates()
+            )
+            if (not choosing.include or any(_matches(name, pattern) for pattern in choosing.include))
+            and not any(_matches(name, pattern) for pattern in choosing.exclude)
+        ]
+        launched = {name: tuple(prepared.select([name])) for name in sorted(names)}
+        return tuple(Run(name, together, together == dispatched) for name, together in launched.items())
+
+    def _nearest(self, names: list[str], call: Call) -> list[str]:
+        """For each kernel and set of choices, the instance that dispatch would take if they were tuned in."""
+        instances = [self.instances[name] for name in names]
+        steps = {each.name: steps_from(each.kernel, each.values, call.traits) or 0 for each in instances}
+        fewest: dict[str, int] = {}
+        best: dict[tuple[object, ...], str] = {}
+        for each in sorted(instances, key=lambda each: (steps[each.name], _guarded_values(each))):
+            if fewest.setdefault(each.kernel.name, steps[each.name]) == steps[each.name]:
+                best.setdefault((each.kernel.name, *each.values[len(each.kernel.traits) :]), each.name)
+        return list(best.values())
+
+
+def _guarded_values(instance: Instance) -> list[int]:
+    values = ((axis, instance[axis.name]) for axis in instance.kernel.traits if not axis.keyed)
+    return [0 if value is None else axis.values.index(value) for axis, value in values]

@@ -1,0 +1,119 @@
+"""Problems from a CSV or YAML file of shapes, or from a trace."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from kernelmill.errors import InputError, Location, spell
+from kernelmill.library.calls import Operator
+from kernelmill.profile.options import Option
+from kernelmill.profile.words import OptionSet, Sweep, parse_value
+from kernelmill.space.trace import check_traced, read_trace
+
+MAX_CSV_BYTES = 16 * 2**20
+_REMARKS = ("", "name", "note", "notes", "comment")
+_SEPARATORS = ",;\t|"
+
+Entries = Iterator[tuple[Sweep, Location]]
+
+
+def read_problems(path: Path, options: OptionSet) -> Entries:
+    return _from_yaml(path, options) if path.suffix.lower() in (".yaml", ".yml") else _from_csv(path, options)
+
+
+def traced_problems(path: Path, operator: Operator, options: OptionSet) -> Entries:
+    if not hasattr(operator.module, "from_trace"):
+        raise InputError(f"{operator.blueprint.python} has no from_trace, so --trace cannot be used")
+    for traced in read_trace(path):
+        if traced.operator != operator.name:
+            continue
+        check_traced(operator.blueprint, traced)
+        try:
+            problem = operator.module.from_trace(traced.arguments, traced.call.facts)
+        except (LookupError, TypeError):
+            raise InputError("the call's arguments are incomplete; trace again", traced.location) from None
+        yield (
+            _sweep(options, {name: (value, traced.location) for name, value in problem.items()}),
+            traced.location,
+        )
+
+
+def _sweep(options: OptionSet, entry: dict[Any, tuple[Any, Location]]) -> Sweep:
+    sweep: Sweep = {}
+    for name, (value, location) in entry.items():
+        if spell(name).lower() in _REMARKS or value is None:
+            continue
+        option, values = options.find(spell(name), location), value if isinstance(value, list) else [value]
+        if option.name in sweep:
+            raise InputError(f"{option.name} is given twice", location)
+        if not values or any(isinstance(each, list | dict) for each in values):
+            raise InputError(f"{option.name} must be a value, or a list of values to sweep", location)
+        sweep[option.name] = [parse_value(option, spell(each), location) for each in values]
+    return sweep
+
+
+def _from_yaml(path: Path, options: OptionSet) -> Entries:
+    from kernelmill.blueprint.yaml_file import read_yaml
+
+    document = read_yaml(path)
+    match document.data:
+        case {"version": 1, "problems": list(), **others} if not others:
+            problems = document / "problems"
+        case list():
+            problems = document
+        case _:
+            raise InputError("expected `version: 1` and `problems:`, a list, and nothing else", document.at())
+    for index, entry in enumerate(problems.data):
+        if not isinstance(entry, dict):
+            raise InputError("a problem is a mapping of options to values", problems.at(index))
+        located = {name: (value, problems.at(index, name)) for name, value in entry.items()}
+        yield _sweep(options, located), problems.at(index)
+
+
+def _from_csv(path: Path, options: OptionSet) -> Entries:
+    if path.stat().st_size > MAX_CSV_BYTES:
+        raise InputError(f"is larger than {MAX_CSV_BYTES // 2**20} MB", Location(str(path)))
+    try:
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        start, separator = _find_header(lines, options, Location(str(path)))
+        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+        rows = [(row, Location(str(path), start + reader.line_num)) for row in reader]
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8; save it as CSV UTF-8", Location(str(path))) from None
+    except csv.Error as error:
+        raise InputError(f"is not valid CSV: {error}", Location(str(path))) from None
+    header, location = rows[0]
+    columns = [None if name.strip().lower() in _REMARKS else options.find(name, location) for name in header]
+    if twice := [option.name for option in columns if option and columns.count(option) > 1]:
+        raise InputError(f"two columns give {twice[0]}", location)
+    for row, location in rows[1:]:
+        cells = [cell.strip() for cell in row]
+        if not any(cells) or cells[0].startswith("#") or row == header:
+            continue
+        if any(cells[len(columns) :]):
+            raise InputError("the row has more cells than the header; quote a value with a comma", location)
+        pairs = zip(columns, cells, strict=False)
+        yield {o.name: [_cell(o, cell, location)] for o, cell in pairs if o and cell}, location
+
+
+def _find_header(lines: list[str], options: OptionSet, location: Location) -> tuple[int, str]:
+    """The first line that has an option's name for a cell, and the separator that gives it the most."""
+    for number, line in enumerate(lines[:50]):
+        cells = {mark: [cell.strip().strip('"') for cell in line.split(mark)] for mark in _SEPARATORS}
+        known = {mark: sum(options.get(cell) is not None for cell in cells[mark]) for mark in _SEPARATORS}
+        if any(known.values()) and not line.startswith("#"):
+            return number, max(known, key=known.__getitem__)
+    names = ", ".join(option.name for option in options.options)
+    raise InputError(f"has no header row that names options of {options.owner} ({names})", location)
+
+
+def _cell(option: Option, text: str, location: Location) -> Any:
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text):
+        fix = f"write {text.replace(',', '')} for one number, or [{text}] for a list"
+        raise InputError(f"{option.name}: '{text}' is ambiguous; {fix}", location)
+    return parse_value(
+        option, text.replace(",", ".") if isinstance(option.default, float) else text, location
+    )

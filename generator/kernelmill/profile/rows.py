@@ -1,0 +1,102 @@
+"""The rows of a profile CSV. docs/profiling.md is the contract of these columns."""
+
+import csv
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from kernelmill.errors import spell
+from kernelmill.profile.jobs import Job, Run
+from kernelmill.profile.measure import Measurement
+from kernelmill.profile.problems import Problems, problem_text
+from kernelmill.space.dispatch import steps_from
+from kernelmill.space.model import Instance
+
+VERSION = 1
+BAD_STATUSES = ("incorrect", "not_supported", "failed")
+
+_FROM_MANIFEST = ("registers", "spill_bytes", "lds_bytes", "code_bytes", "compile_seconds", "code_hash")
+COLUMNS = (
+    *("version", "operator", "problem", "kernel", "instance", "dispatched", "status"),
+    *("time_ms", "time_spread_ms", "time_min_ms", "repeats", "tflops", "gbps", "flops", "bytes"),
+    *("max_error", "error_ratio", "message", "target", "device", "emulated", "init"),
+    *_FROM_MANIFEST,
+    *("source_hash", "run_hash", "instances", "serves_steps"),
+)
+
+Row = dict[str, str]
+
+
+def axis_column(axis: str) -> str:
+    return f"axis.{axis}" if axis in COLUMNS else axis
+
+
+def _cell(value: Any) -> str:
+    """A word stays text in a spreadsheet, even if it starts as a formula does."""
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return spell(value)
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.6g}")
+
+
+class Rows:
+    def __init__(self, problems: Problems, instances: dict[str, Instance], init: str) -> None:
+        operator, target = problems.operator, problems.target
+        self._operator, self._instances = operator, instances
+        self._common = {"version": VERSION, "operator": operator.name, "init": init}
+        self._common |= {"target": target.name, "emulated": target.emulated}
+        with (operator.library.folder / "manifest.csv").open(encoding="utf-8-sig", newline="") as file:
+            self._manifest = {
+                row["name"]: row for row in csv.DictReader(file) if row["target"] == target.name
+            }
+        blueprint = operator.blueprint
+        axes = [axis_column(axis.name) for kernel in blueprint.kernels.values() for axis in kernel.axes]
+        self.columns = [*COLUMNS, *(f"problem.{option.name}" for option in problems.options.options)]
+        self.columns += [*dict.fromkeys(axes), *(f"call.{axis.name}" for axis in blueprint.keyed)]
+        self.columns += [f"fact.{name}" for name in blueprint.facts]
+
+    def row(self, job: Job, run: Run | None, measurement: Measurement) -> Row:
+        cells: dict[str, Any] = {**self._common, "problem": problem_text(job.problem)}
+        cells |= {f"problem.{name}": value for name, value in job.problem.items()}
+        cells |= {"status": measurement.status, "device": measurement.device}
+        cells["message"] = "; ".join(line.strip() for line in measurement.message.splitlines())
+        if job.work:
+            cells |= {"flops": round(job.work.flops), "bytes": round(job.work.bytes)}
+        if job.call:
+            cells |= {f"call.{name}": value for name, value in job.call.traits.items()}
+            cells |= {f"fact.{name}": value for name, value in job.call.facts.items()}
+        if measurement.deviation:
+            cells["error_ratio"], cells["max_error"] = map(_rounded, measurement.deviation[:2])
+        cells |= _timing(job, measurement.times) | (self._instance(job, run) if run else {})
+        return {name: _cell(value) for name, value in cells.items()}
+
+    def _instance(self, job: Job, run: Run) -> dict[str, Any]:
+        instance, built = self._instances[run.instance], self._manifest[run.instance]
+        source = self._operator.library.snapshot.source_hash(self._operator.name, instance.kernel.name)
+        code = " ".join([source, *(self._manifest[name]["code_hash"] for name in run.instances)])
+        return {
+            **{axis_column(axis): value for axis, value in instance.axes.items()},
+            **{column: built[column] for column in _FROM_MANIFEST},
+            "kernel": instance.kernel.name,
+            "instance": run.instance,
+            "instances": " ".join(run.instances),
+            "dispatched": run.dispatched,
+            "serves_steps": job.call and steps_from(instance.kernel, instance.values, job.call.traits),
+            "source_hash": source,
+            "run_hash": hashlib.sha256(code.encode()).hexdigest()[:16],
+        }
+
+
+def _timing(job: Job, times: tuple[float, ...]) -> dict[str, Any]:
+    if not times or min(times) <= 0:
+        return {}
+    lower, median, upper = np.percentile(times, [25, 50, 75])
+    cells = {"time_ms": median, "time_min_ms": min(times)}
+    cells |= {"time_spread_ms": upper - lower} if len(times) > 1 else {}
+    if job.work:
+        cells |= {"tflops": job.work.flops / median / 1e9, "gbps": job.work.bytes / median / 1e6}
+    return {name: _rounded(value) for name, value in cells.items()} | {"repeats": len(times)}

@@ -1,0 +1,45 @@
+"""How problems are run, as opposed to what they are. These options exist for every operator."""
+
+from dataclasses import dataclass
+
+from kernelmill.blueprint.model import Target
+from kernelmill.errors import InputError
+from kernelmill.profile.options import Option, choice, flag, integer
+from kernelmill.profile.words import Sweep
+
+_INITS = choice(
+    "nf", "uf", "ni", "ui", "tf", synonyms={"0": "ui", "1": "uf", "2": "tf", "3": "uf", "uf:q": "uf"}
+)
+
+SETTINGS = (
+    Option("v", integer(0, 2), 1, "0: do not verify", ("verify",)),
+    Option("kname", flag, 0, "1: print each run's instances"),
+    Option(
+        "init", _INITS, "nf", "inputs: normal or uniform floats (nf, uf) or integers (ni, ui), or sines (tf)"
+    ),
+    Option("seed", integer(0, 2**64 - 1), 11939, "of the inputs"),
+    Option("warmup", integer(0, 10**6), 5, "runs before the timed ones; 0 on an emulator"),
+    Option("repeat", integer(0, 10**6), 20, "timed runs; 3 on an emulator"),
+)
+_EMULATOR_DEFAULTS = {"warmup": 0, "repeat": 3}
+
+
+@dataclass(frozen=True)
+class Settings:
+    v: int
+    kname: int
+    init: str
+    seed: int
+    warmup: int
+    repeat: int
+
+
+def take_settings(sweep: Sweep, target: Target) -> Settings:
+    """Removes them from `sweep`."""
+    defaults = {option.name: option.default for option in SETTINGS}
+    values = {}
+    for name, default in (defaults | _EMULATOR_DEFAULTS if target.emulated else defaults).items():
+        values[name], *more = sweep.pop(name, [default])
+        if more:
+            raise InputError(f"--{name} takes one value: only a problem's options sweep")
+    return Settings(**values)
