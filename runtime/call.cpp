@@ -1,42 +1,11 @@
-// The C functions that every operator has.
-#include <inttypes.h>
+#include "call.h"
 
-#include "checks.h"
-#include "dispatch.h"
+#include <inttypes.h>
 
 namespace km::host {
 namespace {
 
-constexpr km_stream_config kDefaultConfig{sizeof(km_stream_config)};
 constexpr uintptr_t kWorkspaceAlignment = 256;
-
-// Checks the arguments, and works out the call's target, traits and facts.
-inline Status describe(Request& request, const km_stream_config* config) {
-  const Signature& signature = request.signature;
-  if (!request.args) return Status::invalid("args is null");
-  request.config = config ? config : &kDefaultConfig;
-  KM_TRY(check_struct_size("args", *static_cast<const size_t*>(request.args), signature.args_bytes));
-  KM_TRY(check_struct_size("config", request.config->struct_size, sizeof(km_stream_config)));
-  KM_TRY(Context::find(request.config->target, request.config->stream, request.context));
-  request.table = &signature.tables[request.context->info().target - 1];
-  const Status status = signature.describe(request.args, request.context->device(), request.demand);
-  request.has_work = status.has_work();
-  return status;
-}
-
-inline Status choose(Request& request) {
-  if (!request.has_work) return Status::ok();
-  if (request.config->instance_count) return dispatch_forced(request);
-  return dispatch(request) ? Status::ok() : explain_miss(request);
-}
-
-// A program may stop at a miss in any of the functions that it calls first, so all of them trace misses.
-inline Status prepare(Request& request, const km_stream_config* config) {
-  KM_TRY(describe(request, config));
-  const Status status = choose(request);
-  if (status.code() == KM_NO_INSTANCE && tracing && !request.config->instance_count) trace(request);
-  return status;
-}
 
 // Operators see null for each kernel outside the route.
 void clear_other_kernels(Request& request) {
@@ -65,7 +34,7 @@ Status check_workspace(const km_stream_config& config, size_t needed) {
 }
 
 Status run(Request& request, const km_stream_config* given_config) {
-  KM_TRY(prepare(request, given_config));
+  KM_TRY(request.signature.prepare(request, given_config));
   const km_stream_config& config = *request.config;
   Context& context = *request.context;
   if (tracing && request.has_work) trace(request);
@@ -105,25 +74,26 @@ km_status call_workspace_size(const Signature& signature, const void* args, cons
                               size_t* bytes) {
   return answer(signature, args, [&](Request& request) {
     KM_TRY(check_not_null("bytes", bytes));
-    KM_TRY(prepare(request, config));
+    KM_TRY(signature.prepare(request, config));
     *bytes = workspace_needed(request);
     return Status::ok();
   });
 }
 
-[[gnu::flatten]] km_status call_select(const Signature& signature, const void* args,
-                                       const km_stream_config* config, km_selection* selection) {
+km_status call_select(const Signature& signature, const void* args, const km_stream_config* config,
+                      km_selection* selection) {
   return answer(signature, args, [&](Request& request) {
     KM_TRY(check_not_null("selection", selection));
     selection->count = 0;
-    KM_TRY(prepare(request, config));
+    KM_TRY(signature.prepare(request, config));
     selection->target = request.context->info().target;
     if (!request.has_work) return Status::ok();
     selection->count = request.route->size;
     const char** name = selection->instances;
     for (uint32_t kernel : *request.route) {
       // Reading the record for its name_offset would be a cache miss.
-      *name++ = reinterpret_cast<const char*>(request.plan[kernel]) + request.table->kernels[kernel].record_bytes;
+      *name++ =
+          reinterpret_cast<const char*>(request.plan[kernel]) + request.table->kernels[kernel].record_bytes;
     }
     return Status::ok();
   });
@@ -134,7 +104,7 @@ km_status call_candidates(const Signature& signature, const void* args, const km
   return answer(signature, args, [&](Request& request) {
     KM_TRY(check_not_null("count", count));
     if (capacity) KM_TRY(check_not_null("names", names));
-    KM_TRY(describe(request, config));
+    KM_TRY(describe(signature, request, config));
     *count = request.has_work ? list_serving(request, names, capacity) : 0;
     return Status::ok();
   });
@@ -145,8 +115,8 @@ km_status call_describe(const Signature& signature, const void* args, const km_s
   static thread_local char kept[Text::kCapacity];
   return answer(signature, args, [&](Request& request) {
     KM_TRY(check_not_null("json", json));
-    KM_TRY(describe(request, config));
-    const Status chosen = choose(request);
+    KM_TRY(describe(signature, request, config));
+    const Status chosen = choose(signature, request);
     if (chosen.code() != KM_NO_INSTANCE) KM_TRY(chosen);
     Text line;
     write_json(request, line);

@@ -13,8 +13,6 @@ namespace {
 constexpr int kTypicalComputeUnits = 128;
 constexpr int kFirstArchitectureWithOverlap = 90;
 
-// Contexts are only ever added, so finding one takes no lock.
-Published<Context*> newest;
 pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 
 const table::Target* target_for(const km_device_info& device) {
@@ -26,13 +24,15 @@ const table::Target* target_for(const km_device_info& device) {
 
 }  // namespace
 
+Published<Context*> Context::newest_;
+
 Context::Context(const table::Target& target, Backend* backend, uint64_t identity, const km_device_info& info)
     : target_(target), backend_(backend), identity_(identity), pack_(target), info_(info) {
   if (target.emulated) snprintf(info_.architecture, sizeof info_.architecture, "%s", target.name.get());
   info_.struct_size = sizeof info_;
   info_.target = &target - table::targets().begin() + 1;
   runnable_ = backend && runs_on(target, info_.architecture);
-  picked_by_device_ = runnable_ && target_for(info_) == &target;
+  on_gpu_ = backend && !target.emulated;
   device_ = {runnable_ ? info.compute_units : kTypicalComputeUnits, target.wave_size,
              target.lds_bytes_per_cu};
   int capability = 0;
@@ -40,64 +40,41 @@ Context::Context(const table::Target& target, Backend* backend, uint64_t identit
   overlaps_launches_ = capability >= kFirstArchitectureWithOverlap;
 }
 
-Status Context::find(int32_t target, void* stream, Context*& context) {
-  if (target == KM_CURRENT_TARGET) return find_for_device(stream, context);
-  KM_TRY(check_target_number(target));
-  return find_for_target(table::targets()[target - 1], stream, context);
-}
-
 Status Context::find_runnable(int32_t target, void* stream, Context*& context) {
   KM_TRY(find(target, stream, context));
   return context->require_runnable();
 }
 
-Status Context::find_for_target(const table::Target& target, void* stream, Context*& context) {
-  Backend* backend = backend_for(target);
+Status Context::find_first_time(int32_t number, void* stream, Context*& context) {
+  KM_TRY(check_target_number(number));
+  const table::Target* target = number ? &table::targets()[number - 1] : first_target_with_backend();
+  if (!target) return no_gpu();
+  Backend* backend = backend_for(*target);
   uint64_t identity = 0;
-  if (backend) KM_TRY(backend->current(stream, identity));
-  context = existing(&target, backend, identity);
-  return context ? Status::ok() : create(&target, backend, identity, context);
-}
-
-Status Context::find_for_device(void* stream, Context*& context) {
-  const table::Target* first = first_target_with_backend();
-  if (!first) return no_gpu();
-  if (first->emulated) return find_for_target(*first, stream, context);
-  Backend* backend = backend_for(*first);
-  uint64_t identity;
-  KM_TRY(backend->current(stream, identity));
-  context = existing(nullptr, backend, identity);
-  return context ? Status::ok() : create(nullptr, backend, identity, context);
-}
-
-// With no target, the one that the device picks.
-Context* Context::existing(const table::Target* target, const Backend* backend, uint64_t identity) {
-  for (Context* context = newest.get(); context; context = context->next_) {
-    if (context->backend_ != backend || context->identity_ != identity) continue;
-    if (target ? &context->target_ == target : context->picked_by_device_) return context;
-  }
-  return nullptr;
-}
-
-[[gnu::noinline]] Status Context::create(const table::Target* target, Backend* backend, uint64_t identity,
-                                         Context*& context) {
-  const Lock lock(changing);
-  context = existing(target, backend, identity);
-  if (context) return Status::ok();
-
   km_device_info info{};
+  if (backend) KM_TRY(backend->current(stream, identity));
   if (backend) KM_TRY(backend->inspect(info));
-  if (!target) target = target_for(info);
+  if (!number && !target->emulated) target = target_for(info);
   if (!target) return wrong_gpu(info);
 
+  const Lock lock(changing);
+  context = newest_.get();
+  while (context && (&context->target_ != target || context->identity_ != identity)) context = context->next_;
+  if (!context) KM_TRY(create(*target, backend, identity, info, context));
+  if (!number) context->is_default_.set(true);
+  return Status::ok();
+}
+
+Status Context::create(const table::Target& target, Backend* backend, uint64_t identity,
+                       const km_device_info& info, Context*& context) {
   Buffer<char> memory;
   Buffer<Published<void*>> functions;
   KM_TRY(memory.allocate(sizeof(Context)));
-  KM_TRY(functions.allocate(target->code.size));
-  context = new (memory.release()) Context(*target, backend, identity, info);
+  KM_TRY(functions.allocate(target.code.size));
+  context = new (memory.release()) Context(target, backend, identity, info);
   context->functions_ = functions.release();
-  context->next_ = newest.get();
-  newest.set(context);
+  context->next_ = newest_.get();
+  newest_.set(context);
   return Status::ok();
 }
 

@@ -10,7 +10,17 @@ class Context {
  public:
   // The context for a C target number on the calling thread's current device. A target that was asked for by
   // number has one even where it cannot run, since choosing instances needs no GPU.
-  static Status find(int32_t target, void* stream, Context*& context);
+  static Status find(int32_t target, void* stream, Context*& context) {
+    Backend* asked = nullptr;
+    uint64_t identity = 0;
+    for (context = newest_.get(); context; context = context->next_) {
+      if (target ? context->info_.target != target : !context->is_default_.get()) continue;
+      if (context->on_gpu_ && !asked) KM_TRY((asked = context->backend_)->current(stream, identity));
+      if (context->identity_ == identity) return Status::ok();
+    }
+    return find_first_time(target, stream, context);
+  }
+
   // The same, but it fails unless the target can run.
   static Status find_runnable(int32_t target, void* stream, Context*& context);
 
@@ -29,12 +39,14 @@ class Context {
  private:
   Context(const table::Target& target, Backend* backend, uint64_t identity, const km_device_info& info);
 
-  static Status find_for_target(const table::Target& target, void* stream, Context*& context);
-  static Status find_for_device(void* stream, Context*& context);
-  static Context* existing(const table::Target* target, const Backend* backend, uint64_t identity);
-  static Status create(const table::Target* target, Backend* backend, uint64_t identity, Context*& context);
+  [[gnu::cold]] static Status find_first_time(int32_t number, void* stream, Context*& context);
+  static Status create(const table::Target& target, Backend* backend, uint64_t identity,
+                       const km_device_info& info, Context*& context);
   Status load(const Instance& instance, void*& function);
   Status explain_not_runnable() const;
+
+  // Contexts are only ever added, so finding one takes no lock.
+  static Published<Context*> newest_;
 
   const table::Target& target_;
   Backend* backend_;  // Null when the machine has no GPU of the target's vendor.
@@ -42,7 +54,8 @@ class Context {
   Context* next_ = nullptr;
   bool runnable_;
   bool overlaps_launches_;
-  bool picked_by_device_ = false;
+  bool on_gpu_;
+  Published<bool> is_default_;  // Whether KM_CURRENT_TARGET has led here.
   Device device_;
   Published<void*>* functions_ = nullptr;
   Pack pack_;

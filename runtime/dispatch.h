@@ -1,4 +1,4 @@
-// Choosing instances from the table. It is a header so that a call's whole hot path is one function.
+// Choosing instances from the table. Each operator gets its own copy, in which its signature is constant.
 #pragma once
 
 #include <string.h>
@@ -23,6 +23,7 @@ inline uint32_t nearest_in_leaf(const table::Leaf& leaf, const int16_t* sizes, u
   GroupRow places = {0, 1, 2, 3, 4, 5, 6, 7}, best_places = places, least = GroupRow{} + INT16_MAX;
   for (uint32_t group = 0; group < leaf.groups; ++group, places += kGroupPoints) {
     GroupRow distances = {};
+#pragma GCC unroll 8
     for (uint32_t i = 0; i < size_count; ++i, row += kGroupPoints) {
       GroupRow difference;
       memcpy(&difference, row, sizeof difference);
@@ -42,10 +43,11 @@ inline uint32_t nearest_in_leaf(const table::Leaf& leaf, const int16_t* sizes, u
 }
 
 // The tree leads to the few measured shapes that can be nearest, however many were measured.
-inline uint32_t nearest_measured(const table::Tuning& tuning, const Request& request) {
-  const List<uint32_t> size_facts = request.signature.size_facts;
+inline uint32_t nearest_measured(const table::Tuning& tuning, List<uint32_t> size_facts,
+                                 const int64_t* facts) {
   int16_t sizes[kMaxEach];
-  for (uint32_t i = 0; i < size_facts.size; ++i) sizes[i] = log_size(request.demand.facts[size_facts[i]]);
+#pragma GCC unroll 8
+  for (uint32_t i = 0; i < size_facts.size; ++i) sizes[i] = log_size(facts[size_facts[i]]);
 
   uint32_t node = tuning.root;
   while (node % 2 == 0) {
@@ -56,10 +58,13 @@ inline uint32_t nearest_measured(const table::Tuning& tuning, const Request& req
 }
 
 // No branch depends on which guards hold, so an unusual call costs no more than a usual one.
-inline const Instance* best_instance(const Request& request, uint32_t kernel) {
+inline const Instance* best_instance(const Signature& signature, const Request& request, uint32_t kernel) {
   const table::Cell& cell = request.table->kernels[kernel].cells[request.demand.kernel_keys[kernel]];
   const table::CandidateList* list = &cell.list;
-  if (!list->filter) list = &cell.tuned.tuning->lists[nearest_measured(*cell.tuned.tuning, request)];
+  if (!list->filter) {
+    const table::Tuning& tuning = *cell.tuned.tuning;
+    list = &tuning.lists[nearest_measured(tuning, signature.size_facts, request.demand.facts)];
+  }
   for (;;) {
     const table::Filter& filter = *list->filter;
     uint64_t left = filter.candidates;
@@ -74,18 +79,21 @@ inline const Instance* best_instance(const Request& request, uint32_t kernel) {
 }
 
 // Fills in the plan if each of the route's kernels has an instance.
-inline bool take_route(Request& request, const table::Span<uint32_t>& route) {
+inline bool take_route(const Signature& signature, Request& request, const Route& route) {
+#pragma GCC unroll 8
   for (uint32_t kernel : route) {
-    request.plan[kernel] = best_instance(request, kernel);
+    request.plan[kernel] = best_instance(signature, request, kernel);
     if (!request.plan[kernel]) return false;
   }
   request.route = &route;
   return true;
 }
 
-inline bool dispatch(Request& request) {
-  for (uint32_t open = request.open_routes(); open; open &= open - 1) {
-    if (take_route(request, request.table->routes[__builtin_ctz(open)])) return true;
+inline bool dispatch(const Signature& signature, Request& request) {
+  const uint32_t open = request.open_routes();
+#pragma GCC unroll 4
+  for (uint32_t route = 0; route < signature.routes.size; ++route) {
+    if (open >> route & 1 && take_route(signature, request, signature.routes[route])) return true;
   }
   return false;
 }

@@ -7,6 +7,8 @@
 
 namespace km::host {
 
+using Route = List<uint32_t>;
+
 struct Request {
   Request(const Signature& signature, const void* args) : signature(signature), args(args) {}
 
@@ -17,10 +19,19 @@ struct Request {
   const table::Operator* table;
   bool has_work;
   Demand demand;
-  const table::Span<uint32_t>* route = nullptr;  // Null until instances have been chosen.
-  const Instance* plan[kMaxEach];                // By kernel; only the route's kernels are filled in.
+  const Route* route = nullptr;    // Null until instances have been chosen.
+  const Instance* plan[kMaxEach];  // By kernel; only the route's kernels are filled in.
 
-  uint32_t open_routes() const { return demand.fits ? table->open_routes[demand.key] : 0; }
+  uint32_t open_routes() const { return demand.unfit ? 0 : table->open_routes[demand.key]; }
+  bool fits(uint32_t trait) const { return !(demand.unfit >> trait & 1); }
+
+  // The position of the value that the call demands of a trait.
+  uint32_t digit(uint32_t trait) const {
+    uint32_t key = demand.key;
+    for (uint32_t later = trait + 1; later < signature.traits.size; ++later)
+      key /= signature.traits[later].values.size;
+    return key % signature.traits[trait].values.size;
+  }
 };
 
 // serving.cpp: the slow ways, which look at every instance.

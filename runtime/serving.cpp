@@ -6,11 +6,9 @@
 namespace km::host {
 namespace {
 
-using Route = table::Span<uint32_t>;
-
 bool serves_trait(const Request& request, const table::Entry& entry, uint32_t index) {
   const TraitSignature& trait = request.signature.traits[index];
-  const uint32_t has = entry.digits[index], demanded = request.demand.digits[index];
+  const uint32_t has = entry.digits[index], demanded = request.digit(index);
   return has == table::kAnyValue || trait.serves[has * trait.values.size + demanded];
 }
 
@@ -33,8 +31,7 @@ void append_trait(Text& text, const TraitSignature& trait, uint32_t digit) {
 void append_call(Text& text, const Request& request) {
   const Signature& signature = request.signature;
   for (uint32_t index = 0; index < signature.traits.size; ++index) {
-    const uint32_t digit = request.demand.digits[index];
-    if (digit < signature.traits[index].values.size) append_trait(text, signature.traits[index], digit);
+    if (request.fits(index)) append_trait(text, signature.traits[index], request.digit(index));
   }
   for (uint32_t fact = 0; fact < signature.facts.size; ++fact) {
     text.append(" %s=%" PRId64, signature.facts[fact], request.demand.facts[fact]);
@@ -76,7 +73,7 @@ const Route& nearest_route(const Request& request) {
   const Route* nearest = nullptr;
   int least = INT32_MAX;
   for (uint32_t open = request.open_routes(); open; open &= open - 1) {
-    const Route& route = request.table->routes[__builtin_ctz(open)];
+    const Route& route = request.signature.routes[__builtin_ctz(open)];
     int away = 0;
     for (uint32_t kernel : route) away += nearest_of(request, kernel).distance;
     if (away < least) nearest = &route, least = away;
@@ -87,7 +84,7 @@ const Route& nearest_route(const Request& request) {
 void append_cause(Text& text, const Request& request) {
   for (uint32_t index = 0; index < request.signature.traits.size; ++index) {
     const TraitSignature& trait = request.signature.traits[index];
-    if (request.demand.digits[index] < trait.values.size) continue;
+    if (request.fits(index)) continue;
     return text.append("\n  the blueprint has no %s that is large enough", trait.name);
   }
   if (!request.open_routes()) {
@@ -137,7 +134,7 @@ Status force(const Request& request, const char* name, const Instance** forced, 
 uint32_t kernels_if_served(const Request& request, const Route& route) {
   uint32_t kernels = 0;
   for (uint32_t kernel : route) {
-    if (!best_instance(request, kernel)) return 0;
+    if (!best_instance(request.signature, request, kernel)) return 0;
     kernels |= 1u << kernel;
   }
   return kernels;
@@ -156,16 +153,17 @@ Status dispatch_forced(Request& request) {
   for (int i = 0; i < config.instance_count; ++i)
     KM_TRY(force(request, config.instances[i], forced, forced_kernels));
   for (uint32_t open = request.open_routes(); open; open &= open - 1) {
-    const Route& route = request.table->routes[__builtin_ctz(open)];
+    const Route& route = request.signature.routes[__builtin_ctz(open)];
     if (forced_kernels & ~kernels_if_served(request, route)) continue;
     for (uint32_t kernel : route) {
-      request.plan[kernel] = forced[kernel] ? forced[kernel] : best_instance(request, kernel);
+      request.plan[kernel] =
+          forced[kernel] ? forced[kernel] : best_instance(request.signature, request, kernel);
     }
     request.route = &route;
     return Status::ok();
   }
   Request unforced = request;
-  if (!dispatch(unforced)) return explain_miss(request);
+  if (!dispatch(request.signature, unforced)) return explain_miss(request);
   return Status::failure(KM_NO_INSTANCE,
                          "no route that serves this call has all the forced instances' kernels");
 }
@@ -173,7 +171,7 @@ Status dispatch_forced(Request& request) {
 size_t list_serving(const Request& request, const char** names, size_t capacity) {
   uint32_t kernels = 0;
   for (uint32_t open = request.open_routes(); open; open &= open - 1) {
-    kernels |= kernels_if_served(request, request.table->routes[__builtin_ctz(open)]);
+    kernels |= kernels_if_served(request, request.signature.routes[__builtin_ctz(open)]);
   }
   size_t count = 0;
   for (; kernels; kernels &= kernels - 1) {

@@ -13,17 +13,16 @@ struct List {
   const T* first;
   uint32_t size;
 
-  const T* begin() const { return first; }
-  const T* end() const { return first + size; }
-  const T& operator[](size_t index) const { return first[index]; }
+  constexpr const T* begin() const { return first; }
+  constexpr const T* end() const { return first + size; }
+  constexpr const T& operator[](size_t index) const { return first[index]; }
 };
 
 // What dispatch sees of a call.
 struct Demand {
   uint32_t key;
-  bool fits;  // False when a trait has no value large enough. Its digit is then its number of values.
+  uint32_t unfit;  // A bit for each trait that has no value large enough. Its digit in the keys is then 0.
   uint32_t kernel_keys[kMaxEach];
-  uint64_t digits[kMaxEach];
   int64_t facts[kMaxEach];
 };
 
@@ -43,6 +42,8 @@ struct ArgumentSignature {
   List<const char*> values;  // As JSON.
 };
 
+struct Request;
+
 struct Signature {
   const char* name;
   size_t args_bytes;
@@ -51,10 +52,13 @@ struct Signature {
   List<const char*> facts;
   List<TraitSignature> traits;
   List<const char*> kernels;
+  List<List<uint32_t>> routes;  // Each route's kernels.
   List<ArgumentSignature> arguments;
   const char* call_rules;  // Why some calls do not exist.
 
   Status (*describe)(const void* args, const Device&, Demand&);
+  // call.h's prepare(), compiled for this operator.
+  Status (*prepare)(Request&, const km_stream_config*);
   // `plan` has an instance, or null, for each kernel.
   size_t (*workspace_size)(const void* args, const Device&, const Instance* const* plan);
   Status (*launch)(const void* args, const Device&, const Instance* const* plan, Launcher&);
@@ -90,13 +94,5 @@ constexpr uint32_t smallest_fitting(const int64_t (&facts)[kFacts], const int64_
 }
 
 [[gnu::cold]] Status outside_domain(const char* name, int64_t value, const char* domain);
-
-// The bodies of an operator's C functions.
-km_status call_operator(const Signature&, const void* args, const km_stream_config*);
-km_status call_workspace_size(const Signature&, const void* args, const km_stream_config*, size_t* bytes);
-km_status call_select(const Signature&, const void* args, const km_stream_config*, km_selection*);
-km_status call_candidates(const Signature&, const void* args, const km_stream_config*, const char** names,
-                          size_t capacity, size_t* count);
-km_status call_describe(const Signature&, const void* args, const km_stream_config*, const char** json);
 
 }  // namespace km::host

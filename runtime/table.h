@@ -54,7 +54,7 @@ struct Filter {
 // Candidates, best first.
 struct CandidateList {
   Ref<Filter> filter;
-  // Each candidate's Ref<Instance>, then a Ref<CandidateList> to any that the filter had no room for.
+  // Each candidate's Ref<Instance>, then a Ref<CandidateList> to try when none of them serves.
   Ref<uint32_t> picks;
 };
 
@@ -76,7 +76,7 @@ struct Split {
 
 struct Tuning {
   uint32_t root;             // As Split::halves.
-  Ref<CandidateList> lists;  // For each measured shape, with its winner first.
+  Ref<CandidateList> lists;  // For each measured shape, its winner and then the untuned list.
 };
 
 // A cell without a filter is tuned.
@@ -98,14 +98,13 @@ struct Entry {
 };
 
 struct Kernel {
-  Ref<Cell> cells;      // By the key over the kernel's keyed traits.
-  Span<Entry> entries;  // Sorted by name.
+  Ref<Cell> cells;        // By the key over the kernel's keyed traits.
+  Span<Entry> entries;    // Sorted by name.
   uint32_t record_bytes;  // An instance's name follows its record.
 };
 
 struct Operator {
-  Ref<uint32_t> open_routes;    // By the key over all keyed traits: a bit for each route that may be taken.
-  Span<Span<uint32_t>> routes;  // Each route's kernels.
+  Ref<uint32_t> open_routes;  // By the key over all keyed traits: a bit for each route that may be taken.
   Span<Kernel> kernels;
 };
 

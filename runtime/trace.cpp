@@ -162,9 +162,8 @@ void write_json(const Request& request, Text& line) {
   line.append("],\"traits\":{");
   for (uint32_t i = 0; request.has_work && i < signature.traits.size; ++i) {
     const TraitSignature& trait = signature.traits[i];
-    const uint32_t digit = request.demand.digits[i];
     line.append("%s\"%s\":%s", comma(i), trait.name,
-                digit < trait.values.size ? trait.values[digit] : "null");
+                request.fits(i) ? trait.values[request.digit(i)] : "null");
   }
   line.append("},\"facts\":{");
   for (uint32_t i = 0; request.has_work && i < signature.facts.size; ++i) {

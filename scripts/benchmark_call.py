@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures, on an NVIDIA GPU, what a call from C costs beyond the bare driver launch of the same kernel.
 
-It needs a library with add_rmsnorm2d_rdquant and fmha_fwd in bf16, such as `quickstart`, and exits 1 if a call
-costs over 1 µs more.
+It needs a library with add_rmsnorm2d_rdquant and fmha_fwd in bf16, such as `quickstart`, and exits 1 if a
+call costs over 1 µs more.
 """
 
 import ctypes
@@ -29,13 +29,26 @@ SEQUENCE, HDIM, WIDTH = 128, 64, 1024
 
 CALLS: dict[str, Arguments] = {
     "add_rmsnorm2d_rdquant": {
-        **{"dtype": "bf16", "quant": "int8", "m": 1, "n": WIDTH, "eps": 1e-5},
+        "dtype": "bf16",
+        "quant": "int8",
+        "m": 1,
+        "n": WIDTH,
+        "eps": 1e-5,
         **dict.fromkeys(["a", "b", "qy", "x"], dense(1, WIDTH)),
-        **{"gamma": dense(WIDTH), "yscale": dense(1)},
+        "gamma": dense(WIDTH),
+        "yscale": dense(1),
     },
     "fmha_fwd": {
-        **{"dtype": "bf16", "batch": 1, "heads_q": 1, "heads_k": 1, "scale": 1.0, "num_splits": 1},
-        **{"seqlen_q": SEQUENCE, "seqlen_k": SEQUENCE, "hdim_q": HDIM, "hdim_v": HDIM},
+        "dtype": "bf16",
+        "batch": 1,
+        "heads_q": 1,
+        "heads_k": 1,
+        "scale": 1.0,
+        "num_splits": 1,
+        "seqlen_q": SEQUENCE,
+        "seqlen_k": SEQUENCE,
+        "hdim_q": HDIM,
+        "hdim_v": HDIM,
         **dict.fromkeys(["q", "k", "v", "o"], dense(1, 1, SEQUENCE, HDIM)),
         "lse": dense(1, 1, SEQUENCE),
     },

@@ -39,9 +39,18 @@ def forward(rng: random.Random) -> Arguments:
     hdim = rng.choice([32, 64, 80, 96, 128, 256])
     extras = [{}, {"bias": dense(batch, heads, queries, keys)}, {"alibi_slopes": dense(batch, heads)}]
     return {
-        **{"dtype": rng.choice(["fp16", "bf16"]), "batch": batch, "heads_q": heads, "heads_k": heads},
-        **{"seqlen_q": queries, "seqlen_k": keys, "hdim_q": hdim, "hdim_v": hdim, "scale": 1.0},
-        **{"mask": rng.choice(["none", "top_left"]), "window_left": -1, "dropout": rng.choice([0, 0.1])},
+        "dtype": rng.choice(["fp16", "bf16"]),
+        "batch": batch,
+        "heads_q": heads,
+        "heads_k": heads,
+        "seqlen_q": queries,
+        "seqlen_k": keys,
+        "hdim_q": hdim,
+        "hdim_v": hdim,
+        "scale": 1.0,
+        "mask": rng.choice(["none", "top_left"]),
+        "window_left": -1,
+        "dropout": rng.choice([0, 0.1]),
         **dict.fromkeys(["q", "o"], dense(batch, heads, queries, hdim)),
         **dict.fromkeys(["k", "v"], dense(batch, heads, keys, hdim)),
         "lse": dense(batch, heads, queries),

@@ -3,10 +3,10 @@
 import struct
 
 import pytest
-
-from kernelmill.errors import InputError
 from runtime.tools import STRICT, run
 from toy.calls import NO_INSTANCE, SUCCESS, CLibrary
+
+from kernelmill.errors import InputError
 
 BLUEPRINT = r"""
 version: 1
@@ -39,8 +39,8 @@ namespace km::host::awkward {
 Status describe(const Args&, const Device&, Call&) { return Status::ok(); }
 size_t workspace_size(const Args&, const Device&, const Plan&) { return 0; }
 Status launch(const Args& args, const Device&, const Plan& plan, Launcher&) {
-  const bool right = plan.awkward->style == Style::_2d && plan.awkward->step == -1 && plan.awkward->tile.n == 2 &&
-                     plan.awkward->tile.value == Tile::_1x2 && args.lengths[2] == 3;
+  const bool right = plan.awkward->style == Style::_2d && plan.awkward->step == -1 &&
+      plan.awkward->tile.n == 2 && plan.awkward->tile.value == Tile::_1x2 && args.lengths[2] == 3;
   return right ? Status::ok() : Status::invalid("the plan has other values");
 }
 }

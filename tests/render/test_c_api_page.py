@@ -1,10 +1,11 @@
 import re
 import sys
 
+from runtime.tools import STRICT, run
+
 from kernelmill.build.selection import select_space
 from kernelmill.paths import DATA_ROOT
 from kernelmill.render.c_interface import public_header
-from runtime.tools import STRICT, run
 
 
 def test_the_argument_tables_are_current():

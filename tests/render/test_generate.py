@@ -1,9 +1,9 @@
 import shutil
 
 from click.testing import CliRunner
+from toy.calls import SCALE_LIBRARY
 
 from kernelmill.cli.main import main
-from toy.calls import SCALE_LIBRARY
 
 
 def kernelmill(*arguments, status=0):

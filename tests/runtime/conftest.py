@@ -1,5 +1,4 @@
 import pytest
-
 from toy.calls import SCALE_LIBRARY, CLibrary
 
 

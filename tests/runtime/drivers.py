@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 import pytest
+from runtime.tools import PROGRAMS, run
 
 from kernelmill.paths import RUNTIME
-from runtime.tools import PROGRAMS, run
 
 SONAMES = {"hip": "libamdhip64.so", "cuda": "libcuda.so.1"}
 HEADERS = {"hip": "hip/hip_runtime_api.h", "cuda": "cuda.h"}

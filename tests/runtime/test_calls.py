@@ -5,8 +5,6 @@ from ctypes import byref, c_char_p, c_float, c_int32, c_size_t, c_void_p
 
 import numpy as np
 import pytest
-
-from kernelmill.library.native import DeviceInfo, Selection, StreamConfig
 from toy.calls import (
     INVALID_ARGUMENT,
     NO_INSTANCE,
@@ -17,6 +15,8 @@ from toy.calls import (
     scale_args,
     stream_config,
 )
+
+from kernelmill.library.native import DeviceInfo, Selection, StreamConfig
 
 ARGS_SIZE, CONFIG_SIZE = ctypes.sizeof(ScaleArgs), ctypes.sizeof(StreamConfig)
 

@@ -5,13 +5,6 @@ import random
 
 import numpy as np
 import pytest
-
-from kernelmill.build.driver import build
-from kernelmill.build.request import BuildRequest
-from kernelmill.render import kernel_table
-from kernelmill.space.dispatch import build_table, serving
-from kernelmill.space.model import Call
-from kernelmill.space.snapshot import load_snapshot
 from toy.calls import (
     DTYPES,
     NO_DEVICE,
@@ -24,6 +17,13 @@ from toy.calls import (
     stream_config,
     write_config,
 )
+
+from kernelmill.build.driver import build
+from kernelmill.build.request import BuildRequest
+from kernelmill.render import kernel_table
+from kernelmill.space.dispatch import build_table, serving
+from kernelmill.space.model import Call
+from kernelmill.space.snapshot import load_snapshot
 
 TARGET = "emu-gfx942"
 

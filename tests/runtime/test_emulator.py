@@ -4,7 +4,6 @@ import struct
 
 import numpy as np
 import pytest
-
 from toy.calls import DEVICE_ERROR, SUCCESS, TOY, CLibrary
 
 BEHAVIOURS = ("barrier", "no_barrier", "early_return", "exchange", "copies", "deadlock", "overrun")

@@ -6,7 +6,6 @@ import shutil
 import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
-
 from runtime.tools import PROGRAMS, STRICT, run
 from toy.calls import INVALID_ARGUMENT, SUCCESS, CLibrary, problem, write_config
 

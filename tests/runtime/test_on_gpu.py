@@ -4,9 +4,9 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from toy.calls import SCALE_LIBRARY, SUCCESS, CLibrary, scale_args, stream_config
 
 import kernelmill
-from toy.calls import SCALE_LIBRARY, SUCCESS, CLibrary, scale_args, stream_config
 
 pytestmark = pytest.mark.gpu
 

@@ -4,11 +4,11 @@ import ctypes
 
 import numpy as np
 import pytest
+from toy.calls import INVALID_ARGUMENT
 
 import kernelmill
 from kernelmill.library.memory import View
 from kernelmill.library.native import Selection
-from toy.calls import INVALID_ARGUMENT
 
 HEADS, ROWS = np.zeros((1, 2, 8, 32), np.float16), np.zeros((2, 16), np.float16)
 CALLS = {

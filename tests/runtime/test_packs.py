@@ -2,7 +2,6 @@ import shutil
 
 import numpy as np
 import pytest
-
 from toy.calls import BAD_PACK, SUCCESS, CLibrary, problem, write_config
 
 

@@ -4,12 +4,12 @@ import platform
 import subprocess
 
 import pytest
-
-from kernelmill.build.driver import build
-from kernelmill.build.request import BuildRequest
 from runtime.drivers import compile_stand_in
 from runtime.tools import compile_caller, run
 from toy.calls import SCALE_LIBRARY
+
+from kernelmill.build.driver import build
+from kernelmill.build.request import BuildRequest
 
 ONLY = "dtype == 'fp32' and rows == 16 and shifted and pad_n"
 # Older sanitizers cannot start under the address randomisation of newer kernels.

@@ -4,9 +4,9 @@ import shutil
 from ctypes import byref, c_size_t
 
 import pytest
+from toy.calls import NO_INSTANCE, SUCCESS, CLibrary, problem, scale_args
 
 from kernelmill.space.trace import read_trace
-from toy.calls import NO_INSTANCE, SUCCESS, CLibrary, problem, scale_args
 
 
 @pytest.fixture

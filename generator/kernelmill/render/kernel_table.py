@@ -35,12 +35,14 @@ class KernelWriter:
         cells: list[int] = []
         for key, untuned in enumerate(self._table.candidates):
             measured = self._table.tuned.get(key)
-            cells += self._tuned_cell(measured, untuned) if measured else self._list(untuned)
+            cells += self._tuned_cell(measured, untuned) if measured else self._list(untuned, NONE)
         return self._blob.words(cells)
 
     def entries(self) -> Span:
         rows = zip(self._records, self._table.instances, self._table.masks, strict=True)
-        return self._blob.span([pack_words(record, self._digits(one), *self._guard(mask)) for record, one, mask in rows])
+        return self._blob.span(
+            [pack_words(record, self._digits(one), *self._guard(mask)) for record, one, mask in rows]
+        )
 
     def _digits(self, instance: Instance) -> int:
         positions = instance.kernel.positions
@@ -51,16 +53,18 @@ class KernelWriter:
         return self._blob.add(struct.pack(f"={len(digits)}H", *digits))
 
     def _tuned_cell(self, measured: Sequence[TunedPoint], untuned: tuple[Candidate, ...]) -> List:
+        """A winner nearly always serves, so the other candidates' guards wait in a list behind it."""
         root = self._tree(tuple(tuple(map(log_size, point.sizes)) for point in measured))
-        lists, _ = self._blob.span([pack_words(*self._list(point.candidates + untuned)) for point in measured])
+        rest = self._blob.words(self._list(untuned, NONE))
+        lists, _ = self._blob.span([pack_words(*self._list(point.candidates, rest)) for point in measured])
         return NONE, self._blob.words([root, lists])
 
-    def _add_list(self, candidates: tuple[Candidate, ...]) -> List:
-        unguarded = (place for place, candidate in enumerate(candidates) if not candidate.mask)
-        reachable = candidates[: next(unguarded, len(candidates)) + 1]
-        first, rest = reachable[:CANDIDATES_IN_A_FILTER], reachable[CANDIDATES_IN_A_FILTER:]
-        picks = [self._records[one.instance] for one in first] + [self._blob.words(self._list(rest)) if rest else NONE]
-        return self._filter(tuple(one.mask for one in first)), self._blob.words(picks)
+    def _add_list(self, candidates: tuple[Candidate, ...], rest: int) -> List:
+        first, more = candidates[:CANDIDATES_IN_A_FILTER], candidates[CANDIDATES_IN_A_FILTER:]
+        if more:
+            rest = self._blob.words(self._list(more, rest))
+        picks = self._blob.words([*(self._records[one.instance] for one in first), rest])
+        return self._filter(tuple(one.mask for one in first)), picks
 
     def _add_filter(self, masks: tuple[int, ...]) -> int:
         """It has only these candidates' atoms, so a call tests no more in a larger library."""

@@ -76,14 +76,9 @@ class _TargetWriter:
     def operator(self, space: OperatorSpace) -> bytes:
         """Returns the `table::Operator`."""
         blob, blueprint, table = self._blob, space.blueprint, build_table(space)
-        names = list(blueprint.kernels)
         open_routes = blob.words([sum(1 << route for route in routes) for routes in table.routes])
-        routes = [
-            pack_words(*blob.span([pack_words(names.index(kernel)) for kernel in route.kernels]))
-            for route in blueprint.routes
-        ]
-        kernels = [self._kernel(blueprint, table.kernels[name]) for name in names]
-        return pack_words(open_routes, *blob.span(routes), *blob.span(kernels))
+        kernels = [self._kernel(blueprint, table.kernels[name]) for name in blueprint.kernels]
+        return pack_words(open_routes, *blob.span(kernels))
 
     def finish(self, pack_file: str | None) -> bytes:
         """Returns the `table::Target`."""
@@ -114,5 +109,7 @@ class _TargetWriter:
         code, offset = self._code[self._target.name, instance.name], self._blob.end
         head = (len(self._stored), offset + layout.size, code.threads, code.shared_bytes, code.params_bytes)
         self._blob.add(layout.pack(*head, *axes) + instance.name.encode() + b"\0")
-        self._stored.append(struct.pack("=QIII4x", self._pack.offset(code), len(code.frame), code.size, offset))
+        self._stored.append(
+            struct.pack("=QIII4x", self._pack.offset(code), len(code.frame), code.size, offset)
+        )
         return offset

@@ -1,0 +1,48 @@
+// The bodies of the C functions that every operator has.
+//
+// The way from arguments to instances is inline, and takes the signature as a parameter. An operator's
+// generated code passes a constant, which turns the loops and indirect calls into straight code.
+#pragma once
+
+#include "checks.h"
+#include "dispatch.h"
+
+namespace km::host {
+
+inline constexpr km_stream_config kDefaultConfig{sizeof(km_stream_config)};
+
+// Checks the arguments, and works out the call's target, traits and facts.
+inline Status describe(const Signature& signature, Request& request, const km_stream_config* config) {
+  KM_TRY(check_not_null("args", request.args));
+  request.config = config = config ? config : &kDefaultConfig;
+  KM_TRY(check_struct_size("args", *static_cast<const size_t*>(request.args), signature.args_bytes));
+  KM_TRY(check_struct_size("config", config->struct_size, sizeof *config));
+  KM_TRY(Context::find(config->target, config->stream, request.context));
+  request.table = &signature.tables[request.context->info().target - 1];
+  const Status status = signature.describe(request.args, request.context->device(), request.demand);
+  request.has_work = status.has_work();
+  return status;
+}
+
+inline Status choose(const Signature& signature, Request& request) {
+  if (!request.has_work) return Status::ok();
+  if (request.config->instance_count) return dispatch_forced(request);
+  return dispatch(signature, request) ? Status::ok() : explain_miss(request);
+}
+
+// A program may stop at a miss in whichever function it calls first, so all of them trace misses.
+inline Status prepare(const Signature& signature, Request& request, const km_stream_config* config) {
+  KM_TRY(describe(signature, request, config));
+  const Status status = choose(signature, request);
+  if (status.code() == KM_NO_INSTANCE && tracing && !request.config->instance_count) trace(request);
+  return status;
+}
+
+km_status call_operator(const Signature&, const void* args, const km_stream_config*);
+km_status call_workspace_size(const Signature&, const void* args, const km_stream_config*, size_t* bytes);
+km_status call_select(const Signature&, const void* args, const km_stream_config*, km_selection*);
+km_status call_candidates(const Signature&, const void* args, const km_stream_config*, const char** names,
+                          size_t capacity, size_t* count);
+km_status call_describe(const Signature&, const void* args, const km_stream_config*, const char** json);
+
+}  // namespace km::host
