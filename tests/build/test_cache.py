@@ -57,11 +57,10 @@ def test_a_header_edited_during_its_compile_poisons_nothing(project, before_comp
 def test_another_checkout_shares_entries_but_another_target_or_compiler_does_not(
     project, new_project, before_compiling, tmp_path
 ):
-    only = "kernel == 'clear'"
+    only = "value == 1 and twice and words == 16"
     project.build(only=only)
     other = new_project(tmp_path / "other checkout")
-    result = other.build(only=only)
-    assert result.compiled == 0 and result.compiler_seconds < 1  # nor was any host code compiled
+    assert other.run("--only", only).stderr == "2 instances: 0 compiled, 2 cached\n"  # and no host code
     assert other.build("gfx90a", only=only).compiled == 2
     with (tmp_path / "clang").open("a") as wrapper:
         wrapper.write("# another build of it\n")

@@ -6,8 +6,16 @@ import resource
 import shutil
 import signal
 import time
+from dataclasses import replace
 
 import pytest
+import zstandard
+
+from kernelmill.build.compile import run_compiler
+from kernelmill.build.driver import build
+from kernelmill.build.process import run_process
+from kernelmill.build.request import BuildRequest
+from kernelmill.paths import DATA_ROOT
 
 
 def assert_loadable(library, tmp_path):
@@ -30,9 +38,29 @@ def test_the_same_bytes_in_a_long_awkward_folder_at_another_job_count(
     assert links[0] == links[1] == links[2]  # whatever the folder, and however many instances
 
 
-def _recording(commands):
-    from kernelmill.build.process import run_process
+def test_8000_code_objects_link_in_a_long_folder_with_a_space(tmp_path, monkeypatch):
+    """One instance is really compiled. Each of the others gets its object with a different tail."""
+    first = []
 
+    def compile_once(recipe, *rest):
+        if recipe.target is None:
+            return run_compiler(recipe, *rest)
+        if not first:
+            first.append(run_compiler(recipe, *rest))
+        code = first[0].artifact.content() + recipe.source.name.encode()
+        frame = zstandard.ZstdCompressor(1, write_checksum=True).compress(code)
+        return replace(first[0], artifact=replace(first[0].artifact, frame=frame, size=len(code)))
+
+    monkeypatch.setattr("kernelmill.build.session.run_compiler", compile_once)
+    monkeypatch.setenv("KERNELMILL_CACHE", str(tmp_path / "cache"))
+    config, out = DATA_ROOT / "scripts/trivial/library.yaml", tmp_path / ("long name" + "x" * 200)
+    result = build(BuildRequest(config, out, only="a < 8", use_cache=False))
+    assert result.instances == 8000
+    assert result.library.stat().st_size > 8000 * len(first[0].artifact.frame) / 2
+    assert ctypes.CDLL(result.library).km_trivial
+
+
+def _recording(commands):
     def run(argv, *rest):
         commands.append(argv)
         return run_process(argv, *rest)

@@ -11,7 +11,6 @@ from elftools.elf.sections import NoteSection, Section, SymbolTableSection
 from kernelmill.blueprint.model import Target
 
 GEOMETRY_SYMBOL = "km_geometry"
-NT_AMDGPU_METADATA = 32
 EIATTR_FRAME_SIZE, EIATTR_REGCOUNT = 0x11, 0x2F
 EIFMT_SIZED = 4
 NVIDIA_RESERVED_SHARED_BYTES = 1024
@@ -79,7 +78,7 @@ def _amd_usage(elf: ELFFile) -> tuple[int, int, int]:
     import msgpack
 
     notes = _section(elf, ".note", NoteSection).iter_notes()
-    metadata = [msgpack.unpackb(note["n_descdata"]) for note in notes if note["n_type"] == NT_AMDGPU_METADATA]
+    metadata = [msgpack.unpackb(note["n_descdata"]) for note in notes if note["n_name"] == "AMDGPU"]
     kernels = [kernel for part in metadata for kernel in part["amdhsa.kernels"]]
     if len(kernels) != 1:
         raise ValueError(f"it has {len(kernels)} entry points, and an instance has one")

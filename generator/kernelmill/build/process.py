@@ -1,6 +1,7 @@
 """Runs one compiler, measures it, and stops it when it hangs."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -110,10 +111,10 @@ class _Watch(threading.Thread):
 
 def _largest_peak(pid: int) -> int:
     """The highest resident size that `pid` or a living descendant has reached."""
-    try:
-        status = Path(f"/proc/{pid}/status").read_bytes()
-        own = int(status.split(b"VmHWM:")[1].split()[0]) * 1024
+    peaks = [0]
+    with suppress(OSError):  # it has just ended
+        sizes = re.findall(rb"Vm(?:HWM|RSS):\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes())
+        peaks += [int(size) * 1024 for size in sizes]
         children = Path(f"/proc/{pid}/task/{pid}/children").read_bytes().split()
-    except (OSError, IndexError):  # it has just ended
-        return 0
-    return max([own, *(_largest_peak(int(child)) for child in children)])
+        peaks += [_largest_peak(int(child)) for child in children]
+    return max(peaks)
