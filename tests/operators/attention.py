@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from operators.harness import Case
 
 from kernelmill.profile import Sampler
-from operators.harness import Case
 
 NO_PAGE = 2**30  # in a block table past a sequence's keys, where reading through it faults
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
+from operators.buffers import POISON, Buffers
 
 from kernelmill.library.memory import View
 from kernelmill.profile import Sampler
 from kernelmill.profile.checks import compare, worst
-from operators.buffers import POISON, Buffers
 
 EMULATOR_SECONDS = 120
 GPU = "sm_90a"
@@ -24,7 +24,7 @@ class Case:
     """A call, and which instances to try on it.
 
     `make(buffers, module)` gives the call's keyword arguments. The instances are those that `config`,
-    narrowed by `only`, dispatches to for each pipeline; with `every_choice`, enough to take each choice value.
+    narrowed by `only`, dispatches to for each pipeline; or, with `every_choice`, some with each choice value.
     """
 
     name: str

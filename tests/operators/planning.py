@@ -3,8 +3,10 @@
 import dataclasses
 import json
 from functools import cache
+from operator import ne
 
 import yaml
+from operators.buffers import Buffers
 
 import kernelmill
 from kernelmill.build.driver import build
@@ -12,7 +14,6 @@ from kernelmill.build.request import BuildRequest
 from kernelmill.space.dispatch import build_table, serving
 from kernelmill.space.library import enumerate_library
 from kernelmill.space.load import load_config
-from operators.buffers import Buffers
 
 
 @cache
@@ -66,8 +67,9 @@ def for_each_choice(space, call, taken):
     variants = []
     for place, chosen in enumerate(first):
         keyed = {axis.name: chosen[axis.name] for axis in chosen.kernel.keyed}
-        others = every_choice(space.blueprint.operator, space.target.name, keyed)
+        others = every_choice(space.blueprint.operator, space.target.name, {"kernel": chosen.kernel.name, **keyed})
         pool = serving(others, chosen.kernel.name, call)
+        pool.sort(key=lambda each, like=chosen: sum(map(ne, each.values, like.values)))
         while choice_values(best := max(pool, key=lambda each: len(choice_values(each) - taken))) - taken:
             taken |= choice_values(best)
             variants.append([*first[:place], best, *first[place + 1 :]])

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from operators.attention import Attention
 from operators.attention_cases import DECODE
 from operators.harness import AMD, GPU, NVIDIA, on

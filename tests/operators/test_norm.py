@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-
 from operators.harness import AMD, GPU, NVIDIA, Case, on
 from operators.pairwise import pairwise
 

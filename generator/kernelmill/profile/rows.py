@@ -63,7 +63,7 @@ class Rows:
         cells: dict[str, Any] = {**self._common, "problem": problem_text(job.problem)}
         cells |= {f"problem.{name}": value for name, value in job.problem.items()}
         cells |= {"status": measurement.status, "device": measurement.device}
-        cells["message"] = "; ".join(line.strip() for line in measurement.message.splitlines())
+        cells["message"] = " | ".join(line.strip() for line in measurement.message.splitlines())
         if job.work:
             cells |= {"flops": round(job.work.flops), "bytes": round(job.work.bytes)}
         if job.call:

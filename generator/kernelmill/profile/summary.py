@@ -6,7 +6,7 @@ import pandas as pd
 
 from kernelmill.profile.rows import BAD_STATUSES, COLUMNS, Row
 
-MAX_COMPLAINTS = 10
+MAX_COMPLAINTS = 6
 _FIGURES = {"time_ms": "ms", "tflops": "TFLOP/s", "gbps": "GB/s"}
 
 
@@ -25,7 +25,7 @@ def summary(rows: Sequence[Row], labels: Mapping[str, str]) -> str:
     bad = [row for row in rows if row["status"] in BAD_STATUSES]
     for row in bad[:MAX_COMPLAINTS]:
         lines.append(f"{row['status']}: {labels[row['problem']]} {row.get('instance', '')}".rstrip())
-        lines.append(f"  {row['message']}")
+        lines += [f"  {line}" for line in row["message"].split(" | ")]
     lines += [f"and {len(bad) - MAX_COMPLAINTS} more"] * (len(bad) > MAX_COMPLAINTS)
     return "\n".join(lines)
 
