@@ -72,7 +72,7 @@ inline const Instance* best_instance(const Signature& signature, const Request& 
       left &= ~(atom.needed_by & (atom.holds(request.demand.facts) - uint64_t{1}));
     }
     if (left) return table::Ref<Instance>{list->picks[__builtin_ctzll(left)]}.get();
-    const table::Ref<table::CandidateList> rest{list->picks[__builtin_popcountll(filter.candidates)]};
+    const table::Ref<table::CandidateList> rest{list->picks[filter.count]};
     if (!rest) return nullptr;
     list = rest.get();
   }

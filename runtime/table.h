@@ -49,6 +49,7 @@ struct Atom {
 struct Filter {
   uint64_t candidates;  // A bit for each.
   Span<Atom> atoms;
+  uint32_t count;
 };
 
 // Candidates, best first.

@@ -73,7 +73,7 @@ class KernelWriter:
             for bit in _bits(mask):
                 needed_by[bit] = needed_by.get(bit, 0) | 1 << place
         atoms = [self._atoms[bit] + struct.pack("=Q", needed_by[bit]) for bit in sorted(needed_by)]
-        return self._blob.add(struct.pack("=QII", 2 ** len(masks) - 1, *self._blob.span(atoms)))
+        return self._blob.add(struct.pack("=QIII", 2 ** len(masks) - 1, *self._blob.span(atoms), len(masks)))
 
     def _add_guard(self, mask: int) -> Span:
         return self._blob.span([self._atoms[bit] + struct.pack("=Q", 0) for bit in _bits(mask)])
