@@ -136,7 +136,7 @@ def _warp_gemm_axis(name: str, section: ChoiceSection, document: Document) -> Ax
     }
     return replace(
         Axis(name, "choice", "warp_gemm", tuple(entries), {}, document.at(), records),
-        warp_gemms={key: entry for key, entry in entries.items()},
+        warp_gemms=dict(entries.items()),
         a=document.expression("a", section.a),
         b=document.expression("b", section.b),
         where=document.expression("where", section.where),

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import Field
 
 from kernelmill import paths
 from kernelmill.blueprint.field_types import Name, Positive
@@ -24,7 +26,7 @@ class TargetSection(Section):
     registers_per_cu: Positive
     waves_per_cu: Positive
     fp8: Literal["fnuz", "ocp"]
-    pipelines: list[Name] = []
+    pipelines: list[Name] = Field([])
     instructions: dict[Name, dict[Name, str]]
 
 
@@ -48,7 +50,7 @@ class WarpGemmSection(Section):
     swizzle_b: Positive = 1
     blocks_m: Positive = 1
     blocks_n: Positive = 1
-    operands: list[Name] = []
+    operands: list[Name] = Field([])
 
 
 class WarpGemmsFile(Section):
@@ -57,12 +59,16 @@ class WarpGemmsFile(Section):
     warp_gemms: dict[Name, WarpGemmSection]
 
 
+def _members(section: Section) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in section}
+
+
 @cache
 def load_targets() -> dict[str, Target]:
     """Every GPU, then every GPU's emulator."""
     sections = read_yaml(TARGETS_FILE).validate(TargetsFile).targets
     return {
-        prefix + name: Target(name=prefix + name, **dict(section) | {"pipelines": tuple(section.pipelines)})
+        prefix + name: Target(name=prefix + name, **_members(section))
         for prefix in ("", EMULATOR_PREFIX)
         for name, section in sections.items()
     }
@@ -92,6 +98,6 @@ def load_warp_gemms() -> dict[str, WarpGemm]:
             m=shape.m * entry.blocks_m,
             n=shape.n * entry.blocks_n,
             k=shape.k * entry.iterate_k,
-            **dict(entry) | {"operands": tuple(entry.operands)},
+            **_members(entry),
         )
     return entries

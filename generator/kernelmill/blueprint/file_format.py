@@ -1,4 +1,4 @@
-"""The keys of a blueprint. The loader checks files against these models, and the JSON Schema is theirs."""
+"""The keys of a blueprint. Files are checked against these models, which also give the schema."""
 
 from typing import Annotated, Any, Literal
 
@@ -68,7 +68,7 @@ class FactSection(Section):
 
     min: Integer = 0
     max: Integer = LARGEST_FACT
-    values: list[Integer] = []
+    values: list[Integer] = Field([])
     size: bool = Field(False, description="Whether it measures a shape, for tuning.")
     doc: str = ""
 
@@ -113,10 +113,12 @@ class KernelSection(Section):
         str, matching(r"([\w ./+-]|\{[A-Za-z]\w*\})+", "a path to include, which may hold {axis}")
     ]
     type: Annotated[str, matching(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", "the name of a C++ class template")]
-    traits: Names = []
-    choices: dict[Name, Annotated[ChoiceSection, shorthand(_only_values, ChoiceSection | list[_Plain])]] = {}
+    traits: Names = Field([])
+    choices: dict[Name, Annotated[ChoiceSection, shorthand(_only_values, ChoiceSection | list[_Plain])]] = (
+        Field({})
+    )
     let: dict[Name, ExpressionText] = Field({}, description="Derived values, in order.")
-    rules: dict[Name, RuleSection] = {}
+    rules: dict[Name, RuleSection] = Field({})
     guards: dict[Name, ExpressionText] = Field({}, description="What a call needs of every instance.")
     defaults: list[DefaultSection] = Field([], description="In order of preference; none makes all default.")
 
@@ -134,10 +136,12 @@ class BlueprintFile(Section):
     summary: str = ""
     host: Texts = Field([], description="Host launch code, relative to this file.")
     python: str | None = Field(None, description="The binding and reference, relative to this file.")
-    include_dirs: Texts = []
-    arguments: dict[Name, ArgumentSection] = {}
-    facts: dict[Name, FactSection] = {}
-    traits: dict[Name, Annotated[TraitSection, shorthand(_only_values, TraitSection | list[_Plain])]] = {}
+    include_dirs: Texts = Field([])
+    arguments: dict[Name, ArgumentSection] = Field({})
+    facts: dict[Name, FactSection] = Field({})
+    traits: dict[Name, Annotated[TraitSection, shorthand(_only_values, TraitSection | list[_Plain])]] = Field(
+        {}
+    )
     calls: dict[Name, RuleSection] = Field({}, description="Rules on keyed traits: which calls exist.")
     routes: dict[Name, RouteSection] = Field({}, description="Tried in order; by default, every kernel.")
     kernels: Annotated[dict[Name, KernelSection], Field(min_length=1)]

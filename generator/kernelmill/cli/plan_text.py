@@ -9,6 +9,7 @@ from kernelmill.space.instances import describe
 
 SHOWN_NAMES = 5
 SHOWN_GROUPS = 12
+COVERS = {"exact": "exact", "greedy": "greedy, so a smaller one may exist"}
 
 Data = dict[str, Any]
 
@@ -17,8 +18,7 @@ def plan_lines(plan: Data) -> Iterator[str]:
     for operator in plan["operators"]:
         yield f"{operator['operator']} on {operator['target']}: {_cost(operator)}"
         if operator["smallest_set"]:
-            proven = operator["smallest_set"] == "exact"
-            yield f"  the smallest covering set: {'exact' if proven else 'greedy, so a smaller one may exist'}"
+            yield f"  the smallest covering set: {COVERS[operator['smallest_set']]}"
         for kernel in operator["kernels"]:
             yield from _kernel_lines(kernel)
         yield ""
@@ -39,10 +39,11 @@ def _duration(seconds: float) -> str:
 
 def _cost(part: Data) -> str:
     predicted = part["predicted"]
+    wall, cpu = _duration(predicted["wall_seconds"]), _duration(predicted["cpu_seconds"])
+    memory, size = predicted["peak_memory_bytes"] / 1e6, predicted["library_bytes"] / 1e6
     return (
-        f"{part['instances']:,} instances, {part['cached']:,} cached; about {_duration(predicted['wall_seconds'])} "
-        f"({_duration(predicted['cpu_seconds'])} of CPU), {predicted['peak_memory_bytes'] / 1e6:,.0f} MB of memory, "
-        f"{predicted['library_bytes'] / 1e6:,.1f} MB of library"
+        f"{part['instances']:,} instances, {part['cached']:,} cached; "
+        f"about {wall} ({cpu} of CPU), {memory:,.0f} MB of memory, {size:,.2f} MB of library"
     )
 
 

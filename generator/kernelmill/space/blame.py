@@ -81,16 +81,12 @@ class Blame:
             ).count:
                 return [f"{self._allows(expression.location)} leaves it out: {expression.text}"]
         if self._config.traces:
-            return [
-                f"{self._allows(self._config.traces_location)} builds only what its traces use. Trace this call too."
-            ]
+            return [f"{self._allows(self._config.traces_location)} keeps only traced calls. Trace this one."]
         if self._operator.smallest:
             advice = (
                 "Add this call to must_serve" if self._operator.must_serve else "Build it with a wider --only"
             )
-            return [
-                f"{self._allows(self._operator.smallest)} keeps only the smallest set for its domain. {advice}."
-            ]
+            return [f"{self._allows(self._operator.smallest)} keeps only what its domain needs. {advice}."]
         return [f"the blueprint and {self._config.path} allow it now; build the library again."]
 
     @staticmethod

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
-from kernelmill.blueprint.model import Value
+from kernelmill.blueprint.model import Axis, Value
 from kernelmill.space.dispatch import build_table
 from kernelmill.space.keys import key_of
 from kernelmill.space.model import Call, OperatorSpace, Space
@@ -22,38 +22,31 @@ class CallGroup:
     example: Call
 
 
+def _merge(groups: list[CallGroup], axis: Axis) -> list[CallGroup]:
+    """Joins the groups that differ in this trait alone."""
+    merged: dict[object, CallGroup] = {}
+    for group in groups:
+        rest = (group.every_size, *(item for item in group.traits.items() if item[0] != axis.name))
+        if first := merged.get(rest):
+            traits = first.traits | {axis.name: first.traits[axis.name] + group.traits[axis.name]}
+            group = replace(first, traits=traits, combinations=first.combinations + group.combinations)
+        merged[rest] = group
+    for group in merged.values():
+        if len(group.traits[axis.name]) == len(axis.values):
+            del group.traits[axis.name]
+    return list(merged.values())
+
+
 def group_calls(service: Service, calls: Calls) -> list[CallGroup]:
     """A set of calls as few products of trait values, the largest first."""
-    keyed = service.blueprint.keyed
-    boxes = {
-        (bits == service.existing[key], *((value,) for value in service.demands[key])): (key, 1)
-        for key, bits in enumerate(calls)
-        if bits
-    }
-    for place in reversed(range(1, len(keyed) + 1)):
-        alike: dict[tuple[object, ...], list[tuple[object, ...]]] = {}
-        for box in boxes:
-            alike.setdefault(box[:place] + box[place + 1 :], []).append(box)
-        boxes = {
-            (*rest[:place], sum((box[place] for box in same), ()), *rest[place:]): (
-                boxes[same[0]][0],
-                sum(boxes[box][1] for box in same),
-            )
-            for rest, same in alike.items()
-        }
-    groups = [
-        CallGroup(
-            {
-                axis.name: values
-                for axis, values in zip(keyed, box[1:], strict=True)
-                if len(values) < len(axis.values)
-            },
-            count,
-            box[0],
-            service.example(key, calls[key]),
-        )
-        for box, (key, count) in boxes.items()
-    ]
+    groups = []
+    for key, bits in enumerate(calls):
+        if bits:
+            example = service.example(key, bits)
+            traits: dict[str, tuple[Value, ...]] = {name: (value,) for name, value in example.traits.items()}
+            groups.append(CallGroup(traits, 1, bits == service.existing[key], example))
+    for axis in reversed(service.blueprint.keyed):
+        groups = _merge(groups, axis)
     return sorted(groups, key=lambda group: -group.combinations)
 
 

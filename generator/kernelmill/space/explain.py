@@ -47,7 +47,8 @@ def _too_large(blueprint: Blueprint, call: Call) -> Iterator[str]:
     for axis in blueprint.keyed:
         if axis.fits and fitting_value(axis, call.facts) is None:
             facts = describe({fact: call.facts[fact] for fact in axis.fits})
-            yield f"the blueprint's largest {axis.name} is {axis.values[-1]} ({axis.location}), too small for {facts}."
+            largest = f"the blueprint's largest {axis.name} is {axis.values[-1]}"
+            yield f"{largest} ({axis.location}), too small for {facts}."
 
 
 def _no_such_call(blueprint: Blueprint, target: Target, traits: Mapping[str, Value]) -> list[str]:

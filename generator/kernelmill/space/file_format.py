@@ -1,4 +1,4 @@
-"""The keys of a library config. The loader checks files against these models, and the JSON Schema is theirs."""
+"""The keys of a library config. Files are checked against these models, which also give the schema."""
 
 from typing import Annotated, Any, Literal
 
@@ -18,18 +18,13 @@ from kernelmill.blueprint.field_types import (
     shorthand,
 )
 from kernelmill.blueprint.yaml_file import Section
-from kernelmill.errors import did_you_mean
-
-_CHOICE_SETS = ("default", "all")
 
 
 def _choices(value: Any, by_name: ValidatorFunctionWrapHandler) -> Any:
     if isinstance(value, dict):
         return by_name(value)
-    if value not in _CHOICE_SETS:
-        raise ValueError(
-            f"should be default, all or a mapping from choices to values{did_you_mean(value, _CHOICE_SETS)}"
-        )
+    if value not in ("default", "all"):
+        raise ValueError("should be default, all or a mapping from choices to values")
     return value
 
 
@@ -105,7 +100,7 @@ class LibraryFile(Section):
     prefix: Name = Field("km", description="Starts every C symbol.")
     targets: Texts = Field([], description="By default, the GPU that is present.")
     code_objects: Literal["embedded", "packed"] = "embedded"
-    operators: Annotated[Operators, shorthand(_operators, Operators | list[str])] = {}
+    operators: Annotated[Operators, shorthand(_operators, Operators | list[str])] = Field({})
     only: ExpressionText | None = Field(None, description="Narrows every operator, as --only does.")
     resources: dict[Resource, ResourceSection] = Field({}, description="Limits on what code objects use.")
     tuning: Texts = Field([], description="Tuning tables, relative to this file.")

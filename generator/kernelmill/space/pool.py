@@ -52,8 +52,8 @@ def enumerate_pools(
     if (total := sum(solutions.count for solutions in solved.values())) > config.max_instances:
         largest = max(solved, key=lambda kernel: solved[kernel].count)
         raise InputError(
-            f"{total:,} instances on {target.name} ({solved[largest].count:,} of {largest.name}) are more than "
-            f"the limit of {config.max_instances:,}; narrow the config or raise `max_instances` in it",
+            f"{total:,} instances on {target.name} ({solved[largest].count:,} of {largest.name}) "
+            f"are more than the limit of {config.max_instances:,}; narrow it or raise `max_instances`",
             config.operators[largest.operator].location,
         )
     pools = {}

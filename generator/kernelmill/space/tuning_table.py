@@ -25,7 +25,7 @@ class TunedCalls(Section):
 class TunedKernel(Section):
     operator: Name
     source: str = Field(description="The hash of the kernel's source when it was measured.")
-    calls: list[TunedCalls] = []
+    calls: list[TunedCalls] = Field([])
     keep: list[str] | None = Field(None, description="Build these, and others only where calls need them.")
 
 
