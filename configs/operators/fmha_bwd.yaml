@@ -50,6 +50,7 @@ facts:
   hdim_v: {min: 1, max: 256, doc: Head dim of v and o.}
   ragged_k: {values: [0, 1], doc: 1 when real key lengths are given.}
   alignment: {values: [2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
+  mappable: {values: [0, 1], doc: 1 when no stride is negative or past what a tensor map holds.}
 
 traits:
   dtype:
@@ -108,7 +109,10 @@ kernels:
     traits: [dtype, hdim, mode, mask, bias, bias_grad, dropout, deterministic,
              pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned]
     choices:
-      pipeline: {values: [portable], label: {portable: ""}}
+      pipeline:
+        values: [portable, wgmma]
+        guard: pipeline != 'wgmma' or (mappable == 1 and seqlen_q >= 1 and seqlen_k >= 1)
+        label: {portable: ""}
       tile:
         values:
           16x32: {m: 16, n: 32}
@@ -116,22 +120,27 @@ kernels:
           64x64: {m: 64, n: 64}
           64x128: {m: 64, n: 128}
           128x128: {m: 128, n: 128}
-      warps: {values: [4, 8], label: "w{}"}
+      stages: {when: "pipeline == 'wgmma'", values: [2, 3], label: "s{}"}
+      warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
       warp_gemm_s: &backward_warp_gemms
         when: pipeline == 'portable'
         from: warp_gemms
         a: dtype.gemm
         b: dtype.gemm
+        where: name in ['mfma_16x16x16_t', 'wmma_16x16x16_t', 'mma_16x8x16']
+      warp_gemm_dp: &long_warp_gemms
+        <<: *backward_warp_gemms
         where: name in ['mfma_16x16x16_t', 'mfma_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
-      warp_gemm_dp: {<<: *backward_warp_gemms, usually: warp_gemm_s, label: "p{}"}
+        usually: warp_gemm_s
+        label: "p{}"
       warp_gemm_dv: &gradient_warp_gemms
         <<: *backward_warp_gemms
         where: name in ['mfma_16x16x16_t', 'mfma_32x32x8_t', 'wmma_16x16x16_t', 'mma_16x8x16']
         usually: warp_gemm_s
         label: "v{}"
       warp_gemm_dk: {<<: *gradient_warp_gemms, usually: warp_gemm_dv, label: "k{}"}
-      warp_gemm_dq: {<<: *backward_warp_gemms, usually: warp_gemm_s, label: "q{}"}
-      blocks_per_cu: {values: [1, 2], label: "o{}"}
+      warp_gemm_dq: {<<: *long_warp_gemms, label: "q{}"}
+      blocks_per_cu: {when: "pipeline == 'portable'", values: [1, 2], label: "o{}"}
     let:
       rows: tile.m
       lds: 4 * (tile.m + tile.n) * (hdim + 8) + 4 * tile.m * (tile.n + 8)
@@ -144,13 +153,40 @@ kernels:
       unaligned_is_a_fallback:
         require: not unaligned or (pad_seqlen_q and pad_seqlen_k and pad_hdim_q and pad_hdim_v)
         because: element-wise access only catches what vectors cannot, so it is built with every pad
+      one_product_differs:
+        require: >-
+          (warp_gemm_dp == warp_gemm_s and warp_gemm_dq == warp_gemm_s)
+          or (warp_gemm_dv == warp_gemm_s and warp_gemm_dk == warp_gemm_s and warp_gemm_dp == warp_gemm_dq)
+        because: the products over queries and the others are tuned apart, which keeps the combinations few
       fits_lds:
         require: lds <= target.lds_bytes and lds * blocks_per_cu <= target.lds_bytes_per_cu
         because: the tiles of all resident blocks must fit in LDS
       fits_registers:
         require: accumulators <= 192 and (accumulators + 56) * warps * target.wave_size * blocks_per_cu <= target.registers_per_cu
         because: the accumulators of all resident blocks must fit in registers
+      wgmma_needs_hopper:
+        require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
+        because: wgmma and TMA exist on sm_90a alone, and are not emulated
+      wgmma_traits:
+        require: pipeline != 'wgmma' or (bias == 'none' and dropout == 'none' and not deterministic and not unaligned)
+        because: the wgmma pipeline takes aligned calls without bias or dropout, and adds to dQ in any order
+      wgmma_pads:
+        require: pipeline != 'wgmma' or (pad_seqlen_q and pad_seqlen_k and pad_hdim_q == pad_hdim_v)
+        because: TMA checks bounds at no cost, so fewer pad combinations are built
+      wgmma_converts_nothing:
+        require: >-
+          pipeline != 'wgmma' or (dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm
+          and dtype.d_o == dtype.gemm and dtype.dk == dtype.gemm and dtype.dv == dtype.gemm)
+        because: TMA copies elements as they are
+      wgmma_tile:
+        require: pipeline != 'wgmma' or (tile.n == 128 and tile.m * hdim == 8192)
+        because: each of two warpgroups takes 64 keys and a 64 x 64 part of dQ
+      wgmma_fits_lds:
+        require: 4 * hdim * (tile.n + stages * tile.m) + 4 * tile.m * tile.n + 36864 <= target.lds_bytes
+        because: the keys, the stages, dS and dQ must fit in shared memory
     defaults:
+      - {when: hdim == 64, use: {pipeline: wgmma, tile: 128x128, stages: 2}}
+      - {when: hdim == 128, use: {pipeline: wgmma, tile: 64x128, stages: 2}}
       - when: target.matrix_unit == 'mfma' and hdim <= 128
         use: {pipeline: portable, tile: 32x64, warps: 4, warp_gemm_s: mfma_16x16x16_t, blocks_per_cu: 1}
       - when: target.matrix_unit == 'mfma' and hdim == 256

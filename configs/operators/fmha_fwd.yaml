@@ -48,6 +48,7 @@ facts:
   ragged_k: {values: [0, 1], doc: 1 when real key lengths are given.}
   alignment: {values: [2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
   positive_scale: {values: [0, 1], doc: 1 when the scale is above zero.}
+  mappable: {values: [0, 1], doc: 1 when no stride is negative or past what a tensor map holds.}
 
 traits:
   dtype:
@@ -91,7 +92,10 @@ kernels:
     traits: [dtype, hdim, mode, mask, bias, lse, dropout, v_layout,
              pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned]
     choices:
-      pipeline: {values: [portable], label: {portable: ""}}
+      pipeline:
+        values: [portable, wgmma]
+        guard: pipeline != 'wgmma' or (mappable == 1 and seqlen_q >= 1 and seqlen_k >= 1)
+        label: {portable: ""}
       tile:
         values:
           64x16: {m: 64, n: 16}
@@ -99,9 +103,13 @@ kernels:
           64x64: {m: 64, n: 64}
           128x32: {m: 128, n: 32}
           128x64: {m: 128, n: 64}
+          128x80: {m: 128, n: 80}
           128x128: {m: 128, n: 128}
+          128x176: {m: 128, n: 176}
+          192x128: {m: 192, n: 128}
           256x64: {m: 256, n: 64}
-      warps: {values: [4, 8], label: "w{}"}
+      stages: {when: "pipeline == 'wgmma'", values: [2, 3], label: "s{}"}
+      warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
       warp_gemm:
         when: pipeline == 'portable'
         from: warp_gemms
@@ -110,7 +118,7 @@ kernels:
         where: name in ['mfma_32x32x8_t', 'mfma_32x32x16_sb_t', 'mfma_16x16x16_t', 'mfma_native_32x32x16_sb_t',
                         'wmma_16x16x16_t', 'mma_16x8x16']
       q_in: {when: "pipeline == 'portable'", values: [registers, lds], label: {registers: "", lds: qlds}}
-      blocks_per_cu: {values: [1, 2, 3], label: "o{}"}
+      blocks_per_cu: {when: "pipeline == 'portable'", values: [1, 2, 3], label: "o{}"}
     let:
       q_bytes: 2 * tile.m * (hdim + 8)
       score_tiles: (1 if bias == 'elementwise' else 0) + (1 if target.family == 'rdna3' else 0)
@@ -133,15 +141,36 @@ kernels:
         require: tile.m % (warps * warp_gemm.m) == 0 and tile.m <= 32 * warps
         because: each warp takes whole warp GEMM rows, 32 at most
       warp_keys:
-        require: tile.n >= warp_gemm.n
-        because: a tile is at least one warp GEMM wide
+        require: tile.n >= warp_gemm.n and 128 % tile.n == 0 and 256 % tile.m == 0
+        because: the portable pipeline's tile is a power of two of warp GEMMs each way
       fits_lds:
         require: lds <= target.lds_bytes and lds * blocks_per_cu <= target.lds_bytes_per_cu
         because: the tiles of all resident blocks must fit in LDS
       fits_registers:
         require: accumulators <= 192 and (accumulators + 56) * warps * target.wave_size * blocks_per_cu <= target.registers_per_cu
         because: the accumulators of all resident blocks must fit in registers
+      wgmma_needs_hopper:
+        require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
+        because: wgmma and TMA exist on sm_90a alone, and are not emulated
+      wgmma_traits:
+        require: pipeline != 'wgmma' or (hdim >= 64 and bias != 'elementwise' and dropout == 'none' and v_layout == 'row' and not unaligned)
+        because: the wgmma pipeline takes aligned, row-major calls from head dim 64, without an elementwise bias or dropout
+      wgmma_pads:
+        require: pipeline != 'wgmma' or (pad_seqlen_q and pad_seqlen_k and pad_hdim_q == pad_hdim_v)
+        because: TMA checks bounds at no cost, so fewer pad combinations are built
+      wgmma_converts_nothing:
+        require: pipeline != 'wgmma' or (dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm and dtype.o == dtype.gemm)
+        because: TMA copies elements as they are
+      wgmma_tile:
+        require: pipeline != 'wgmma' or (tile.m in [128, 192] and tile.n >= 64 and 3 * tile.n // 4 + hdim // 2 <= (200 if tile.m == 128 else 128))
+        because: two or three warpgroups take 64 rows each, and hold scores, weights and output in registers
+      wgmma_fits_lds:
+        require: 2 * hdim * (tile.m + 2 * stages * tile.n) + 1024 <= target.lds_bytes
+        because: Q and the stages must fit in shared memory
     defaults:
+      - {when: hdim == 64, use: {pipeline: wgmma, tile: 192x128, stages: 2}}
+      - {when: hdim == 128, use: {pipeline: wgmma, tile: 128x128, stages: 2}}
+      - {when: hdim == 256, use: {pipeline: wgmma, tile: 128x80, stages: 2}}
       - when: target.matrix_unit == 'mfma' and hdim <= 128
         use: {pipeline: portable, tile: 128x32, warps: 4, warp_gemm: mfma_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
       - when: target.matrix_unit == 'mfma' and hdim == 256

@@ -1,6 +1,7 @@
 #include "fmha_bwd_host.h"
 #include "kernelmill/ops/fmha_bwd/params.h"
 #include "problem.h"
+#include "tensor_maps.h"
 
 namespace km::host::fmha_bwd {
 namespace {
@@ -34,11 +35,24 @@ Status launch_rows(const Args& args, const RowInstance& instance, Params params,
   return launcher.launch(instance, {blocks(params.order)}, params);
 }
 
+Status launch_with_maps(const Args& args, const FmhaBwdDqDkDvInstance& instance, const Params& common, Launcher& launcher) {
+  km::fmha_bwd::TmaParams params{common, {}, {}, {}, {}, {}};
+  const auto by_query = [&](int64_t cols) { return Shape{entries(args), args.heads_q, args.seqlen_q, cols}; };
+  const auto by_key = [&](int64_t cols) { return Shape{entries(args), args.heads_k, args.seqlen_k, cols}; };
+  KM_TRY(encode_rows(launcher, params.q_map, params.problem.q, by_query(args.hdim_q), instance.tile.m));
+  KM_TRY(encode_rows(launcher, params.k_map, params.problem.k, by_key(args.hdim_q), instance.tile.n));
+  KM_TRY(encode_rows(launcher, params.v_map, params.problem.v, by_key(args.hdim_v), instance.tile.n));
+  KM_TRY(encode_rows(launcher, params.d_o_map, params.d_o, by_query(args.hdim_v), instance.tile.m));
+  KM_TRY(encode_rows(launcher, params.dq_sums_map, params.dq_sums, by_query(args.hdim_q), 16, sizeof(float)));
+  return launcher.launch(instance, {blocks(params.order)}, params);
+}
+
 Status launch_main(const Args& args, const FmhaBwdDqDkDvInstance& instance, const Workspace& workspace, Params params,
                    Launcher& launcher) {
   const int64_t query_bytes = longest_query(args) * (args.hdim_q * 6 + args.hdim_v * 2) * params.problem.group;
   params.order = tile_order(args.deterministic ? workspace.splits : workspace.key_tiles, args.batch * args.heads_k,
                             args.mask, query_bytes);
+  if (instance.pipeline == Pipeline::wgmma) return launch_with_maps(args, instance, params, launcher);
   return launcher.launch(instance, {blocks(params.order)}, params);
 }
 
@@ -71,6 +85,7 @@ Status describe(const Args& args, const Device&, Call& call) {
   alignment.add(KM_TENSOR(args, dk), bytes.dk, args.hdim_q);
   alignment.add(KM_TENSOR(args, dv), bytes.dv, args.hdim_v);
   call.alignment = alignment.fact();
+  call.mappable = alignment.mappable();
   return Status::ok();
 }
 

@@ -1,6 +1,7 @@
 #include "fmha_fwd_host.h"
 #include "kernelmill/ops/fmha_fwd/params.h"
 #include "problem.h"
+#include "tensor_maps.h"
 
 namespace km::host::fmha_fwd {
 namespace {
@@ -54,12 +55,33 @@ Status launch_decode(const Args& args, const Device& device, const Plan& plan, L
                          LaunchOrder::overlap_previous);
 }
 
-Status launch_prefill(const Args& args, const FmhaFwdInstance& instance, Launcher& launcher) {
+bool takes_tickets(const Args& args, const FmhaFwdInstance& instance) {
+  return instance.pipeline == Pipeline::wgmma && (args.mask || args.seqstart_q || args.real_seqlen_k);
+}
+
+Status launch_persistent(const Args& args, const Device& device, const FmhaFwdInstance& instance,
+                         const km::fmha_fwd::Params& common, Launcher& launcher) {
+  KM_TRY(check_range("the number of query tiles", blocks(common.order), 0, INT32_MAX));
+  km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}};
+  const Problem& problem = params.problem;
+  KM_TRY(encode_rows(launcher, params.q, problem.q, {entries(args), args.heads_q, args.seqlen_q, args.hdim_q}, instance.tile.m));
+  KM_TRY(encode_rows(launcher, params.k, problem.k, {entries(args), args.heads_k, args.seqlen_k, args.hdim_q}, instance.tile.n));
+  KM_TRY(encode_rows(launcher, params.v, problem.v, {entries(args), args.heads_k, args.seqlen_k, args.hdim_v}, instance.tile.n));
+  if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
+    params.tickets = static_cast<u32*>(launcher.workspace());
+    KM_TRY(launcher.zero(params.tickets, sizeof(u32)));
+  }
+  return launcher.launch(instance, {min(blocks(params.order), device.compute_units)}, params);
+}
+
+Status launch_prefill(const Args& args, const Device& device, const FmhaFwdInstance& instance, Launcher& launcher) {
   const Problem problem = make_problem<MaskArgument>(args);
   const int64_t key_bytes = longest_key(args) * (args.hdim_q + args.hdim_v) * 2 / problem.group;
   const TileOrder order =
       tile_order(ceil_div(longest_query(args), instance.tile.m), args.batch * args.heads_q, args.mask, key_bytes);
-  return launcher.launch(instance, {blocks(order)}, km::fmha_fwd::Params{problem, order});
+  const km::fmha_fwd::Params params{problem, order};
+  if (instance.pipeline == Pipeline::wgmma) return launch_persistent(args, device, instance, params, launcher);
+  return launcher.launch(instance, {blocks(order)}, params);
 }
 
 }  // namespace
@@ -92,17 +114,18 @@ Status describe(const Args& args, const Device&, Call& call) {
     alignment.add(KM_TENSOR(args, v), bytes.v, args.hdim_v);
   }
   call.alignment = alignment.fact();
+  call.mappable = alignment.mappable();
   return Status::ok();
 }
 
 size_t workspace_size(const Args& args, const Device& device, const Plan& plan) {
-  if (plan.fmha_fwd) return 0;
+  if (plan.fmha_fwd) return takes_tickets(args, *plan.fmha_fwd) ? sizeof(u32) : 0;
   const Splitting splitting(args, device, *plan.fmha_fwd_splitkv);
   return splitting.partials * (splitting.pitch + 1) * sizeof(float);
 }
 
 Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
-  return plan.fmha_fwd ? launch_prefill(args, *plan.fmha_fwd, launcher) : launch_decode(args, device, plan, launcher);
+  return plan.fmha_fwd ? launch_prefill(args, device, *plan.fmha_fwd, launcher) : launch_decode(args, device, plan, launcher);
 }
 
 }  // namespace km::host::fmha_fwd

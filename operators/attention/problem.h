@@ -33,12 +33,15 @@ class Alignment {
   void add(const Tensor<4>& tensor, int element_bytes, int64_t extent, int along = 3) {
     bits_ |= reinterpret_cast<uintptr_t>(tensor.data) >> __builtin_ctz(element_bytes);
     bits_ |= extent | (tensor.strides[along] != 1) | tensor.strides[0] | tensor.strides[1] | tensor.strides[5 - along];
+    magnitudes_ |= tensor.strides[0] | tensor.strides[1] | tensor.strides[2];
   }
 
   int64_t fact() const { return 2 * common_power_of_two(bits_, 8); }
+  // Whether tensor maps can hold the strides: none is negative or huge.
+  bool mappable() const { return magnitudes_ >> 36 == 0; }
 
  private:
-  uint64_t bits_ = 0;
+  uint64_t bits_ = 0, magnitudes_ = 0;
 };
 
 template <class Args>

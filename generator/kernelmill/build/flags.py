@@ -13,7 +13,7 @@ AMD_FLAGS = (
 )  # fmt: skip
 NVIDIA_FLAGS = (
     "-x", "cu", "-cubin", "-O3", "--ftz=true",
-    "-diag-suppress=177",  # a kernel need not read every flag of its Config
+    "-diag-suppress=128,177",  # an instance leaves code unreachable, and flags of its Config unread
     "-D__CUDA_RUNTIME_H__",  # skips nvcc's implicit header, which takes longer than most instances
     "-Xcicc", "--orig_src_path_name=instance",  # or a hash of the absolute path becomes part of symbols
 )  # fmt: skip

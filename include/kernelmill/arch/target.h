@@ -15,6 +15,9 @@
 #define KM_CONSTEXPR __attribute__((host, device, always_inline)) constexpr
 #endif
 
+// For a large lambda that is called twice, which would otherwise put what it captures in memory.
+#define KM_INLINE __attribute__((always_inline))
+
 // Arrays stay in registers only if every loop over them is unrolled.
 #define KM_UNROLL _Pragma("unroll")
 #define KM_NO_UNROLL _Pragma("unroll 1")

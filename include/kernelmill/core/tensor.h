@@ -11,4 +11,9 @@ struct Tensor {
   i64 strides[Rank];  // in elements
 };
 
+// What the CUDA driver makes of a tensor for the tensor memory accelerator.
+struct alignas(64) TensorMap {
+  u64 opaque[16];
+};
+
 }  // namespace km

@@ -17,4 +17,8 @@ struct Params {
   attention::TileOrder order;
 };
 
+struct TmaParams : Params {
+  TensorMap q_map, k_map, v_map, d_o_map, dq_sums_map;
+};
+
 }  // namespace km::fmha_bwd

@@ -9,6 +9,11 @@ struct Params {
   attention::TileOrder order;
 };
 
+struct TmaParams : Params {
+  u32* tickets;  // zeroed, where tiles differ in length and blocks must take them as they get free; else null
+  TensorMap q, k, v;
+};
+
 // Of the split-KV and the combine kernel.
 struct SplitParams {
   attention::Problem problem;

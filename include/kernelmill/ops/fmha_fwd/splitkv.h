@@ -141,7 +141,10 @@ struct SplitKvKernel {
       const int row = part / kPartsPerRow, col = part % kPartsPerRow * Partial::kCols;
       Merger merger;
       KM_UNROLL
-      for (WarpResult& result : shared.results) merger.add({result.lse[row], load<Partial::kCols>(result.o.at(row, col))});
+      for (int warp = 0; warp < kWarps; ++warp) {
+ WarpResult& result = shared.results[warp];
+ merger.add({result.lse[row], load<Partial::kCols>(result.o.at(row, col))});
+}
       store_split(params, sequence, head_of(row), query_of(row), col, split, merger.result());
     }
   }

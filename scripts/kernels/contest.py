@@ -1,0 +1,62 @@
+"""One call of kernelmill against its peers, checked and then timed."""
+
+import statistics
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+
+from kernelmill.library.calls import PreparedCall
+
+WARMUP, REPEATS = 3, 15
+# Long enough for the host to queue the timed work behind it, so that no launch overhead is timed.
+LEAD_CYCLES = 400_000
+
+
+@dataclass(frozen=True)
+class Contest:
+    shape: str
+    work: float  # FLOPs or bytes
+    unit: str
+    call: PreparedCall
+    peers: Mapping[str, Callable[[], object]]
+    # The relative error of the call's results against a peer's, and the most that is accepted.
+    error: Callable[[], float]
+    tolerance: float = 0.01
+
+    def rate(self, milliseconds: float) -> float:
+        return self.work / milliseconds / (1e9 if self.unit == "TFLOP/s" else 1e6)
+
+
+def random(*shape: int) -> torch.Tensor:
+    return torch.randn(*shape, device="cuda", dtype=torch.bfloat16)
+
+
+def relative_error(result: torch.Tensor, expected: torch.Tensor) -> float:
+    error = (result.float() - expected.float()).norm() / expected.float().norm()
+    return float(error.nan_to_num(nan=torch.inf))
+
+
+@cache
+def _cache_filler() -> torch.Tensor:
+    return torch.zeros(256 << 20, device="cuda", dtype=torch.uint8)
+
+
+def median_times(contenders: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+    """Milliseconds with a cold cache. The contenders take turns, so that all meet the same clocks."""
+    events: dict[str, list[tuple[torch.cuda.Event, torch.cuda.Event]]] = {name: [] for name in contenders}
+    for _ in range(WARMUP + REPEATS):
+        for name, run in contenders.items():
+            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            _cache_filler().zero_()
+            torch.cuda._sleep(LEAD_CYCLES)
+            start.record()
+            run()
+            end.record()
+            events[name].append((start, end))
+    torch.cuda.synchronize()
+    return {
+        name: statistics.median(start.elapsed_time(end) for start, end in pairs[WARMUP:])
+        for name, pairs in events.items()
+    }

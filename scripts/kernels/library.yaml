@@ -1,0 +1,18 @@
+# The part of `full` that the benchmark's calls reach.
+version: 1
+operators:
+  fmha_fwd:
+    traits: &attention
+      dtype: bf16
+      hdim: [64, 128, 256]
+      mode: batch
+      bias: none
+      dropout: none
+      pad_hdim_q: false
+      pad_hdim_v: false
+      unaligned: false
+    where: lse and v_layout == 'row' and not paged
+  fmha_bwd:
+    traits: {<<: *attention, deterministic: false}
+  add_rmsnorm2d_rdquant:
+    traits: {dtype: bf16, quant: int8, save_x: true}
