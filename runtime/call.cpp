@@ -51,15 +51,6 @@ Status run(Request& request, const km_stream_config* given_config) {
   return request.signature.launch(request.args, context.device(), request.plan, launcher);
 }
 
-// Runs `body` on a fresh request, and puts the operator's name before any message.
-template <class Body>
-km_status answer(const Signature& signature, const void* args, Body body) {
-  Request request(signature, args);
-  const Status status = body(request);
-  if (!status.failed()) return KM_SUCCESS;
-  return Status::failure(status.code(), "%s: %s", signature.name, Status::last_message()).code();
-}
-
 }  // namespace
 
 Status outside_domain(const char* name, int64_t value, const char* domain) {
@@ -76,25 +67,6 @@ km_status call_workspace_size(const Signature& signature, const void* args, cons
     KM_TRY(check_not_null("bytes", bytes));
     KM_TRY(signature.prepare(request, config));
     *bytes = workspace_needed(request);
-    return Status::ok();
-  });
-}
-
-km_status call_select(const Signature& signature, const void* args, const km_stream_config* config,
-                      km_selection* selection) {
-  return answer(signature, args, [&](Request& request) {
-    KM_TRY(check_not_null("selection", selection));
-    selection->count = 0;
-    KM_TRY(signature.prepare(request, config));
-    selection->target = request.context->info().target;
-    if (!request.has_work) return Status::ok();
-    selection->count = request.route->size;
-    const char** name = selection->instances;
-    for (uint32_t kernel : *request.route) {
-      // Reading the record for its name_offset would be a cache miss.
-      *name++ =
-          reinterpret_cast<const char*>(request.plan[kernel]) + request.table->kernels[kernel].record_bytes;
-    }
     return Status::ok();
   });
 }

@@ -38,9 +38,36 @@ inline Status prepare(const Signature& signature, Request& request, const km_str
   return status;
 }
 
+// Runs `body` on a fresh request, and puts the operator's name before any message.
+template <class Body>
+km_status answer(const Signature& signature, const void* args, Body body) {
+  Request request(signature, args);
+  const Status status = body(request);
+  if (!status.failed()) return KM_SUCCESS;
+  return Status::failure(status.code(), "%s: %s", signature.name, Status::last_message()).code();
+}
+
+inline km_status call_select(const Signature& signature, const void* args, const km_stream_config* config,
+                             km_selection* selection) {
+  return answer(signature, args, [&](Request& request) {
+    KM_TRY(check_not_null("selection", selection));
+    selection->count = 0;
+    KM_TRY(prepare(signature, request, config));
+    selection->target = request.context->info().target;
+    if (!request.has_work) return Status::ok();
+    selection->count = request.route->size;
+    const char** name = selection->instances;
+    for (uint32_t kernel : *request.route) {
+      // Reading the record for its name_offset would be a cache miss.
+      *name++ =
+          reinterpret_cast<const char*>(request.plan[kernel]) + request.table->kernels[kernel].record_bytes;
+    }
+    return Status::ok();
+  });
+}
+
 km_status call_operator(const Signature&, const void* args, const km_stream_config*);
 km_status call_workspace_size(const Signature&, const void* args, const km_stream_config*, size_t* bytes);
-km_status call_select(const Signature&, const void* args, const km_stream_config*, km_selection*);
 km_status call_candidates(const Signature&, const void* args, const km_stream_config*, const char** names,
                           size_t capacity, size_t* count);
 km_status call_describe(const Signature&, const void* args, const km_stream_config*, const char** json);

@@ -67,10 +67,11 @@ inline const Instance* best_instance(const Signature& signature, const Request& 
   }
   for (;;) {
     const table::Filter& filter = *list->filter;
-    uint64_t left = filter.candidates;
+    uint64_t failed = 0;
     for (const table::Atom& atom : filter.atoms) {
-      left &= ~(atom.needed_by & (atom.holds(request.demand.facts) - uint64_t{1}));
+      failed |= atom.needed_by & -uint64_t{!atom.holds(request.demand.facts)};
     }
+    const uint64_t left = filter.candidates & ~failed;
     if (left) return table::Ref<Instance>{list->picks[__builtin_ctzll(left)]}.get();
     const table::Ref<table::CandidateList> rest{list->picks[filter.count]};
     if (!rest) return nullptr;

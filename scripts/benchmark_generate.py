@@ -23,8 +23,8 @@ operators:
   fmha_bwd:
     choices: all
     where: >-
-      warp_gemm_dp == warp_gemm_s and (warp_gemm_dq == warp_gemm_s or deterministic)
-      and warp_gemm_dv == warp_gemm_s and warp_gemm_dk == warp_gemm_s
+      warp_gemm_dp == warp_gemm_s and warp_gemm_dq == warp_gemm_s and warp_gemm_dk == warp_gemm_dv
+      and (warp_gemm_dv == warp_gemm_s or deterministic)
 """
 
 
