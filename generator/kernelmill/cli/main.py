@@ -18,6 +18,7 @@ COMMANDS = {
     "build": "Compile a library.",
     "explain": "What would run for a call, or why nothing would.",
     "profile": "Verify and time a built library.",
+    "tune": "Turn profile CSVs into a tuning table.",
     "schema": "The JSON Schema of blueprints or library configs.",
     "doctor": "Compilers, runtimes and GPUs found.",
 }
