@@ -3,12 +3,11 @@
 They find each other by relative paths, so the output folder can be moved.
 """
 
-from importlib.metadata import version
-
 from kernelmill.render.c_interface import public_header
 from kernelmill.render.host import library_file
 from kernelmill.render.text import render
 from kernelmill.space.model import Space
+from kernelmill.version import VERSION
 
 
 def package_files(space: Space) -> dict[str, bytes]:
@@ -17,7 +16,7 @@ def package_files(space: Space) -> dict[str, bytes]:
     context = {
         "name": name,
         "library": library_file(space.config),
-        "version": version("kernelmill"),
+        "version": VERSION,
         "operators": list(space.blueprints),
         "targets": [target.name for target in space.targets],
     }
