@@ -9,7 +9,7 @@ from kernelmill.blueprint.model import Blueprint
 from kernelmill.errors import InputError, NoInstanceError
 from kernelmill.library.arguments import ArgumentStruct
 from kernelmill.library.binder import Binder, Binding
-from kernelmill.library.memory import Array, Memory, View
+from kernelmill.library.memory import ALIGNMENT, Array, Memory, View
 from kernelmill.library.modules import operator_module
 from kernelmill.library.native import Selection, Status, StreamConfig
 from kernelmill.space.model import Call
@@ -144,7 +144,11 @@ class PreparedCall:
         size = c_size_t()
         self._invoke(self.operator.workspace_size, config, size)
         if size.value > (self._workspace.shape[0] if self._workspace else 0):
-            self._workspace = self.memory.empty((size.value,), (1,), "uint8", zeroed=False)
+            # torch aligns CPU tensors to less than a workspace needs.
+            room = self.memory.empty((size.value + ALIGNMENT,), (1,), "uint8", zeroed=False)
+            self._workspace = room._replace(
+                pointer=room.pointer + -room.pointer % ALIGNMENT, shape=(size.value,)
+            )
         return self._workspace
 
     def _bytes(self, name: str, array: Array) -> View:

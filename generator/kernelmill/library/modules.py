@@ -5,6 +5,7 @@ import importlib
 import sys
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
+from pathlib import Path
 from types import ModuleType
 
 from kernelmill.blueprint.model import Blueprint
@@ -17,6 +18,10 @@ def operator_module(blueprint: Blueprint) -> ModuleType:
         raise InputError(
             f"{blueprint.operator} has no Python: name its file as `python:` in {blueprint.path}"
         )
+    return import_path(path)
+
+
+def import_path(path: Path) -> ModuleType:
     package = "kernelmill_operator_" + hashlib.sha256(bytes(path.parent)).hexdigest()[:16]
     spec = ModuleSpec(package, None, is_package=True)
     spec.submodule_search_locations = [str(path.parent)]

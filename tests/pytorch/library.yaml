@@ -1,0 +1,15 @@
+# Few instances that serve all the tests' calls: dropout serves calls without it, and pads serve every size.
+version: 1
+operators:
+  fmha_fwd:
+    kernels: fmha_fwd
+    traits: &attention
+      {dtype: bf16, hdim: 32, mode: batch, mask: true, bias: [none, elementwise], dropout: on, unaligned: false,
+       pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: true, pad_hdim_v: true}
+    where: lse and v_layout == 'row'
+  fmha_bwd:
+    traits: {<<: *attention, deterministic: true}
+    where: bias_grad or bias == 'none'
+  add_rmsnorm2d_rdquant:
+    traits: {dtype: bf16, save_x: true, pad_n: true, passes: three}
+    where: vector == 8
