@@ -14,6 +14,13 @@ KM_DEVICE void atomic_add(float* address, const float* values) {
   }
 }
 
+KM_DEVICE u32 take_ticket(u32* counter) {
+  return __hip_atomic_fetch_add(counter, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+// Orders this thread's accesses to global memory as the whole device sees them.
+KM_DEVICE void device_fence() { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"); }
+
 KM_DEVICE void commit_copies() {}
 
 template <int GroupsLeftPending>

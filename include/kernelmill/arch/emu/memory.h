@@ -16,6 +16,9 @@ void atomic_add(float* address, const float* values) {
   }
 }
 
+inline u32 take_ticket(u32* counter) { return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED); }
+inline void device_fence() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
+
 inline void copy_async(void* shared, const void* global, bool inside) {
   emu::hooks().copy_async(shared, global, 16, inside ? 16 : 0);
 }

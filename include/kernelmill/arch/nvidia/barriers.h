@@ -74,10 +74,4 @@ KM_DEVICE void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
 }
 
-KM_DEVICE u32 take_ticket(u32* counter) {
-  u32 ticket;
-  asm volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;" : "=r"(ticket) : "l"(counter));
-  return ticket;
-}
-
 }  // namespace km::hopper

@@ -23,6 +23,15 @@ KM_DEVICE void atomic_add(float* address, const float* values) {
   }
 }
 
+KM_DEVICE u32 take_ticket(u32* counter) {
+  u32 ticket;
+  asm volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;" : "=r"(ticket) : "l"(counter));
+  return ticket;
+}
+
+// Orders this thread's accesses to global memory as the whole device sees them.
+KM_DEVICE void device_fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
+
 // Starts copying 16 bytes, or writing 16 zeros without reading when the source is not inside.
 KM_DEVICE void copy_async(void* shared, const void* global, bool inside) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(shared)), "l"(global),
