@@ -74,4 +74,6 @@ KM_DEVICE void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
 }
 
+using km::take_ticket;
+
 }  // namespace km::hopper
