@@ -9,3 +9,7 @@ operators:
     smallest: {keep: [dtype, hdim, mode, bias, unaligned]}
   add_rmsnorm2d_rdquant:
     smallest: {keep: [dtype, vector]}
+  gemm:
+    smallest: {keep: [dtype, unaligned]}
+  contraction:
+    smallest: {keep: [dtype, unaligned]}

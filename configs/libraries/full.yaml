@@ -4,3 +4,5 @@ operators:
   fmha_fwd:
   fmha_bwd:
   add_rmsnorm2d_rdquant:
+  gemm:
+  contraction:

@@ -13,3 +13,8 @@ operators:
     smallest: true
   add_rmsnorm2d_rdquant:
     smallest: {keep: [vector]}
+  gemm:
+    traits: {dtype: [fp16, bf16], a_layout: row}
+    smallest: true
+  contraction:
+    smallest: true

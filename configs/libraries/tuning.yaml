@@ -20,3 +20,11 @@ operators:
   add_rmsnorm2d_rdquant:
     traits: {quant: int8, save_x: true}
     choices: all
+  gemm:
+    traits: {dtype: [fp16, bf16], a_layout: row, b_layout: col, unaligned: false}
+    where: pad_m == pad_n and pad_m == pad_k
+    choices: all
+  contraction:
+    traits: {unaligned: false}
+    where: pad_m == pad_n and pad_m == pad_k and pad_m == pad_o
+    choices: all

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "kernelmill/ops/gemm/dimensions.h"
+
+namespace km::contraction {
+
+inline constexpr int kMostRank = 4;
+using Group = Dimensions<kMostRank>;
+
+// A tensor as a batch of matrices. It is packed when each group has rank 1.
+struct Grouped {
+  void* data;
+  Group batch, rows, cols;
+  bool by_runs;  // whether every row is made of aligned, contiguous runs of 16 bytes
+};
+
+struct Problem {
+  Grouped a, b0, b1, c;  // [g][m][k], [g][n][k], [g][o][n] and [g][m][o]
+  int g, m, n, k, o;
+};
+
+struct Params {
+  Problem problem;
+};
+
+}  // namespace km::contraction

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "kernelmill/core/tensor.h"
+#include "kernelmill/ops/gemm/dimensions.h"
+
+namespace km::gemm {
+
+inline constexpr int kMostBatchRank = 8;
+
+struct BatchedMatrix {
+  Tensor<2> matrix;
+  Dimensions<kMostBatchRank> batch;
+};
+
+struct Problem {
+  BatchedMatrix a, b, c;  // [m][k], [n][k] and [m][n]
+  int m, n, k, batch;
+};
+
+// One matrix of C in tiles. They are taken a band of rows at a time, column by column.
+struct TileGrid {
+  int rows, cols, band;
+};
+
+// The workspace of split-K.
+struct Partials {
+  u32* arrivals;  // [tile], zeroed
+  float* sums;    // [tile][split][tile.m * tile.n]
+};
+
+struct Params {
+  Problem problem;
+  TileGrid grid;
+  Partials partials;
+};
+
+}  // namespace km::gemm

@@ -1,0 +1,1 @@
+"""contraction's Python: the call wrapper, and the profiler's problems and checks."""

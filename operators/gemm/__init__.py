@@ -1,0 +1,1 @@
+"""gemm's Python: the call wrapper, and the profiler's problems and checks."""

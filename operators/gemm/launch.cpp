@@ -1,0 +1,114 @@
+#include "gemm_host.h"
+#include "kernelmill/ops/gemm/params.h"
+#include "merge.h"
+
+namespace km::host::gemm {
+namespace {
+
+using namespace km::gemm;
+
+// The rows of C that blocks running together share.
+constexpr int64_t kBandRows = 2048;
+
+BatchedMatrix batched(const Args& args, const Tensor<2>& matrix, const int64_t* batch_strides) {
+  return {matrix, merge<kMostBatchRank>(args.batch, batch_strides, args.batch_rank)};
+}
+
+Tensor<2> transposed(const Tensor<2>& matrix) {
+  return {matrix.data, {matrix.strides[1], matrix.strides[0]}};
+}
+
+Problem make_problem(const Args& args) {
+  int64_t batch = 1;
+  for (int i = 0; i < args.batch_rank; ++i) batch *= args.batch[i];
+  return {batched(args, KM_TENSOR(args, a), args.a_batch_strides),
+          batched(args, transposed(KM_TENSOR(args, b)), args.b_batch_strides),
+          batched(args, KM_TENSOR(args, c), args.c_batch_strides),
+          int(args.m),
+          int(args.n),
+          int(args.k),
+          int(batch)};
+}
+
+bool is_column_major(const int64_t (&strides)[2], int64_t cols) {
+  return strides[0] == 1 && (strides[1] != 1 || cols == 1);
+}
+
+// Has a low bit set for each power of two, in bytes, that the runs along a dimension are not aligned to.
+uint64_t misalignment(const BatchedMatrix& batched, int element_bytes, int64_t rows, int64_t cols,
+                      int along) {
+  const int64_t extents[] = {rows, cols};
+  const auto& strides = batched.matrix.strides;
+  const uint64_t elements = extents[along] | (strides[along] != 1) | stride_bits(batched.batch) |
+                            (extents[1 - along] > 1 ? strides[1 - along] : 0);
+  return reinterpret_cast<uintptr_t>(batched.matrix.data) | elements * element_bytes;
+}
+
+TileGrid tile_grid(const Problem& problem, const GemmInstance& instance) {
+  const int64_t rows = ceil_div(problem.m, instance.tile.m);
+  return {int(rows), int(ceil_div(problem.n, instance.tile.n)), int(min(rows, kBandRows / instance.tile.m))};
+}
+
+int64_t count_tiles(const Problem& problem, const TileGrid& grid) {
+  return int64_t(grid.rows) * grid.cols * problem.batch;
+}
+
+int64_t arrival_bytes(int64_t tiles) { return round_up(tiles * sizeof(u32), 256); }
+
+Status launch_portable(const Problem& problem, const GemmInstance& instance, Launcher& launcher) {
+  Params params{problem, tile_grid(problem, instance), {}};
+  const int64_t tiles = count_tiles(problem, params.grid);
+  KM_TRY(check_range("the number of blocks", tiles * instance.split_k, 0, INT32_MAX));
+  if (instance.split_k > 1) {
+    char* const workspace = static_cast<char*>(launcher.workspace());
+    params.partials = {reinterpret_cast<u32*>(workspace),
+                       reinterpret_cast<float*>(workspace + arrival_bytes(tiles))};
+    KM_TRY(launcher.zero(workspace, arrival_bytes(tiles)));
+  }
+  return launcher.launch(instance, {tiles * instance.split_k}, params);
+}
+
+}  // namespace
+
+Status describe(const Args& args, const Device&, Call& call) {
+  KM_TRY(check_range("m", args.m, 0, kLongest));
+  KM_TRY(check_range("n", args.n, 0, kLongest));
+  KM_TRY(check_range("k", args.k, 0, kLongest));
+  KM_TRY(check_range("batch_rank", args.batch_rank, 0, kMostBatchRank));
+  KM_TRY(count_elements("batch", args.batch, args.batch_rank, call.batch));
+  if (call.batch == 0 || args.m == 0 || args.n == 0) return Status::nothing_to_do();
+  if (__builtin_mul_overflow(args.m * args.n, call.batch, &call.outputs) || call.outputs >> 40) {
+    return Status::invalid("c has 2^40 elements or more");
+  }
+  const ElementBytes bytes = element_bytes(call);
+  KM_TRY(check_pointer("a", args.a, bytes.a, args.k > 0));
+  KM_TRY(check_pointer("b", args.b, bytes.b, args.k > 0));
+  KM_TRY(check_pointer("c", args.c, bytes.c));
+
+  call.a_layout = is_column_major(args.a_strides, args.k) ? ALayout::col : ALayout::row;
+  call.b_layout = is_column_major(args.b_strides, args.n) ? BLayout::col : BLayout::row;
+  call.m = args.m;
+  call.n = args.n;
+  call.k = args.k;
+  const Problem problem = make_problem(args);
+  call.alignment = common_power_of_two(
+      misalignment(problem.a, bytes.a, args.m, args.k, call.a_layout == ALayout::row) |
+          misalignment(problem.b, bytes.b, args.n, args.k, call.b_layout == BLayout::col) |
+          misalignment(problem.c, bytes.c, args.m, args.n, 1),
+      16);
+  return Status::ok();
+}
+
+size_t workspace_size(const Args& args, const Device&, const Plan& plan) {
+  const GemmInstance& instance = *plan.gemm;
+  if (instance.split_k <= 1) return 0;
+  const Problem problem = make_problem(args);
+  const int64_t tiles = count_tiles(problem, tile_grid(problem, instance));
+  return arrival_bytes(tiles) + tiles * instance.split_k * instance.tile.m * instance.tile.n * sizeof(float);
+}
+
+Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launcher) {
+  return launch_portable(make_problem(args), *plan.gemm, launcher);
+}
+
+}  // namespace km::host::gemm

@@ -1,0 +1,115 @@
+"""gemm against float64 NumPy."""
+
+import random
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from operators.harness import AMD, GPU, NVIDIA, Case, on
+from operators.pairwise import pairwise
+
+import kernelmill
+from kernelmill.library.elements import numpy_types
+
+WMMA = "emu-gfx1100"
+OPERANDS = {"fp8_bf8": ("fp8", "bf8"), "bf8_fp8": ("bf8", "fp8")}
+
+
+@dataclass(frozen=True)
+class Gemm:
+    m: int
+    n: int
+    k: int
+    dtype: str = "fp16"
+    a_layout: str = "row"
+    b_layout: str = "col"
+    layout: str = "aligned"
+    a_batch: tuple = ()
+    b_batch: tuple = ()
+    c_layout: str = "row"
+
+    def make(self, buffers, module):
+        a, b = OPERANDS.get(self.dtype, (self.dtype, self.dtype))
+        c = "fp16" if self.dtype == "fp16" else "bf16"
+        batch = np.broadcast_shapes(self.a_batch, self.b_batch)
+        return {
+            "a": buffers.random("a", (*self.a_batch, self.m, self.k), a, self.layout, self.a_layout == "col"),
+            "b": buffers.random("b", (*self.b_batch, self.k, self.n), b, self.layout, self.b_layout == "col"),
+            "c": buffers.output("c", (*batch, self.m, self.n), c, self.layout, self.c_layout == "col"),
+        }
+
+    def case(self, name, **options):
+        return Case(f"gemm-{name}", "gemm", self.make, zlib.crc32(name.encode()), **options)
+
+
+def drawn(number, shape, pads, **traits):
+    """`shape` steers dispatch to one of the defaults. Only the GPU has time for a large one."""
+    draw = random.Random(number)
+    m, n, k = {"skinny": (16, 64, 512), "small": (128, 128, 320), "large": (1536, 1536, 448)}[shape]
+    step = 1 if traits["layout"] == "any" else 16
+
+    def padded(name, size):
+        return size - step * draw.randrange(1, 48 // step) if name in pads and size > 16 else size
+
+    if shape == "skinny" and "m" in pads and (step == 1 or traits["a_layout"] == "row"):
+        m = draw.randrange(1, 16)
+    batches = [((), ()), ((2,), (2,)), ((2,), ())] + [((2, 1), (2,))] * (shape == "skinny")
+    a_batch, b_batch = draw.choice(batches)
+    gemm = Gemm(padded("m", m), padded("n", n), padded("k", k), a_batch=a_batch, b_batch=b_batch, **traits)
+    return gemm.case(f"pair{number:02}")
+
+
+def pairs(first, **axes):
+    layouts = {"a_layout": ("row", "col"), "b_layout": ("row", "col"), "layout": ("aligned", "any")}
+    combinations = pairwise(layouts | axes, lambda **_: True, seed=0)
+    return [drawn(first + number, **traits) for number, traits in enumerate(combinations)]
+
+
+DTYPES = ("fp16", "bf16", "fp8", "fp8_bf8", "bf8_fp8", "bf8")
+PAIRS = pairs(0, dtype=DTYPES, shape=("skinny", "small"), pads=("", "mnk"))
+HALF_PAIRS = pairs(20, dtype=DTYPES[:2], shape=("skinny", "small"), pads=("", "mnk"))
+GPU_PAIRS = pairs(40, dtype=DTYPES, shape=("skinny", "small", "large"), pads=("", "m", "n", "k", "mnk"))
+EDGES = [
+    Gemm(1, 1, 1, layout="dense").case("one-element"),
+    Gemm(5, 7, 0, layout="any").case("empty-sum"),
+    Gemm(0, 8, 8).case("no-rows"),
+    Gemm(8, 8, 8, a_batch=(0,)).case("empty-batch"),
+    Gemm(33, 17, 40, c_layout="col").case("column-major-c"),
+    Gemm(9, 9, 4097, layout="dense").case("k-4097"),
+    Gemm(3, 5, 7, a_batch=(2, 1, 2, 1, 1, 1, 1, 1, 1, 2), b_batch=(3, 1, 1, 1, 1, 1, 1, 1, 2)).case(
+        "batch-rank-10"
+    ),
+    Gemm(17 * 128 + 8, 136, 8).case("short-last-band"),
+    Gemm(72, 24, 40).case("compact", config="compact", only="dtype == 'fp16'"),
+]
+CHOICES = [
+    Gemm(72, 136, 328, a_layout="col", b_layout="row").case("choices-strided", every_choice=True),
+    Gemm(40, 72, 144, "fp8", b_layout="row").case("choices-fp8", every_choice=True),
+]
+LARGE = [
+    Gemm(4096, 4096, 4096, "bf16", layout="dense").case("square", every_row=False),
+    Gemm(16, 4096, 4096, "bf16", layout="dense").case("skinny"),
+    Gemm(8, 8, 16, a_batch=(70_000,), layout="dense").case("many-matrices"),
+]
+
+
+@pytest.mark.parametrize(
+    ("target", "case"),
+    on(PAIRS, AMD, NVIDIA)
+    + on(HALF_PAIRS, WMMA)
+    + on(GPU_PAIRS, GPU)
+    + on(PAIRS, GPU, marks=[pytest.mark.sanitize]),
+)
+def test_every_pair_of_trait_values(bench, case):
+    bench.verify(case)
+
+
+@pytest.mark.parametrize(("target", "case"), on(EDGES, AMD, GPU) + on(EDGES[:2], NVIDIA) + on(LARGE[:2], GPU))
+def test_edges(bench, case):
+    bench.verify(case)
+
+
+@pytest.mark.parametrize(("target", "case"), on(CHOICES, AMD, GPU) + on(CHOICES[:1], NVIDIA))
+def test_every_value_of_every_choice(bench, case):
+    bench.verify(case)
