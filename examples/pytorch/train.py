@@ -1,4 +1,4 @@
-"""Trains one small transformer twice, with PyTorch's attention and with kernelmill's, and compares the losses.
+"""Trains a small transformer with PyTorch's attention and with kernelmill's, and compares the losses.
 
 kernelmill build library.yaml --out build && python train.py build
 """

@@ -113,6 +113,6 @@ def _bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
         return mask
     if not mask.is_floating_point():
         raise ValueError(f"attn_mask must be boolean or floating-point, not {mask.dtype}")
-    # A large finite value must stay finite: a row of them is attended to evenly, and a row of -inf not at all.
+    # Finite values must stay finite: a row of huge ones is attended to evenly, a row of -inf not at all.
     limits = torch.finfo(dtype)
     return torch.where(mask.isinf(), mask, mask.float().clamp(limits.min, limits.max)).to(dtype)
