@@ -108,11 +108,28 @@ class DefaultSection(Section):
     prefer: ExpressionText | None = Field(None, description="The calls for which it takes this place.")
 
 
+Flags = list[Annotated[str, matching(r"[^\x00-\x1f]+", "one option of the compiler")]]
+
+
+class HostFunctionSection(Section):
+    """Instances that launch themselves, compiled whole by hipcc or nvcc."""
+
+    template: str = Field(description="A Jinja template of an instance, relative to this file.")
+    include_dirs: Texts = Field([], description="Relative to this file, or python:PACKAGE/FOLDER.")
+    flags: Flags = Field([])
+    link_flags: Flags = Field([])
+
+
 class KernelSection(Section):
+    """Give header and type, or host_function."""
+
     header: Annotated[
         str, matching(r"([\w ./+-]|\{[A-Za-z]\w*\})+", "a path to include, which may hold {axis}")
-    ]
-    type: Annotated[str, matching(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", "the name of a C++ class template")]
+    ] = ""
+    type: Annotated[
+        str, matching(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", "the name of a C++ class template")
+    ] = ""
+    host_function: HostFunctionSection | None = None
     traits: Names = Field([])
     choices: dict[Name, Annotated[ChoiceSection, shorthand(_only_values, ChoiceSection | list[_Plain])]] = (
         Field({})

@@ -14,6 +14,7 @@ from kernelmill.blueprint.file_format import (
     KernelSection,
     RuleSection,
 )
+from kernelmill.blueprint.host_function import read_host_function
 from kernelmill.blueprint.model import (
     Argument,
     Axis,
@@ -162,6 +163,7 @@ def _kernel(
             _default(s, choices, document / "defaults" / i) for i, s in enumerate(section.defaults)
         ),
         location=document.at(),
+        host_function=read_host_function(section, document),
     )
 
 

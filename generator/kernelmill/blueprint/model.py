@@ -136,6 +136,16 @@ class Default:
     location: Location
 
 
+@dataclass(frozen=True)
+class HostFunction:
+    """How to make the instances of a kernel that launches itself."""
+
+    template: Path
+    include_dirs: tuple[Path, ...]
+    flags: tuple[str, ...]
+    link_flags: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Kernel:
     name: str
@@ -149,6 +159,7 @@ class Kernel:
     guards: dict[str, Expression]
     defaults: tuple[Default, ...]
     location: Location
+    host_function: HostFunction | None = None  # with one, `header` and `type` are empty
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:

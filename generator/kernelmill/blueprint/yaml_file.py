@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from kernelmill.blueprint.model import Expression
-from kernelmill.blueprint.yaml_tree import TreeBuilder
+from kernelmill.blueprint.yaml_tree import TreeBuilder, read_scalar
 from kernelmill.errors import InputError, Location, did_you_mean, spell
 
 MAX_BYTES = 4 * 2**20
@@ -82,6 +82,9 @@ class Document:
             hint = "; start the file with 'version: 1'" if keys == ("version",) else ""
             return InputError(f"key '{keys[-1]}' is missing{hint}", self.at(*keys))
         subject = ".".join(str(key) for key in keys if key != "[key]") or "the file"
+        wants_plain = error["type"] in ("literal_error", "int_type", "bool_type")
+        if wants_plain and isinstance(found, str) and isinstance(read_scalar(found), int):
+            return InputError(f"{subject} is the text '{found}'; write it without quotes", self.at(*keys))
         if error["type"] == "literal_error":
             known = context["expected"].replace("'", "").replace(" or ", ", ").split(", ")
             return InputError(
@@ -125,6 +128,9 @@ def _syntax_error(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> In
     cause = f"not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line + 1 != line:
         cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
-    if any(text.lstrip(b" ").startswith(b"\t") for text in content.splitlines()[line - 1 : line]):
-        cause += "; indent with spaces, not tabs"
+    for number, text in enumerate(content.splitlines()[:line], 1):
+        if number == line and text.lstrip(b" ").startswith(b"\t"):
+            cause += "; indent with spaces, not tabs"
+        if number >= line - 1 and "\N{NO-BREAK SPACE}".encode() in text:
+            cause += f"; line {number} has a no-break space"
     return InputError(cause, Location(str(path), line))

@@ -147,12 +147,14 @@ class KernelTable:
             )
             found += [Candidate(index, mask) for _, _, index, mask in ranked]
             found = [found[i] for i in self._reachable_places(tuple([c.mask for c in found]), impossible)]
-            if found and found[-1].mask == 0:
+            if found and found[-1].mask == 0 and not self.kernel.host_function:
                 break
         return tuple(found)
 
     def _reachable_places(self, masks: tuple[int, ...], impossible: int) -> list[int]:
         """Leaves out each candidate whose guard cannot hold, or holds only when an earlier one does."""
+        if self.kernel.host_function:  # an earlier one may refuse the call
+            return [place for place, mask in enumerate(masks) if not mask & impossible]
         if (places := self._reachable.get((impossible, masks))) is None:
             places = self._reachable[impossible, masks] = []
             for place, mask in enumerate(masks):

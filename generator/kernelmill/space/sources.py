@@ -27,6 +27,10 @@ def source_hash(blueprint: Blueprint, kernel: Kernel) -> str:
     roots = [paths.INCLUDE, *blueprint.include_dirs]
     pending = [(name, paths.INCLUDE) for name in _headers(kernel)]
     digests: dict[Path, bytes] = {}
+    if function := kernel.host_function:
+        roots += function.include_dirs
+        pending = [(function.template.name, function.template.parent)]
+        digests[Path()] = hashlib.sha256(repr(function.flags).encode()).digest()
     while pending:
         name, folder = pending.pop()
         path = next((root / name for root in (folder, *roots) if (root / name).is_file()), None)

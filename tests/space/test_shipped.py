@@ -1,0 +1,122 @@
+"""The shipped library configs, the examples in the docs, and the commands that show them."""
+
+import json
+import re
+from functools import cache
+
+import pytest
+from click.testing import CliRunner
+from space.samples import space_of, stored, write
+
+from kernelmill import paths
+from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.cli.main import main
+from kernelmill.space.coverage import lost_calls
+from kernelmill.space.dispatch import build_table
+from kernelmill.space.service import Service, classes_for
+
+GPUS = [name for name, target in load_targets().items() if not target.emulated]
+shipped = cache(space_of)
+
+
+def command(*words):
+    return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+
+
+@pytest.mark.parametrize("target", GPUS)
+def test_full_serves_every_call_of_attention_and_the_norm(target):
+    space = space_of("full", target)
+    for name in ("fmha_fwd", "fmha_bwd", "add_rmsnorm2d_rdquant"):
+        table = build_table(space.operators[name, target])
+        service = Service(table, classes_for([table]))
+        missed = {
+            key: left for key, bits in enumerate(service.served()) if (left := service.existing[key] & ~bits)
+        }
+        assert not missed, service.example(*missed.popitem())
+
+
+def test_full_has_every_trait_combination_of_the_backward():
+    instances = shipped("full").operators["fmha_bwd", "gfx942"].kernels["fmha_bwd_dq_dk_dv"].instances
+    assert len({i.values[: len(i.kernel.traits)] for i in instances if not i["unaligned"]}) >= 7680
+
+
+def test_compact_loses_no_call_with_a_tenth_of_the_backward():
+    full, compact = shipped("full").operators, shipped("compact").operators
+    assert [lost_calls(full[key], compact[key]) for key in full] == [[]] * len(full)
+    backward = compact["fmha_bwd", "gfx942"]
+    assert 10 * len(backward.instances) <= len(full["fmha_bwd", "gfx942"].instances)
+    main_kernel = backward.kernels["fmha_bwd_dq_dk_dv"].instances
+    assert len({(i["dtype"], i["hdim"], i["mode"], i["bias"]) for i in main_kernel}) == 2 * 4 * 2 * 3
+
+
+@pytest.mark.parametrize("config", ["quickstart", "full", "tuning"])
+def test_it_holds_every_operator(config):
+    operators = {instance.kernel.operator for _, instance in shipped(config).builds()}
+    assert operators == {path.stem for path in paths.BLUEPRINTS.glob("*.yaml")}
+
+
+@pytest.mark.parametrize("target", ["gfx942", "sm_90a"])
+def test_tuning_has_eight_choices_an_operator(target):
+    for operator in shipped("tuning", target).operators.values():
+        first = max(operator.kernels.values(), key=lambda kernel: len(kernel.instances))
+        assert len({i.values[len(i.kernel.traits) :] for i in first.instances}) >= 8
+
+
+def test_flash_attention_has_no_bias_and_no_stored_random_values():
+    axes = [instance.axes for _, instance in shipped("flash_attention").builds()]
+    assert {a["dtype"] for a in axes} == {"fp16", "bf16"}
+    assert {(a.get("bias", "none"), a.get("dropout", "none")) for a in axes} == {
+        ("none", "none"),
+        ("none", "on"),
+    }
+
+
+def first_example(page):
+    return re.search(r"```yaml\n(.*?)```", (paths.DATA_ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_examples_in_the_docs_work(tmp_path):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "scale.yaml").write_text(first_example("blueprints.md"))
+    (tmp_path / "a.yaml").write_text(first_example("library-configs.md") + "  scale: {blueprint: scale.yaml}")
+    assert "scale_fp16_shifted_pn_b256" in space_of(tmp_path / "a.yaml").instances()
+
+
+def test_list_is_sorted_with_no_name_twice_across_targets():
+    lines = command("list", "quickstart", "--target", "gfx942", "--target", "emu-gfx942").stdout.splitlines()
+    assert lines == sorted(shipped("quickstart").instances())
+
+
+def test_plan_adds_up_and_shows_the_calls_lost_against_a_built_library(tmp_path):
+    stored(space_of(write(tmp_path)), tmp_path / "out")
+    words = (
+        "plan",
+        write(tmp_path, "traits: {dtype: fp16}"),
+        "--target",
+        "gfx942",
+        "--against",
+        tmp_path / "out",
+    )
+    plan = json.loads(command(*words, "--json").stdout)
+    kernel, change = plan["operators"][0]["kernels"][0], plan["against"]["changes"][0]
+    rejected = {sieve["name"]: sieve["count"] for sieve in kernel["rejected"]}
+    assert rejected == {"whole_waves": 64, "bias_is_fp16": 16, "dtype": 16, "choices": 16}
+    assert (kernel["combinations"], plan["instances"], len(change["removed"])) == (128, 16, 8)
+    text = command(*words).stdout
+    assert "-64  rule whole_waves: a block is made of whole waves" in text
+    assert "lost: calls of every size with dtype=bf16 bias=no" in text
+
+
+def test_wrong_input_exits_2_and_an_unserved_domain_1(tmp_path):
+    assert command("list", write(tmp_path, "trait: {}"), "--target", "gfx942").exit_code == 2
+    assert command("list", write(tmp_path, "must_serve: true"), "--target", "gfx942").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "key"), [("blueprint", "kernels"), ("library", "extends"), ("tuning", "target")]
+)
+def test_a_schema_has_the_loaders_keys_and_no_dangling_reference(name, key):
+    text = command("schema", name).stdout
+    schema = json.loads(text)
+    assert key in schema["properties"] and schema["additionalProperties"] is False
+    assert set(re.findall(r'"#/\$defs/(\w+)"', text)) <= schema["$defs"].keys()
