@@ -37,10 +37,11 @@ def bind(call: Binder, a: Array, b: Array, *, c: Array = None) -> Binding:
 
 
 def _broadcast(first: tuple[int, ...], second: tuple[int, ...]) -> tuple[int, ...]:
-    try:
-        return np.broadcast_shapes(first, second)
-    except ValueError:
-        raise ValueError(f"a's batch {list(first)} and b's {list(second)} do not broadcast") from None
+    rank = max(len(first), len(second))
+    pairs = list(zip(*((1,) * (rank - len(each)) + each for each in (first, second)), strict=True))
+    if any(one != other and one != 1 and other != 1 for one, other in pairs):
+        raise ValueError(f"a's batch {list(first)} and b's {list(second)} do not broadcast")
+    return tuple(other if one == 1 else one for one, other in pairs)
 
 
 def _fewest_dimensions(batch: tuple[int, ...], views: list[View]) -> tuple[list[int], list[list[int]]]:

@@ -59,12 +59,11 @@ class TileLoader {
     }
   }
 
-  // A caller may spread the delivery over several parts.
-  KM_DEVICE void deliver(Shared& tile, int part = 0, int parts = 1) const {
-    if (!by_vectors()) return part == 0 ? deliver_elements(tile) : void();
+  KM_DEVICE void deliver(Shared& tile) const {
+    if (!by_vectors()) return deliver_elements(tile);
     KM_UNROLL
     for (int pass = 0; pass < Plan::kPasses; ++pass) {
-      if (pass * parts / Plan::kPasses != part || !Plan::in_tile(pass)) continue;
+      if (!Plan::in_tile(pass)) continue;
       T* destination = tile.at(pass * Plan::kRowsPerPass + Plan::row(), Plan::col());
       if constexpr (kAsync) {
         const Source rows = source_.below(pass * Plan::kRowsPerPass);

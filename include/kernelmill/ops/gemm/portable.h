@@ -3,9 +3,9 @@
 #pragma once
 
 #include "kernelmill/core/kernel.h"
-#include "kernelmill/core/tile_copy.h"
 #include "kernelmill/ops/gemm/offset.h"
 #include "kernelmill/ops/gemm/split_k.h"
+#include "kernelmill/ops/gemm/streams.h"
 #include "kernelmill/ops/gemm/tile_order.h"
 #include "kernelmill/warp/product.h"
 
@@ -17,29 +17,6 @@ KM_DEVICE Matrix<T> matrix_of(const BatchedMatrix& batched, int entry, int rows,
   return {static_cast<T*>(matrix.data) + offset_of(batched.batch, entry), matrix.strides[0],
           matrix.strides[1], rows, cols};
 }
-
-// A or B as [row][k]. A strided one lies the other way round in memory, and so does its tile.
-template <class T, int Rows, int K, bool Strided, class Checks, int Threads>
-struct Side {
-  using Stored = If<Strided, SharedTile<T, K, Rows>, SharedTile<T, Rows, K>>;
-
-  Matrix<T> matrix;
-  TileLoader<Stored, Matrix<T>, If<Strided, typename Checks::Transposed, Checks>, Threads> loader;
-
-  KM_DEVICE void fetch(int tile) {
-    Matrix<T> stored = Strided ? matrix.transposed() : matrix;
-    if constexpr (!Checks::kAnyStrides) stored.col_stride = 1;
-    loader.fetch(Strided ? stored.below(tile * K) : stored.right_of(tile * K));
-  }
-
-  KM_DEVICE static auto view(Stored& tile) {
-    if constexpr (Strided) {
-      return tile.view().transposed();
-    } else {
-      return tile.view();
-    }
-  }
-};
 
 template <class Config>
 struct Kernel {
@@ -90,24 +67,20 @@ struct Kernel {
             load_tile<typename Warp::B>(B::view(stage.b).from(Block::col(), k))};
   }
 
-  // The product over K's tiles from `begin` to `end`. Stages may still be read when this returns.
-  KM_DEVICE static Sum multiply(Stage* stages, A& a, B& b, int begin, int end) {
+  // The product over the streams' next tiles. Stages may still be read when this returns.
+  KM_DEVICE static Sum multiply(Stage* stages, typename A::Stream a, typename B::Stream b, int tiles) {
     // Asynchronous copies are spread over the steps, so that none holds up the matrix unit.
-    constexpr int kParts = kHasAsyncCopy && !Config::unaligned ? kSteps - 1 : 1;
-    const auto fetch = [&](int tile) KM_INLINE {
-      if (!kHasAsyncCopy && tile >= end) return;
-      a.fetch(tile);
-      b.fetch(tile);
-    };
+    constexpr int kParts = A::kAsync ? kSteps - 1 : 1;
     const auto deliver = [&](int tile, Stage& stage, int part, int parts) KM_INLINE {
-      a.loader.deliver(stage.a, part, parts);
-      b.loader.deliver(stage.b, part, parts);
-      if (part == parts - 1) fetch(tile + 1);
+      a.deliver(stage.a, part, parts);
+      b.deliver(stage.b, part, parts);
+      if (part < parts - 1) return;
+      a.advance(tile + 1 < tiles);
+      b.advance(tile + 1 < tiles);
     };
-    fetch(begin);
     KM_NO_UNROLL
     for (int i = 0; i < kStages - 1; ++i) {
-      if (begin + i < end) deliver(begin + i, stages[i], 0, 1);
+      if (i < tiles) deliver(i, stages[i], 0, 1);
       commit_copies();
     }
     wait_copies<kStages - 2>();
@@ -134,11 +107,11 @@ struct Kernel {
       current = current + 1 == kStages ? 0 : current + 1;
       step_to(read_fragments(stages[current], 0));
     };
-    int tile = begin;
+    int tile = 0;
     KM_NO_UNROLL
-    for (; tile + kStages - 1 < end; ++tile) consume(tile, true);
+    for (; tile + kStages - 1 < tiles; ++tile) consume(tile, true);
     KM_NO_UNROLL
-    for (; tile < end; ++tile) consume(tile, false);
+    for (; tile < tiles; ++tile) consume(tile, false);
     return sum;
   }
 
@@ -149,10 +122,11 @@ struct Kernel {
     const TilePlace place = place_tile(params.grid, index);
     const int row = place.row * kM, col = place.col * kN;
     const int tiles = ceil_div(problem.k, kK), share = ceil_div(tiles, kSplits);
+    const int begin = split * share, end = min(tiles, begin + share);
 
-    A a{matrix_of<typename Roles::a>(problem.a, place.entry, problem.m, problem.k).below(row), {}};
-    B b{matrix_of<typename Roles::b>(problem.b, place.entry, problem.n, problem.k).below(col), {}};
-    Sum sum = multiply(shared.stages, a, b, split * share, min(tiles, (split + 1) * share));
+    const auto a = matrix_of<typename Roles::a>(problem.a, place.entry, problem.m, problem.k).below(row);
+    const auto b = matrix_of<typename Roles::b>(problem.b, place.entry, problem.n, problem.k).below(col);
+    Sum sum = multiply(shared.stages, A::stream(a, begin, end), B::stream(b, begin, end), end - begin);
 
     if constexpr (kSplits > 1) {
       if (!join_splits<kSplits, kThreads>(params.partials, index, split, sum, shared.result.last)) return;
