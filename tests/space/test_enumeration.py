@@ -79,7 +79,8 @@ def test_default_all_and_named_choices(tmp_path):
 
 
 def test_subsets_are_a_union_and_instances_can_be_named(tmp_path):
-    text = "traits: {hdim: 32, mask: false, pad_n: true}\nsubsets: [{traits: {dtype: bf16}}, {where: bias == 'on'}]"
+    text = "traits: {hdim: 32, mask: false, pad_n: true}\n"
+    text += "subsets: [{traits: {dtype: bf16}}, {where: bias == 'on'}]"
     assert names(rows_of(tmp_path, text)) == [
         "rows_bf16_d32_no_pn_small_t64",
         "rows_fp16_d32_on_pn_small_t64",

@@ -25,8 +25,9 @@ def command(*words):
 
 @pytest.mark.parametrize("target", GPUS)
 def test_full_serves_every_call_of_attention_and_the_norm(target):
-    space = space_of("full", target)
-    for name in ("fmha_fwd", "fmha_bwd", "add_rmsnorm2d_rdquant"):
+    operators = ["fmha_fwd", "fmha_bwd", "add_rmsnorm2d_rdquant"]
+    space = space_of("full", target, f"operator in {operators}")
+    for name in operators:
         table = build_table(space.operators[name, target])
         service = Service(table, classes_for([table]))
         missed = {
@@ -120,3 +121,27 @@ def test_a_schema_has_the_loaders_keys_and_no_dangling_reference(name, key):
     schema = json.loads(text)
     assert key in schema["properties"] and schema["additionalProperties"] is False
     assert set(re.findall(r'"#/\$defs/(\w+)"', text)) <= schema["$defs"].keys()
+
+
+def test_explain_takes_the_profilers_options_and_exits_1_on_a_miss(build_library):
+    only = "operator == 'add_rmsnorm2d_rdquant' and dtype == 'fp16' and quant == 'int8'"
+    words = (
+        "explain",
+        "add_rmsnorm2d_rdquant",
+        "--lib",
+        build_library("compact", only=only),
+        "--m=4",
+        "--n=64",
+    )
+    served, missed = command(*words, "--prec=fp16"), command(*words, "--prec=bf16")
+    assert (served.exit_code, missed.exit_code) == (0, 1)
+    assert "runs\n  add_rmsnorm2d_rdquant_fp16_int8" in served.stdout
+    assert "which has dtype=fp16" in missed.stdout and "--only leaves it out" in missed.stdout
+
+
+def test_an_operator_may_be_empty_on_one_target_but_not_on_all(tmp_path):
+    config = write(tmp_path, "choices: {block: 32}")
+    partly = command("list", config, "--target", "gfx942", "--target", "sm_80")
+    assert partly.exit_code == 0 and "rows serves no call on gfx942" in partly.stderr
+    wholly = command("list", config, "--target", "gfx942", "--target", "gfx90a")
+    assert wholly.exit_code == 2 and "mine.yaml:5: no instance of rows is left" in wholly.stderr

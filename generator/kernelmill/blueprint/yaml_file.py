@@ -57,7 +57,7 @@ class Document:
 
     def existing(self, relative: str, *keys: Hashable) -> Path:
         """A path that the file gives, relative to its own folder."""
-        path = (self.path.parent / Path(relative.replace("\0", "")).expanduser()).resolve()
+        path = (self.path.parent / relative.replace("\0", "")).resolve()
         if not path.exists():
             siblings = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
             raise InputError(f"{path} does not exist{did_you_mean(path.name, siblings)}", self.at(*keys))

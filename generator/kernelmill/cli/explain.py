@@ -5,10 +5,8 @@ from pathlib import Path
 import click
 
 from kernelmill.cli.options import lib_option
+from kernelmill.errors import NoInstanceError
 from kernelmill.profile.describe import described_calls
-from kernelmill.space.dispatch import build_table
-from kernelmill.space.explain import explain
-from kernelmill.space.snapshot import load_snapshot
 
 
 @click.command("explain", context_settings={"ignore_unknown_options": True})
@@ -21,11 +19,15 @@ def command(operator: str, lib: Path, target: str | None, words: tuple[str, ...]
 
     The problem options are those of `kernelmill profile`.
     """
-    snapshot, missed = load_snapshot(lib), False
-    for name, call in described_calls(lib, operator, words, target):
-        if snapshot.blueprints[operator].facts and not call.facts:
+    missed = False
+    for prepared, call in described_calls(lib, operator, words, target):
+        if prepared.operator.blueprint.facts and not call.facts:
             click.echo(f"{operator}: the problem is empty, so nothing runs")
             continue
-        missed |= build_table(snapshot.operator_space(operator, name)).select(call) is None
-        click.echo(explain(snapshot, operator, name, call))
+        try:
+            prepared.select()
+            click.echo(prepared.explain())
+        except NoInstanceError as miss:
+            missed = True
+            click.echo(miss)
     raise SystemExit(1 if missed else 0)

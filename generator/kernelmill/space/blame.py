@@ -66,32 +66,31 @@ class Blame:
         return causes[-1]
 
     def _blame_config(self, serves: Term) -> list[str]:
-        blueprint, kernel, target = self._blueprint, self._kernel, self._target
-        subsets = self._operator.subsets
-        in_config = all_of([serves, in_subsets(blueprint, kernel, target, subsets)])
-        if not self._solutions(in_config).count:
-            return (
-                self._blame_subset(serves)
-                if subsets
-                else [f"{self._allows(self._operator.location)} does not name it."]
-            )
-        for expression in self._filters:
-            if not self._solutions(
-                in_config := all_of([in_config, filters(blueprint, kernel, target, [expression])])
-            ).count:
-                return [f"{self._allows(expression.location)} leaves it out: {expression.text}"]
-        if self._config.traces:
-            return [f"{self._allows(self._config.traces_location)} keeps only traced calls. Trace this one."]
-        if self._operator.smallest:
-            advice = (
-                "Add this call to must_serve" if self._operator.must_serve else "Build it with a wider --only"
-            )
-            return [f"{self._allows(self._operator.smallest)} keeps only what its domain needs. {advice}."]
-        return [f"the blueprint and {self._config.path} allow it now; build the library again."]
+        subsets = in_subsets(self._blueprint, self._kernel, self._target, self._operator.subsets)
+        if self._solutions(serves, subsets).count:
+            causes = self._blame_filters(all_of([serves, subsets])) or [self._blame_pruning()]
+        elif self._operator.subsets:
+            causes = self._blame_filters(serves) + self._blame_subset(serves)
+        else:
+            causes = [f"{self._operator.location} does not name it."]
+        return [f"the blueprint allows it; {causes[0]}", *causes[1:]]
 
-    @staticmethod
-    def _allows(culprit: object) -> str:
-        return f"the blueprint allows it; {culprit}"
+    def _blame_filters(self, condition: Term) -> list[str]:
+        for expression in self._filters:
+            condition = all_of(
+                [condition, filters(self._blueprint, self._kernel, self._target, [expression])]
+            )
+            if not self._solutions(condition).count:
+                return [f"{expression.location} leaves it out: {expression.text}"]
+        return []
+
+    def _blame_pruning(self) -> str:
+        if self._config.traces:
+            return f"{self._config.traces_location} keeps only traced calls. Trace this one."
+        if self._operator.smallest:
+            advice = "Add this call to must_serve" if self._operator.must_serve else "Widen --only"
+            return f"{self._operator.smallest} keeps only what its domain needs. {advice}."
+        return f"so does {self._config.path}. Build the library again."
 
     def _blame_subset(self, serves: Term) -> list[str]:
         """Of all that would serve the call, takes the instance that the fewest lines of a subset keep out."""
@@ -104,8 +103,8 @@ class Blame:
                 options.append((self._cost(instance, failed), subset, instance, failed))
         _, subset, instance, failed = min(options, key=lambda option: option[0])
         lines = [f"{clause.location} leaves it out. {self._advice(clause, instance)}" for clause in failed]
-        lines[0] = self._allows(lines[0])
-        lines[-1] += f" (+{self._gain(subset, instance, failed):,} instances)"
+        bound = "up to " if self._operator.smallest or self._config.traces else ""
+        lines[-1] += f" ({bound}+{self._gain(subset, instance, failed):,} instances)"
         return [f"{line}." for line in lines]
 
     def _candidates(self, serves: Term, choices: Term) -> list[Instance]:

@@ -22,8 +22,12 @@ def explain(snapshot: "Snapshot", operator: str, target: str, call: Call) -> str
     space = snapshot.operator_space(operator, target)
     if not (picks := build_table(space).select(call)):
         return explain_miss(snapshot.config, snapshot.only, space, call)
-    heading = f"{operator} on {target} for {describe(demanded(space.blueprint, call) or {})} runs"
-    return "\n  ".join([heading, *(instance.name for instance in picks)])
+    return explain_choice(space.blueprint, target, call, [instance.name for instance in picks])
+
+
+def explain_choice(blueprint: Blueprint, target: str, call: Call, names: list[str]) -> str:
+    heading = f"{blueprint.operator} on {target} for {describe(demanded(blueprint, call) or {})} runs"
+    return "\n  ".join([heading, *names])
 
 
 def explain_miss(config: LibraryConfig, only: str | None, space: OperatorSpace, call: Call) -> str:
@@ -40,7 +44,8 @@ def explain_miss(config: LibraryConfig, only: str | None, space: OperatorSpace, 
             lines += Blame(config, only, space, kernel, Call(traits, call.facts)).lines()
     else:
         lines += _no_such_call(blueprint, space.target, traits)
-    return "\n  ".join(lines)
+    # Kernels that one line leaves out share its explanation, after the last of them.
+    return "\n  ".join(line for index, line in enumerate(lines) if line not in lines[index + 1 :])
 
 
 def _too_large(blueprint: Blueprint, call: Call) -> Iterator[str]:

@@ -40,6 +40,9 @@ class InstanceMaker:
         self.guards = [(name, expression, here(term)) for name, expression, term in scope.guards]
         self._defaults = [(here(d), here(p)) for d, p in zip(scope.defaults, scope.prefers, strict=True)]
         self._trait_suffixes = [_suffixes(axis) for axis in kernel.traits]
+        self._choice_suffixes = [_suffixes(axis) for axis in kernel.choices]
+        places = {axis.name: place for place, axis in enumerate(kernel.choices)}
+        self._usually = [(places[axis.name], places[axis.usually]) for axis in kernel.choices if axis.usually]
         self._guard_axes = self._axes_of(term for _, _, term in self.guards)
         self._default_axes = self._axes_of(term for pair in self._defaults for term in pair)
         self._choice_suffix = cache(self._label_choices)
@@ -69,12 +72,11 @@ class InstanceMaker:
         return sorted(instances, key=attrgetter("name"))
 
     def _label_choices(self, values: Row) -> str:
-        chosen = {axis.name: value for axis, value in zip(self.kernel.choices, values, strict=True)}
-        return "".join(
-            _suffixes(axis)[chosen[axis.name]]
-            for axis in self.kernel.choices
-            if not (axis.usually and chosen[axis.usually] == chosen[axis.name])
-        )
+        suffixes = list(map(getitem, self._choice_suffixes, values))
+        for place, usual in self._usually:
+            if values[place] == values[usual]:
+                suffixes[place] = ""
+        return "".join(suffixes)
 
     def atoms(self, term: Term, expression: Expression, given: Given) -> Guard:
         if not term.names and not settled(term, self.kernel):

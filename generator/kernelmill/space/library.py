@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelmill.blueprint.catalogue import find_targets
-from kernelmill.blueprint.model import Target
 from kernelmill.errors import InputError, Location
 from kernelmill.space import domains
 from kernelmill.space.config import LibraryConfig
@@ -29,13 +28,19 @@ def enumerate_library(config: LibraryConfig, targets: Sequence[str], only: str |
     ]
     if not wanted:
         raise InputError("the traces hold no call of this config's operators", config.traces_location)
-    for target in space.targets:
-        pools = enumerate_pools(config, wanted, target, space.filters)
-        _check_not_empty(space, target, {name: pools[name] for name in wanted})
-        for name, pool in pools.items():
-            tuning = Tuning(pool.blueprint, target, tables if pool.instances else [])
-            space.warnings.extend(tuning.warnings)
-            space.operators[name, target.name] = _pruned(space, pool, tuning, traces[name])
+    pools = [
+        pool
+        for target in space.targets
+        for pool in enumerate_pools(config, wanted, target, space.filters).values()
+    ]
+    _check_not_empty(space, wanted, pools)
+    for pool in pools:
+        name, tuning = (
+            pool.blueprint.operator,
+            Tuning(pool.blueprint, pool.target, tables if pool.instances else []),
+        )
+        space.warnings.extend(tuning.warnings)
+        space.operators[name, pool.target.name] = _pruned(space, pool, tuning, traces[name])
     if not any(operator.instances for operator in space.operators.values()):
         raise InputError(
             "no instance is left: those that remain serve no call in the domain", Location(str(config.path))
@@ -65,17 +70,19 @@ def _traces(space: Space) -> dict[str, list[TracedCall]]:
     return calls
 
 
-def _check_not_empty(space: Space, target: Target, pools: dict[str, OperatorSpace]) -> None:
+def _check_not_empty(space: Space, wanted: list[str], pools: list[OperatorSpace]) -> None:
     """A filter may empty an operator, and so may one target of several; nothing else may."""
-    empty = [name for name, pool in pools.items() if not pool.instances]
-    if len(empty) == len(pools) and (not space.filters or len(space.targets) == 1):
-        raise why_empty(space.config, empty, target, space.filters)
-    for name, pool in pools.items() if not space.filters else ():
-        if name in empty and len(space.targets) == 1:
-            raise why_empty(space.config, [name], target, [])
-        if not any(all(pool.kernels[k].instances for k in route.kernels) for route in pool.blueprint.routes):
+    filled = {pool.blueprint.operator for pool in pools if pool.instances}
+    empty = [name for name in wanted if name not in filled]
+    if not filled or (empty and not space.filters):
+        raise why_empty(space.config, empty if space.filters else empty[:1], space.targets[0], space.filters)
+    for pool in pools if not space.filters else ():
+        name, routes = pool.blueprint.operator, pool.blueprint.routes
+        if name in filled and not any(all(pool.kernels[k].instances for k in r.kernels) for r in routes):
             missing = ", ".join(kernel for kernel, found in pool.kernels.items() if not found.instances)
-            space.warnings.append(f"{name} serves no call on {target.name}: it has no instance of {missing}")
+            space.warnings.append(
+                f"{name} serves no call on {pool.target.name}: it has no instance of {missing}"
+            )
 
 
 def _pruned(space: Space, pool: OperatorSpace, tuning: Tuning, calls: list[TracedCall]) -> OperatorSpace:

@@ -17,17 +17,14 @@ MAX_EXTENDS = 16
 def find_config(config: str | Path, folder: Path = Path(), location: Location | None = None) -> Path:
     """The file that CONFIG means: a path, or else the name of a shipped library config."""
     shipped = {path.stem: path for path in sorted(paths.LIBRARIES.glob("*.yaml"))}
-    path = folder / Path(config).expanduser()
+    path = folder / config
     if path.exists() and not path.is_dir():
         return path.resolve()
     if str(config) in shipped:
         return shipped[str(config)]
-    inside = path if path.is_dir() else path.parent
-    nearby = [
-        str(Path(config, p.name) if path.is_dir() else Path(config).with_name(p.name))
-        for p in inside.glob("*.y*ml")
-    ]
-    hint = did_you_mean(config, [*shipped, *sorted(nearby)])
+    inside = Path(config) if path.is_dir() else Path(config).parent
+    nearby = sorted(str(inside / found.name) for found in (folder / inside).glob("*.y*ml"))
+    hint = did_you_mean(config, [*shipped, *nearby])
     raise InputError(f"'{config}' is neither a file nor a shipped library config{hint}", location)
 
 
