@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kernelmill.build.gpus import default_targets
+from kernelmill.build.gpus import default_targets, find_gpus
 
 
 @pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -17,7 +17,7 @@ def device(request):
 
 @pytest.fixture(scope="session")
 def target(device):
-    return "emu-gfx942" if device == "cpu" else default_targets()[0]
+    return "emu-gfx942" if device == "cpu" else default_targets(find_gpus())[0]
 
 
 @pytest.fixture
