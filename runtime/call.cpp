@@ -19,7 +19,11 @@ void clear_other_kernels(Request& request) {
 size_t workspace_needed(Request& request) {
   if (!request.has_work) return 0;
   clear_other_kernels(request);
-  return request.signature.workspace_size(request.args, request.context->device(), request.plan);
+  const size_t own = request.signature.workspace_size(request.args, request.context->device(), request.plan);
+  const size_t functions = request.signature.has_host_functions ? host_functions_workspace(request) : 0;
+  if (functions == 0) return own;
+  request.functions_offset = own + -own % kWorkspaceAlignment;
+  return request.functions_offset + functions;
 }
 
 Status check_workspace(const km_stream_config& config, size_t needed) {
@@ -45,7 +49,7 @@ Status run(Request& request, const km_stream_config* given_config) {
     void* function;
     KM_TRY(context.function(*request.plan[(*request.route)[i]], function));
   }
-  Launcher launcher(context, config.stream, config.workspace);
+  Launcher launcher(request, context, config.stream, config.workspace);
   if (config.repeats) return launch_timed(request, launcher);
   if (!request.has_work) return Status::ok();
   return request.signature.launch(request.args, context.device(), request.plan, launcher);

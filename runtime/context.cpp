@@ -85,7 +85,10 @@ Status Context::load(const Instance& instance, void*& function) {
 
   Buffer<char> image;
   Status status = pack_.read(instance, image);
-  if (!status.failed()) status = backend_->load(image, instance, function);
+  if (!status.failed()) {
+    status = is_host_function(instance) ? load_host_function(image.data(), instance, function)
+                                        : backend_->load(image, instance, function);
+  }
   if (status.failed()) {
     return Status::failure(status.code(), "cannot load %s: %s", table::name_of(instance),
                            Status::last_message());

@@ -6,6 +6,10 @@
 
 namespace km::host {
 
+inline bool is_host_function(const Instance& instance) { return instance.threads == 0; }
+// `part` is the file beside the library that holds it.
+Status load_host_function(const char* part, const Instance& instance, void*& function);
+
 class Context {
  public:
   // The context for a C target number on the calling thread's current device. A target that was asked for by

@@ -71,8 +71,10 @@ inline const Instance* best_instance(const Signature& signature, const Request& 
     for (const table::Atom& atom : filter.atoms) {
       failed |= atom.needed_by & -uint64_t{!atom.holds(request.demand.facts)};
     }
-    const uint64_t left = filter.candidates & ~failed;
-    if (left) return table::Ref<Instance>{list->picks[__builtin_ctzll(left)]}.get();
+    for (uint64_t left = filter.candidates & ~failed; left; left &= left - 1) {
+      const Instance* instance = table::Ref<Instance>{list->picks[__builtin_ctzll(left)]}.get();
+      if (!signature.has_host_functions || !refusal(request, *instance)) return instance;
+    }
     const table::Ref<table::CandidateList> rest{list->picks[filter.count]};
     if (!rest) return nullptr;
     list = rest.get();

@@ -20,6 +20,7 @@ bool fits_device(const Grid& grid, const Instance& instance, const table::Target
 Status Launcher::launch_bytes(const Instance& instance, Grid grid, const void* params, size_t bytes,
                               LaunchOrder order) {
   const char* name = table::name_of(instance);
+  if (is_host_function(instance)) return Status::invalid("%s is a host function: use launcher.call", name);
   if (bytes != instance.params_bytes) {
     return Status::invalid("%s takes %u bytes of parameters, but the host code passes %zu", name,
                            instance.params_bytes, bytes);

@@ -19,7 +19,7 @@ struct Grid {
 struct Instance {
   uint32_t id;           // Counts the instances of one target.
   uint32_t name_offset;  // From the start of the table.
-  int32_t threads;
+  int32_t threads;       // 0 for a host function.
   uint32_t shared_bytes;
   uint32_t params_bytes;
 };
@@ -43,12 +43,13 @@ struct TensorMapShape {
 };
 
 class Context;
+struct Request;
 
 // Puts work on the caller's stream.
 class Launcher {
  public:
-  Launcher(Context& context, void* stream, void* workspace)
-      : context_(context), stream_(stream), workspace_(workspace) {}
+  Launcher(const Request& request, Context& context, void* stream, void* workspace)
+      : request_(request), context_(context), stream_(stream), workspace_(workspace) {}
 
   // Skips an empty grid, and declines one past the device's limits.
   template <class Params>
@@ -56,6 +57,9 @@ class Launcher {
                 LaunchOrder order = LaunchOrder::after_previous) {
     return launch_bytes(instance, grid, &params, sizeof(Params), order);
   }
+
+  // Runs an instance that is a host function, on the call's arguments and with a workspace of its own.
+  Status call(const Instance& instance);
 
   // At least workspace_size() bytes, 256-byte aligned.
   void* workspace() const { return workspace_; }
@@ -68,6 +72,7 @@ class Launcher {
   Status launch_bytes(const Instance& instance, Grid grid, const void* params, size_t bytes,
                       LaunchOrder order);
 
+  const Request& request_;
   Context& context_;
   void* stream_;
   void* workspace_;

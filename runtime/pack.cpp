@@ -10,7 +10,7 @@
 namespace km::host {
 namespace {
 
-const char* library_folder = ".";
+const char* folder = ".";
 
 // The library may have been opened by a relative path, and the program may change folder later.
 [[gnu::constructor]] void find_library_folder() {
@@ -18,7 +18,7 @@ const char* library_folder = ".";
   char* path = dladdr(km_table, &library) ? realpath(library.dli_fname, nullptr) : nullptr;
   if (!path) return;
   *strrchr(path, '/') = '\0';
-  library_folder = path;
+  folder = path;
 }
 
 bool read_exactly(int file, void* destination, size_t bytes, uint64_t offset) {
@@ -26,6 +26,8 @@ bool read_exactly(int file, void* destination, size_t bytes, uint64_t offset) {
 }
 
 }  // namespace
+
+const char* library_folder() { return folder; }
 
 Status Pack::read(const Instance& instance, Buffer<char>& image) {
   static size_t (*decompress)(void*, size_t, const void*, size_t);
@@ -54,7 +56,7 @@ Status Pack::read(const Instance& instance, Buffer<char>& image) {
 
 Status Pack::open_file() {
   char path[8192];
-  snprintf(path, sizeof path, "%s/%s", library_folder, target_.pack_file.get());
+  snprintf(path, sizeof path, "%s/%s", folder, target_.pack_file.get());
   const int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return Status::failure(KM_BAD_PACK, "cannot open %s: %m; keep it beside the library", path);
 
@@ -77,7 +79,7 @@ Status Pack::damaged(const char* cause) {
   if (file_ >= 0) close(file_);
   file_ = -1;
   if (!target_.pack_file) return Status::failure(KM_BAD_PACK, "the embedded pack %s; build again", cause);
-  return Status::failure(KM_BAD_PACK, "%s/%s %s; copy it again with its library", library_folder,
+  return Status::failure(KM_BAD_PACK, "%s/%s %s; copy it again with its library", folder,
                          target_.pack_file.get(), cause);
 }
 

@@ -6,6 +6,8 @@
 
 namespace km::host {
 
+const char* library_folder();
+
 // Not for two threads at once.
 class Pack {
  public:

@@ -21,6 +21,7 @@ struct Request {
   Demand demand;
   const Route* route = nullptr;    // Null until instances have been chosen.
   const Instance* plan[kMaxEach];  // By kernel; only the route's kernels are filled in.
+  size_t functions_offset = 0;     // Where the host functions' share of the workspace starts.
 
   uint32_t open_routes() const { return demand.unfit ? 0 : table->open_routes[demand.key]; }
   bool fits(uint32_t trait) const { return !(demand.unfit >> trait & 1); }
@@ -38,6 +39,10 @@ struct Request {
 Status dispatch_forced(Request& request);
 size_t list_serving(const Request& request, const char** names, size_t capacity);
 Status explain_miss(const Request& request);
+
+// host_function.cpp
+const char* refusal(const Request& request, const Instance& instance);  // Null if it takes the call.
+size_t host_functions_workspace(const Request& request);
 
 // trace.cpp
 extern bool tracing;

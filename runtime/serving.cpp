@@ -13,13 +13,19 @@ bool serves_trait(const Request& request, const table::Entry& entry, uint32_t in
 }
 
 // 0 when the instance serves the call. Any number of guards is nearer than one wrong trait.
-int distance(const Request& request, const table::Entry& entry) {
+int declared_distance(const Request& request, const table::Entry& entry) {
   int distance = 0;
   for (uint32_t trait = 0; trait < request.signature.traits.size; ++trait) {
     distance += serves_trait(request, entry, trait) ? 0 : 1000;
   }
   for (const table::Atom& atom : entry.guard) distance += !atom.holds(request.demand.facts);
   return distance;
+}
+
+// Only an instance whose traits and guards suit the call is asked. A refusal is nearer than any guard.
+int distance(const Request& request, const table::Entry& entry) {
+  const int declared = declared_distance(request, entry);
+  return declared ? 1 + declared : refusal(request, *entry.instance) != nullptr;
 }
 
 void append_trait(Text& text, const TraitSignature& trait, uint32_t digit) {
@@ -40,6 +46,10 @@ void append_call(Text& text, const Request& request) {
 
 void append_differences(Text& text, const Request& request, const table::Entry& entry) {
   text.append("%s, which", table::name_of(*entry.instance));
+  if (declared_distance(request, entry) == 0) {
+    const char* reason = refusal(request, *entry.instance);
+    return text.append(" refuses the call: %.200s", reason ? reason : "");
+  }
   bool differs = false;
   for (uint32_t trait = 0; trait < request.signature.traits.size; ++trait) {
     if (serves_trait(request, entry, trait)) continue;

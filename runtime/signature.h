@@ -55,6 +55,7 @@ struct Signature {
   List<List<uint32_t>> routes;  // Each route's kernels.
   List<ArgumentSignature> arguments;
   const char* call_rules;  // Why some calls do not exist.
+  bool has_host_functions;
 
   Status (*describe)(const void* args, const Device&, Demand&);
   // call.h's prepare(), compiled for this operator.

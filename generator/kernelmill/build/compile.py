@@ -28,7 +28,7 @@ class Recipe:
     source: Path
     include_dirs: tuple[Path, ...]
     target: Target | None
-    """None for host code."""
+    """None for what gives a host object: host code, and instances that are host functions."""
 
     @property
     def roots(self) -> tuple[Path, ...]:

@@ -24,7 +24,32 @@ def architecture_flags(target: Target) -> tuple[str, ...]:
         return EMULATOR_FLAGS
     if target.vendor == "amd":
         return (*AMD_FLAGS, f"--offload-arch={target.name}")
-    return (*NVIDIA_FLAGS, "-gencode", f"arch={target.name.replace('sm_', 'compute_')},code={target.name}")
+    return (*NVIDIA_FLAGS, *_gencode(target))
+
+
+def _gencode(target: Target) -> tuple[str, ...]:
+    return "-gencode", f"arch={target.name.replace('sm_', 'compute_')},code={target.name}"
+
+
+def host_function_flags(target: Target) -> tuple[str, ...]:
+    """For an instance that is compiled whole, host and device."""
+    shared = ("-fPIC", "-fvisibility=hidden")
+    if target.emulated:
+        own = ("-x", "c++", "-DKM_EMULATED", *shared)
+    elif target.vendor == "amd":
+        own = ("-x", "hip", f"--offload-arch={target.name}", *shared)
+    else:
+        own = ("-x", "cu", *_gencode(target), "-Xcompiler", ",".join(shared))
+    return (*own, "-std=c++17", "-O3", "-c")
+
+
+def part_flags(target: Target) -> tuple[str, ...]:
+    """For linking such instances. hipcc would look for a GPU unless it were given a target."""
+    if target.emulated:
+        return "-shared", "-Wl,-z,defs"
+    if target.vendor == "amd":
+        return "-shared", "-Wl,-z,defs", f"--offload-arch={target.name}"
+    return "-shared", "--no-device-link", "-Xlinker", "-z,defs"
 
 
 def device_flags(target: Target) -> tuple[str, ...]:

@@ -1,11 +1,12 @@
 """Links the library and stages every file of the output folder."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kernelmill.build.compile import Artifact
 from kernelmill.build.manifest import Artifacts, manifest_csv
+from kernelmill.build.parts import link_parts
 from kernelmill.build.process import run_process
 from kernelmill.build.toolchain import Compiler
 from kernelmill.errors import KernelmillError
@@ -20,11 +21,20 @@ LINK_TIMEOUT_SECONDS = 3600
 
 
 def stage_output(
-    space: Space, code: Artifacts, host: Sequence[Artifact], linker: Compiler, work: Path, stage: Path
+    space: Space,
+    code: Artifacts,
+    host: Sequence[Artifact],
+    linker: Compiler,
+    part_linkers: Mapping[str, Compiler],
+    work: Path,
+    stage: Path,
 ) -> tuple[Path, float]:
     """Link in `work`, and fill `stage`. Returns the staged library and the linker's CPU seconds."""
     work.mkdir()
-    tables = write_tables(space, {key: _code_object(artifact) for key, artifact in code.items()}, work)
+    (stage / "lib").mkdir(parents=True, exist_ok=True)
+    parts = link_parts(space, code, part_linkers, work, stage / "lib")
+    device_code = {key: _code_object(artifact) for key, artifact in code.items() if artifact.resources}
+    tables = write_tables(space, device_code | parts.code, work)
     name = library_file(space.config)
     inputs = [tables.assembly.name, _write_objects(host, work)]
     argv = [*linker.argv, "-shared", *inputs, *link_flags(space.config), "-o", name]
@@ -35,8 +45,7 @@ def stage_output(
     for path, content in {**files, "manifest.csv": manifest_csv(space, code)}.items():
         (stage / path).parent.mkdir(parents=True, exist_ok=True)
         (stage / path).write_bytes(content)
-    (stage / "lib").mkdir(exist_ok=True)
-    return (work / name).rename(stage / "lib" / name), finished.cpu_seconds
+    return (work / name).rename(stage / "lib" / name), finished.cpu_seconds + parts.cpu_seconds
 
 
 def _write_objects(objects: Sequence[Artifact], work: Path) -> str:

@@ -14,7 +14,13 @@ from kernelmill.build.digests import Digests
 from kernelmill.build.history import UNKNOWN_PEAK_BYTES, History, Sample, features, stored_bytes
 from kernelmill.build.machine import capacity
 from kernelmill.build.toolchain import Compiler, MissingCompilerError, compiler_kind, find_compiler
-from kernelmill.build.units import Unit, host_units, instance_units
+from kernelmill.build.units import (
+    Unit,
+    host_function_targets,
+    host_function_units,
+    host_units,
+    instance_units,
+)
 from kernelmill.render.instances import instance_source
 from kernelmill.space.model import Space
 
@@ -58,22 +64,27 @@ def predict(space: Space) -> Forecast:
     """It writes nothing that lasts, and needs no compiler: without one, nothing counts as cached."""
     estimator = _Estimator()
     compilers = {target.name: _compiler(target) for target in space.targets}
+    whole = {target.name: _compiler(target, whole=True) for target in host_function_targets(space)}
     with tempfile.TemporaryDirectory() as name:
+        folder = Path(name, "host")
+        host = estimator.costs(host_units(space, _compiler(None), folder))
         costs = {
-            key: estimator.costs(instance_units(operator, compilers[key[1]], Path(name)))
+            key: estimator.costs(
+                instance_units(operator, compilers[key[1]], Path(name))
+                + host_function_units(operator, whole, Path(name), folder)
+            )
             for key, operator in space.operators.items()
         }
-        host = estimator.costs(host_units(space, _compiler(None), Path(name)))
     instances = [cost for part in costs.values() for cost in part]
     parts = {key: _sum(part, [], 0.0) for key, part in costs.items()}
     return Forecast(parts, _sum(instances, host, FIXED_SECONDS))
 
 
-def _compiler(target: Target | None) -> Compiler:
+def _compiler(target: Target | None, whole: bool = False) -> Compiler:
     try:
-        return find_compiler(target)
+        return find_compiler(target, whole)
     except MissingCompilerError:
-        return Compiler(compiler_kind(target), (), "", identity="missing")
+        return Compiler(compiler_kind(target, whole), (), "", identity="missing")
 
 
 def _sum(instances: list[_Cost], host: list[_Cost], fixed_seconds: float) -> Prediction:

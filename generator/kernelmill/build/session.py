@@ -18,7 +18,13 @@ from kernelmill.build.progress import Progress
 from kernelmill.build.request import STATE_FOLDER, BuildRequest, BuildResult, output_folders
 from kernelmill.build.selection import select_space
 from kernelmill.build.toolchain import find_compiler
-from kernelmill.build.units import Unit, host_units, instance_units
+from kernelmill.build.units import (
+    Unit,
+    host_function_targets,
+    host_function_units,
+    host_units,
+    instance_units,
+)
 from kernelmill.render.instances import instance_sources, write_instances
 
 
@@ -39,6 +45,9 @@ class Session:
         self._objects = Objects(request.use_cache, progress.say)
         self._space = select_space(request.config, request.targets, request.only)
         self._compilers = {target.name: find_compiler(target) for target in self._space.targets}
+        self._whole_compilers = {
+            t.name: find_compiler(t, whole=True) for t in host_function_targets(self._space)
+        }
         self._host_compiler = find_compiler(None)
         self._remote: Runner | None = None
         self.out, self._instances_folder = output_folders(request.config, request.out)
@@ -61,7 +70,7 @@ class Session:
             self._advance = cleanup.enter_context(self._progress.counting("compiling", len(self.pending)))
 
     def compile(self, unit: Unit) -> None:
-        self._objects.compile(unit, self._remote if self._remote and unit.instance else self._run_here)
+        self._objects.compile(unit, self._remote if self._remote and unit.recipe.target else self._run_here)
         self._advance()
         if unit in self._objects.failures and not self._request.keep_going:
             raise compile_error({unit: self._objects.failures[unit]}, self._units)
@@ -78,12 +87,15 @@ class Session:
         host = [artifacts[unit] for unit in self._units if not unit.instance]
         space, warnings = apply_limits(self._space, code)
         work, stage = self._scratch / "link", self._scratch / "stage"
-        library, link_seconds = stage_output(space, code, host, self._host_compiler, work, stage)
+        library, link_seconds = stage_output(
+            space, code, host, self._host_compiler, self._whole_compilers, work, stage
+        )
         published = publish(stage, self.out, library)
         rows = sum(1 for _ in space.builds())
         self.result = self._result(self.out / library.relative_to(stage), rows, link_seconds, warnings)
         if self._objects.inputs_held_still:
-            inputs = input_files(self._space, [*self._compilers.values(), self._host_compiler])
+            compilers = [*self._compilers.values(), *self._whole_compilers.values(), self._host_compiler]
+            inputs = input_files(self._space, compilers)
             follow_gpus = not (self._request.targets or self._space.config.targets)
             self._fingerprint.record(
                 self.result, inputs, self._objects.digests.stamps, published, follow_gpus
@@ -92,8 +104,10 @@ class Session:
     def _render(self) -> list[Unit]:
         """Host code comes first: it is the slowest to compile, and should not be left to run alone."""
         write_instances(instance_sources(self._space.instances().values()), self._instances_folder)
-        units = host_units(self._space, self._host_compiler, self.out / STATE_FOLDER / "host")
+        host_folder = self.out / STATE_FOLDER / "host"
+        units = host_units(self._space, self._host_compiler, host_folder)
         for (_, target), operator in self._space.operators.items():
+            units += host_function_units(operator, self._whole_compilers, self._instances_folder, host_folder)
             units += instance_units(operator, self._compilers[target], self._instances_folder)
         return units
 
@@ -103,7 +117,7 @@ class Session:
         self._budget = MemoryBudget(machine, self._objects.history, self.pending)
         self.jobs = request.jobs or machine.cores
         at_once = request.jobs or self._budget.jobs()
-        if request.cluster and (instances := [unit for unit in self.pending if unit.instance]):
+        if request.cluster and (instances := [unit for unit in self.pending if unit.recipe.target]):
             from kernelmill.build.cluster import Cluster, dask_client
 
             client = cleanup.enter_context(dask_client(request.cluster, at_once, self._progress.say))

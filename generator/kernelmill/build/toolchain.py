@@ -17,13 +17,14 @@ from kernelmill.build.environment import COMPILER_SETTINGS, FLAG_VARIABLES
 from kernelmill.build.flags import architecture_flags
 from kernelmill.errors import KernelmillError
 
-Kind = Literal["amd", "nvidia", "host"]
+Kind = Literal["amd", "nvidia", "host", "hip"]
 
 WHAT_TO_INSTALL: dict[Kind, str] = {
     "amd": "Run `pip install 'ziglang==0.17.*'` (kernelmill's `toolchain` extra; it needs no root), "
     "or install ROCm, or a recent clang with its lld",
     "nvidia": "Install the CUDA toolkit, 12.0 or newer, and put nvcc on PATH",
     "host": "Install a C++17 compiler, such as g++",
+    "hip": "Host functions need hipcc: install ROCm, or Debian's hipcc package",
 }
 ZIG_WHEEL = "ziglang"
 OLDEST_SYSTEM_CLANG = 18  # earlier ones lack __bf16 arithmetic on AMD GPUs
@@ -44,13 +45,15 @@ class Compiler:
     environment: dict[str, str] = field(default_factory=dict, compare=False)
 
 
-def compiler_kind(target: Target | None) -> Kind:
-    """The compiler that `target` needs. None stands for the library's host code."""
-    return "host" if target is None or target.emulated else target.vendor
+def compiler_kind(target: Target | None, whole: bool = False) -> Kind:
+    """None stands for the library's host code. `whole` is for host functions, which have both sides."""
+    if target is None or target.emulated:
+        return "host"
+    return "hip" if whole and target.vendor == "amd" else target.vendor
 
 
-def find_compiler(target: Target | None) -> Compiler:
-    kind = compiler_kind(target)
+def find_compiler(target: Target | None, whole: bool = False) -> Compiler:
+    kind = compiler_kind(target, whole)
     setting = os.environ.get(COMPILER_SETTINGS[kind])
     refusals = []
     for program in [setting] if setting else _usual_programs(kind):
@@ -75,6 +78,8 @@ def _usual_programs(kind: Kind) -> Iterator[str]:
     elif kind == "nvidia":
         homes = filter(None, [setting("CUDA_HOME"), setting("CUDA_PATH")])
         names = [*(f"{home}/bin/nvcc" for home in homes), "nvcc", "/usr/local/cuda/bin/nvcc"]
+    elif kind == "hip":
+        names = [f"{setting('ROCM_PATH') or '/opt/rocm'}/bin/hipcc", "hipcc"]
     else:
         homes = filter(None, [setting("ROCM_PATH"), "/opt/rocm"])
         names = [*(f"{home}/llvm/bin/clang++" for home in homes), "amdclang++"]
@@ -100,7 +105,7 @@ def _system_clangs() -> list[str]:
 
 def _identify(kind: Kind, program: str) -> Compiler:
     argv: tuple[str, ...]
-    environment = {}
+    environment = {"HIP_PLATFORM": "amd"} if kind == "hip" else {}  # or hipcc turns to any nvcc that it finds
     if program == ZIG_WHEEL and (wheel := importlib.util.find_spec(ZIG_WHEEL)) and wheel.origin:
         # The binary itself: `python -m ziglang` would start an interpreter for each instance.
         zig = str(Path(wheel.origin).with_name("zig"))

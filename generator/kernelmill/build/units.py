@@ -1,12 +1,14 @@
 """Everything that a library needs compiled: each instance on each target, and the host code."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from kernelmill.blueprint.model import Target
 from kernelmill.build.compile import Recipe
-from kernelmill.build.flags import device_flags
+from kernelmill.build.flags import device_flags, host_function_flags
 from kernelmill.build.toolchain import Compiler
-from kernelmill.paths import INCLUDE
+from kernelmill.paths import INCLUDE, RUNTIME
 from kernelmill.render.host import HOST_FLAGS, write_host_sources
 from kernelmill.space.model import Instance, OperatorSpace, Space
 
@@ -43,7 +45,32 @@ def instance_units(operator: OperatorSpace, compiler: Compiler, instances_folder
             instance,
         )
         for instance in operator.instances
+        if not instance.kernel.host_function
     ]
+
+
+def host_function_targets(space: Space) -> list[Target]:
+    """Those that need a compiler for whole instances."""
+    return [
+        operator.target
+        for operator in space.operators.values()
+        if any(each.instances and each.kernel.host_function for each in operator.kernels.values())
+    ]
+
+
+def host_function_units(
+    operator: OperatorSpace, compilers: Mapping[str, Compiler], instances_folder: Path, host_folder: Path
+) -> list[Unit]:
+    """Each gives a host object, as host code does. It includes the host header that `host_units` renders."""
+    target, units = operator.target, []
+    for instance in operator.instances:
+        if function := instance.kernel.host_function:
+            flags = (*host_function_flags(target), *function.flags)
+            own = (function.template.parent, *function.include_dirs, *operator.blueprint.include_dirs)
+            source = instances_folder / f"{instance.name}.hip"
+            recipe = Recipe(compilers[target.name], flags, source, (host_folder, *own, RUNTIME), None)
+            units.append(Unit(instance.name, target.name, instance.kernel.name, recipe, instance))
+    return units
 
 
 def host_units(space: Space, compiler: Compiler, folder: Path) -> list[Unit]:

@@ -109,10 +109,18 @@ class PreparedCall:
 
     def explain(self) -> str:
         """What would run, or why nothing would."""
-        from kernelmill.space.explain import explain
+        from kernelmill.space.dispatch import build_table
+        from kernelmill.space.explain import explain, explain_choice
 
-        operator = self.operator
-        return explain(operator.library.snapshot, operator.name, self.memory.target.name, self.describe())
+        operator, target, call = self.operator, self.memory.target.name, self.describe()
+        snapshot = operator.library.snapshot
+        may_refuse = any(kernel.host_function for kernel in operator.blueprint.kernels.values())
+        if not (may_refuse and build_table(snapshot.operator_space(operator.name, target)).select(call)):
+            return explain(snapshot, operator.name, target, call)
+        # The tables allow the call, and only the library itself can ask its host functions about it.
+        if status := operator.selection(self._packed, self._config(()), Selection()):
+            return str(operator.library.native.error(status))
+        return explain_choice(operator.blueprint, target, call, self.select())
 
     def _config(self, instances: Sequence[str]) -> StreamConfig:
         config = StreamConfig(_CONFIG_SIZE, None, None, 0, self._target)

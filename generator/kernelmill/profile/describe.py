@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kernelmill.errors import InputError, KernelmillError, NoInstanceError
+from kernelmill.library.calls import PreparedCall
 from kernelmill.library.loader import Library
 from kernelmill.profile.problems import Problems
 from kernelmill.space.model import Call
@@ -23,11 +24,11 @@ def open_problems(folder: Path, operator: str, target: str | None) -> Problems:
 
 def described_calls(
     folder: Path, operator: str, words: Sequence[str], target: str | None
-) -> list[tuple[str, Call]]:
-    """The target's name and the call, for each problem that `words` give."""
+) -> list[tuple[PreparedCall, Call]]:
+    """The call and what dispatch sees of it, for each problem that `words` give."""
     problems = open_problems(folder, operator, target)
     calls = [problems.blank_call(problem) for problem in problems.read(words)[0]]
     try:
-        return [(problems.target.name, call.describe()) for call in calls]
+        return [(call, call.describe()) for call in calls]
     except InputError as error:
         raise NoInstanceError(str(error)) from None

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from kernelmill.blueprint.model import ELEMENT_BYTES, Axis, Kernel, Value
 from kernelmill.render.files import open_folder
+from kernelmill.render.host_functions import host_function_source
 from kernelmill.render.text import render
 from kernelmill.space.model import Instance, Row
 
@@ -24,6 +25,8 @@ class Written(NamedTuple):
 
 
 def instance_source(instance: Instance) -> str:
+    if function := instance.kernel.host_function:
+        return host_function_source(instance, function)
     return _renderer(instance.kernel).source(instance)
 
 

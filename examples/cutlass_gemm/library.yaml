@@ -1,0 +1,3 @@
+version: 1
+operators:
+  cutlass_gemm: {blueprint: blueprint.yaml, choices: all}

@@ -1,0 +1,15 @@
+// What the runtime knows of an instance that is a host function, and launches its own kernels.
+#pragma once
+
+#include <stddef.h>
+
+namespace km::host {
+
+// `args` is the operator's C struct. A null message means yes, or success.
+struct HostFunction {
+  const char* (*refusal)(const void* args);
+  size_t (*workspace_size)(const void* args);
+  const char* (*launch)(const void* args, void* workspace, void* stream);
+};
+
+}  // namespace km::host

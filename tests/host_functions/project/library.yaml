@@ -1,0 +1,4 @@
+version: 1
+targets: [emu-gfx942]
+operators:
+  negate: {blueprint: blueprint.yaml}
