@@ -1,0 +1,1 @@
+"""The seventh stage: turns profile CSVs into reports and tuning tables."""

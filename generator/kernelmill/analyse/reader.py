@@ -1,0 +1,139 @@
+"""The one reader of profile CSVs. docs/profiling.md describes their columns."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from kernelmill.analyse.cells import read_cells
+from kernelmill.analyse.numbers import parse_numbers
+from kernelmill.errors import InputError, Location, unknown
+from kernelmill.profile.rows import VERSION, axis_column
+
+STATUSES = ("passed", "incorrect", "not_verified", "not_supported", "failed")
+
+_TEXTS = ("operator", "problem", "kernel", "instance", "instances", "status", "target", "device")
+_TEXTS_OF_TUNING = ("source_hash", "sizes", "choices")
+_FLAGS = ("dispatched", "tunable", "emulated")
+_FRACTIONS = ("time_ms", "time_spread_ms", "tflops", "gbps", "compile_seconds")
+_INTEGERS = ("version", "serves_steps", "registers", "spill_bytes")
+_REQUIRED = (*_TEXTS, *_TEXTS_OF_TUNING, *_FLAGS, *_FRACTIONS, *_INTEGERS)
+# Spreadsheets write booleans in their own language.
+_BOOLEANS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"), "true")
+_BOOLEANS |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), "false")
+_FLAG_WORDS = _BOOLEANS | {"1": "true", "yes": "true", "0": "false", "no": "false", "": "false"}
+
+
+def read_profiles(paths: Sequence[Path], warn: Callable[[str], None]) -> pd.DataFrame:
+    """The rows of all files. Beside the fixed columns, each has:
+
+    `where`, its file and line; `traits`, the demanded values of its kernel's keyed traits; `sizes` and
+    `choices`. These three are tuples of (name, value) pairs, so they can be compared and grouped by.
+    """
+    return pd.concat([_read_profile(path, warn) for path in paths], ignore_index=True)
+
+
+def _read_profile(path: Path, warn: Callable[[str], None]) -> pd.DataFrame:
+    cells, separator, cut_line = read_cells(path, _REQUIRED)
+    if cut_line:
+        warn(f"{path}:{cut_line}: the last row was cut short; it is ignored")
+    if cells.empty:
+        raise InputError("has no rows", Location(str(path)))
+    where = pd.Series([Location(str(path), line) for line in cells.index], cells.index, dtype=object)
+    size_columns = {name: _column(cells, f"fact.{name}", where) for name in _names(cells["sizes"])}
+    numbers = parse_numbers(cells, _FRACTIONS, (*_INTEGERS, *size_columns.values()), separator, str(path))
+    if (other := numbers["version"] != VERSION).any():
+        found = cells["version"][other].iloc[0]
+        raise InputError(f"a row of version '{found}'; this kernelmill reads {VERSION}", where[other].iloc[0])
+    frame = cells[[*_TEXTS, "source_hash"]].assign(
+        **{name: numbers[name] for name in (*_FRACTIONS, *_INTEGERS)},
+        **{name: _words(cells[name], _FLAG_WORDS, where) == "true" for name in _FLAGS},
+        status=_words(cells["status"], {status: status for status in STATUSES}, where),
+        message=cells.get("message", ""),
+        where=where,
+    )
+    _check_rows(frame)
+    sizes = pd.DataFrame({name: numbers[column] for name, column in size_columns.items()}, cells.index)
+    return frame.assign(
+        traits=_traits(cells), choices=_choices(cells, where), sizes=_sizes(frame, cells, sizes)
+    )
+
+
+def _check_rows(frame: pd.DataFrame) -> None:
+    ran = frame["status"] != "not_supported"
+    for column in ("operator", "problem", "target", "kernel", "instance", "instances"):
+        if (empty := (frame[column] == "") & (ran | (column in ("operator", "problem", "target")))).any():
+            raise InputError(f"{column} is empty", frame["where"][empty].iloc[0])
+    if (instant := frame["time_ms"] == 0).any():
+        cause = "time_ms is 0; if a spreadsheet rounded it, save the file with all its decimals"
+        raise InputError(cause, frame["where"][instant].iloc[0])
+
+
+def _words(column: "pd.Series[str]", meanings: dict[str, str], where: "pd.Series") -> "pd.Series[str]":
+    words = column.map(lambda text: meanings.get(text.lower().replace(" ", "_"), ""))
+    if (strange := words == "").any():
+        known = dict.fromkeys(meanings.values())
+        raise unknown(str(column.name), column[strange].iloc[0][:40], known, where[strange].iloc[0])
+    return words
+
+
+def _names(lists: "pd.Series[str]") -> list[str]:
+    return list(dict.fromkeys(name for text in lists.unique() for name in text.split()))
+
+
+def _column(cells: pd.DataFrame, name: str, where: "pd.Series") -> str:
+    if name not in cells and name.lower() not in cells:
+        cause = f"the header lacks {name}; keep every column of a profile"
+        raise InputError(cause, Location(where.iloc[0].file))
+    return name if name in cells else name.lower()
+
+
+def _axis_value(text: str) -> str:
+    """As the profiler spelt it. Axes hold words and integers, so any mark is a spreadsheet's."""
+    if re.fullmatch(r"\d+[.,]0{1,2}|\d{1,3}([.,\s'’]\d{3})+([.,]0{1,2})?", text):
+        return re.sub(r"[.,]0{1,2}$|\D", "", text)
+    return _BOOLEANS.get(text.lower(), text)
+
+
+def _values(cells: pd.DataFrame, column: str) -> list[str]:
+    spelt = {text: _axis_value(text) for text in cells[column].unique()}
+    return [spelt[text] for text in cells[column]]
+
+
+def _traits(cells: pd.DataFrame) -> list[tuple[tuple[str, str], ...]]:
+    """A kernel has a trait when the row has a value in that axis's own column."""
+    names = sorted(column.removeprefix("call.") for column in cells.columns if column.startswith("call."))
+    columns = {
+        name: (_values(cells, f"call.{name}"), list(cells[axis_column(name)]))
+        for name in names
+        if axis_column(name) in cells
+    }
+    return [
+        tuple(
+            (name, demanded[row]) for name, (demanded, own) in columns.items() if demanded[row] and own[row]
+        )
+        for row in range(len(cells))
+    ]
+
+
+def _choices(cells: pd.DataFrame, where: "pd.Series") -> list[tuple[tuple[str, str], ...]]:
+    names = _names(cells["choices"])
+    columns = {name: _values(cells, _column(cells, axis_column(name), where)) for name in names}
+    return [
+        tuple((name, columns[name][row]) for name in own.split() if columns[name][row])
+        for row, own in enumerate(cells["choices"])
+    ]
+
+
+def _sizes(
+    frame: pd.DataFrame, cells: pd.DataFrame, sizes: pd.DataFrame
+) -> list[tuple[tuple[str, int], ...]]:
+    columns = {str(name): list(sizes[name]) for name in sizes}
+    found = []
+    for row, (own, instance) in enumerate(zip(cells["sizes"], frame["instance"], strict=True)):
+        names = own.split() if instance else []
+        if empty := [name for name in names if pd.isna(columns[name][row])]:
+            raise InputError(f"fact.{empty[0]} is empty", frame["where"].iloc[row])
+        found.append(tuple((name, int(columns[name][row])) for name in names))
+    return found

@@ -1,0 +1,141 @@
+"""From profile rows to a tuning table, and what following that table costs on the measured problems."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+
+from kernelmill.analyse.budget import Budget, within_budget
+from kernelmill.analyse.timings import CONTEST
+from kernelmill.analyse.winners import candidates, winners, winning_rows, without_traits
+from kernelmill.errors import InputError, KernelmillError, Location, unknown
+from kernelmill.space.tuning_table import TuningTable
+
+
+@dataclass(frozen=True)
+class TuneRequest:
+    target: str | None
+    device: str | None
+    any_traits: Collection[str]
+    budget: int | None
+    noise: float  # times that differ by less than this part are never told apart
+
+
+@dataclass(frozen=True)
+class Tuned:
+    table: TuningTable
+    rows: pd.DataFrame  # all of the target and device
+    times: pd.DataFrame  # for each operator and problem: the `fastest`, `dispatched` and `tuned` milliseconds
+    budget: Budget | None
+
+
+def tune(rows: pd.DataFrame, request: TuneRequest) -> Tuned:
+    rows = _of_device(_of_target(rows, request.target), request.device)
+    known = {name for traits in set(rows["traits"]) for name, _ in traits}
+    if strange := sorted(set(request.any_traits) - known):
+        raise unknown("keyed trait", strange[0], sorted(known), Location("--any"))
+    eligible = candidates(without_traits(rows, request.any_traits))
+    if eligible.empty:
+        counts = ", ".join(f"{count} {status}" for status, count in rows["status"].value_counts().items())
+        raise KernelmillError(
+            f"no row can win ({counts}). A winner is verified, timed, faulty on no problem and `tunable`; "
+            "profile with --nearest or --all, and without -v=0"
+        )
+    _check_one_source(rows[rows["instance"] != ""])
+    budget = None if request.budget is None else within_budget(eligible, request.budget, request.noise)
+    picked = winners(budget.rows if budget else eligible, request.noise)
+    return Tuned(_table(winning_rows(picked), budget), rows, _times(eligible, picked), budget)
+
+
+def _of_target(rows: pd.DataFrame, wanted: str | None) -> pd.DataFrame:
+    if (disguised := rows["emulated"] & ~rows["target"].str.startswith("emu-")).any():
+        row = rows[disguised].iloc[0]
+        raise InputError(f"an emulator's row cannot tune {row['target']}; profile on the GPU", row["where"])
+    targets = sorted(set(rows["target"]))
+    if wanted is None and len(targets) > 1:
+        raise InputError(
+            f"a table is for one target, and the rows are of {', '.join(targets)}; give --target"
+        )
+    if wanted is None or (wanted := wanted.lower()) in targets:
+        return rows[rows["target"] == (wanted or targets[0])]
+    if f"emu-{wanted}" in targets:
+        raise InputError(
+            f"the rows of emu-{wanted} are an emulator's, and cannot tune {wanted}; profile on the GPU"
+        )
+    raise unknown("target of these rows:", wanted, targets, Location("--target"))
+
+
+def _of_device(rows: pd.DataFrame, wanted: str | None) -> pd.DataFrame:
+    devices = sorted(set(rows["device"]) - {""})
+    if wanted is None and len(devices) > 1:
+        raise InputError(f"times of {' and '.join(devices)} cannot be compared; name one with --device")
+    if wanted is not None and wanted not in devices:
+        raise unknown("device", wanted, devices, Location("--device"))
+    return rows if wanted is None else rows[rows["device"].isin([wanted, ""])]
+
+
+def _check_one_source(rows: pd.DataFrame) -> None:
+    firsts = rows.drop_duplicates(["kernel", "source_hash"])
+    if (again := firsts.duplicated("kernel")).any():
+        row = firsts[again].iloc[0]
+        first = firsts[firsts["kernel"] == row["kernel"]].iloc[0]
+        cause = f"{row['kernel']} was measured on other source here than at {first['where']}"
+        raise InputError(
+            f"{cause}; leave the older rows out, or profile again with --overwrite", row["where"]
+        )
+
+
+def _typed(text: str) -> bool | int | str:
+    return (
+        text == "true"
+        if text in ("true", "false")
+        else int(text)
+        if re.fullmatch(r"-?\d{1,19}", text)
+        else text
+    )
+
+
+def _table(lines: pd.DataFrame, budget: Budget | None) -> TuningTable:
+    kernels: dict[str, dict[str, Any]] = {}
+    for line in lines.drop_duplicates("kernel").to_dict("records"):
+        own = lines[lines["kernel"] == line["kernel"]]
+        calls = [_calls(same) for _, same in own.groupby("traits")]
+        kernels[line["kernel"]] = {
+            "operator": line["operator"],
+            "source": line["source_hash"],
+            "calls": calls,
+        }
+        if budget:
+            kernels[line["kernel"]]["keep"] = list(
+                budget.kept["instance"][budget.kept["kernel"] == line["kernel"]]
+            )
+    first = lines.iloc[0]
+    try:
+        return TuningTable.model_validate(
+            {"version": 1, "target": first["target"], "device": first["device"], "kernels": kernels}
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = f"'{fault['input']}' cannot go in a tuning table ({fault['msg']}); was the file edited?"
+        raise InputError(cause, Location(first["where"].file)) from None
+
+
+def _calls(lines: pd.DataFrame) -> dict[str, Any]:
+    pairs = zip(lines["sizes"], lines["instance"], strict=True)
+    return {
+        "traits": {name: _typed(value) for name, value in lines["traits"].iloc[0]},
+        "winners": [{"sizes": dict(sizes), "instance": instance} for sizes, instance in pairs],
+    }
+
+
+def _times(eligible: pd.DataFrame, picked: pd.DataFrame) -> pd.DataFrame:
+    """A call's kernels run one after another, so what each loses against its own fastest adds up."""
+    problem = ["operator", "problem"]
+    lost = picked.set_index(CONTEST)["time_ms"] - eligible.groupby(CONTEST)["time_ms"].min()
+    fastest = eligible.groupby(problem)["time_ms"].min()
+    dispatched = eligible[eligible["dispatched"]].groupby(problem)["time_ms"].median()
+    tuned = fastest + lost.groupby(level=problem).sum()
+    return pd.DataFrame({"fastest": fastest, "dispatched": dispatched, "tuned": tuned})

@@ -1,0 +1,74 @@
+"""`kernelmill tune`."""
+
+from pathlib import Path
+
+import click
+
+from kernelmill.cli.profile_options import noise_option, profiles_argument, warn
+from kernelmill.errors import InputError, Location
+
+_MAX_BARRED = 10
+
+
+def _check_replaceable(path: Path, target: str) -> None:
+    from kernelmill.space.tuning_table import read_tuning_table
+
+    if not path.exists() or path.stat().st_size == 0:
+        return
+    try:
+        old = read_tuning_table(path)[0].target
+    except InputError:
+        raise InputError("is not a tuning table; give --out another name", Location(str(path))) from None
+    if old.lower() != target:
+        raise InputError(
+            f"tunes {old}, and these rows {target}; give --out another name", Location(str(path))
+        )
+
+
+@click.command()
+@profiles_argument
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The table; in a folder, <target>.yaml.  [default: standard output]",
+)
+@click.option("--budget", type=click.IntRange(1), metavar="N", help="Keep the N that lose the least time.")
+@click.option(
+    "--any", "any_traits", multiple=True, metavar="TRAIT", help="Winners hold for every value of this trait."
+)
+@click.option("--target", metavar="T", help="Whose rows to use, when there are several targets'.")
+@click.option("--device", metavar="NAME", help="Whose rows to use, when there are several devices'.")
+@noise_option
+def command(
+    profiles: list[Path],
+    out: Path | None,
+    budget: int | None,
+    any_traits: list[str],
+    target: str | None,
+    device: str | None,
+    noise: float,
+) -> None:
+    """Turn profile CSVs into a tuning table, for a library config's `tuning:`."""
+    from kernelmill.analyse import tune_summary
+    from kernelmill.analyse.reader import read_profiles
+    from kernelmill.analyse.tables import printable, show
+    from kernelmill.analyse.tune import TuneRequest, tune
+    from kernelmill.build.files import write_atomically
+    from kernelmill.space.tuning_table import tuning_table_text
+
+    tuned = tune(read_profiles(profiles, warn), TuneRequest(target, device, any_traits, budget, noise))
+    text = tuning_table_text(tuned.table)
+    if out is None:
+        click.echo(text, nl=False)
+    else:
+        out = out / f"{Path(tuned.table.target).name}.yaml" if out.is_dir() else out
+        _check_replaceable(out, tuned.table.target)
+        write_atomically(out, text.encode())
+    for remark in tune_summary.remarks(tuned):
+        click.echo(printable(remark), err=out is None)
+    show(tune_summary.speed_table(tuned), err=out is None)
+    show(tune_summary.barred_table(tuned), _MAX_BARRED, err=out is None)
+    if out:
+        click.echo(f"\ntable: {out}")
