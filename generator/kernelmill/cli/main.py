@@ -18,8 +18,10 @@ COMMANDS = {
     "build": "Compile a library.",
     "explain": "What would run for a call, or why nothing would.",
     "profile": "Verify and time a built library.",
+    "report": "Tables and plots from profile CSVs.",
     "tune": "Turn profile CSVs into a tuning table.",
     "schema": "The JSON Schema of blueprints or library configs.",
+    "catalogue": "List the warp GEMMs, or draw one's lane layout.",
     "doctor": "Compilers, runtimes and GPUs found.",
 }
 

@@ -1,0 +1,50 @@
+"""The catalogue's entries as C++, and the compilers that tests of it need."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import jinja2
+import pytest
+
+from kernelmill import paths
+from kernelmill.blueprint.catalogue import load_targets, load_warp_gemms
+from kernelmill.build.flags import device_flags
+from kernelmill.build.toolchain import MissingCompilerError, find_compiler
+from kernelmill.render.text import template
+
+PROJECT = Path(__file__).parent / "project"
+GPUS = {name: target for name, target in load_targets().items() if not target.emulated}
+AMD_GPUS = [name for name, target in GPUS.items() if target.vendor == "amd"]
+
+
+def entries_of(target):
+    return [(gemm, operands) for gemm in load_warp_gemms().values() for operands in gemm.operands_on(target)]
+
+
+def render(name, **context):
+    """A template of the test project, which may include those that instances are made from."""
+    product = template("member.hip").environment
+    loader = jinja2.ChoiceLoader([jinja2.FileSystemLoader(PROJECT), product.loader])
+    return product.overlay(loader=loader, cache_size=0).get_template(f"{name}.j2").render(context)
+
+
+def render_entries(targets):
+    return render("entries.h", targets=[(target, entries_of(target)) for target in targets])
+
+
+def compiler_for(target):
+    try:
+        return find_compiler(target)
+    except MissingCompilerError as error:
+        if target.vendor == "amd":
+            raise
+        pytest.skip(str(error))
+
+
+def compile_for(target, source, output, flags=None):
+    compiler = compiler_for(target)
+    includes = (f"-I{paths.INCLUDE}", f"-I{PROJECT}")
+    argv = [*compiler.argv, *(flags or device_flags(target)), *includes, source, "-o", output]
+    finished = subprocess.run(argv, env=os.environ | compiler.environment, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr[:4000]

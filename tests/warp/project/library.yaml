@@ -1,0 +1,3 @@
+version: 1
+operators:
+  products: {blueprint: products.yaml}
