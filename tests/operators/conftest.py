@@ -1,5 +1,6 @@
 """One library for each target, holding what the selected tests need, shared by every pytest-xdist worker."""
 
+import itertools
 import json
 import os
 import traceback
@@ -13,11 +14,13 @@ from kernelmill.errors import KernelmillError
 
 
 class Bench:
-    def __init__(self, target, folder, variants):
-        self.library, self.variants = kernelmill.load(folder, target), variants
+    def __init__(self, target, folder, variants, broken):
+        self.library, self.variants, self.broken = kernelmill.load(folder, target), variants, broken
         self.device = "cuda" if target == GPU else None
 
     def trial(self, case):
+        for name in self.broken.keys() & set(itertools.chain(*self.variants[case.key])):
+            pytest.fail(f"{name} does not compile:\n{self.broken[name]}", pytrace=False)
         return Trial(self.library, case, self.device)
 
     def verify(self, case):
@@ -59,7 +62,7 @@ def benches(request, shared_cache, tmp_path_factory):
                 except Exception as error:
                     cause = str(error) if isinstance(error, KernelmillError) else traceback.format_exc()
                     record.write_text(json.dumps(None))
-                    pytest.fail(cause, pytrace=False)
+                    raise pytest.fail.Exception(cause, pytrace=False) from None
                 record.write_text(json.dumps(built))
         if (built := json.loads(record.read_text())) is None:
             pytest.fail(f"the {target} library did not build: see the first error", pytrace=False)

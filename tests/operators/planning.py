@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from functools import cache
 from operator import ne
 
@@ -11,6 +12,7 @@ from operators.buffers import Buffers
 import kernelmill
 from kernelmill.build.driver import build
 from kernelmill.build.request import BuildRequest
+from kernelmill.errors import KernelmillError
 from kernelmill.space.dispatch import build_table, serving
 from kernelmill.space.library import enumerate_library
 from kernelmill.space.load import load_config
@@ -67,7 +69,9 @@ def for_each_choice(space, call, taken):
     variants = []
     for place, chosen in enumerate(first):
         keyed = {axis.name: chosen[axis.name] for axis in chosen.kernel.keyed}
-        others = every_choice(space.blueprint.operator, space.target.name, {"kernel": chosen.kernel.name, **keyed})
+        others = every_choice(
+            space.blueprint.operator, space.target.name, {"kernel": chosen.kernel.name, **keyed}
+        )
         pool = serving(others, chosen.kernel.name, call)
         pool.sort(key=lambda each, like=chosen: sum(map(ne, each.values, like.values)))
         while choice_values(best := max(pool, key=lambda each: len(choice_values(each) - taken))) - taken:
@@ -118,10 +122,20 @@ def plan(cases, target, folder):
 
 
 def plan_and_build(cases, target, folder):
-    """The library's folder, and each case's variants as lists of names."""
+    """The library's folder, each case's variants as lists of names, and why any instance is missing."""
     variants, smallest = plan(cases, target, folder)
     needed = [instance for each in variants.values() for variant in each for instance in variant]
     names = {
         key: [[instance.name for instance in variant] for variant in each] for key, each in variants.items()
     }
-    return str(build_instances(smallest + needed, target, folder)), names
+    broken = {}
+    while True:
+        try:
+            working = [instance for instance in smallest + needed if instance.name not in broken]
+            return str(build_instances(working, target, folder)), names, broken
+        except KernelmillError as error:
+            named = {instance.name for instance in working} & set(re.findall(r"\w+", str(error)))
+            if not named:
+                raise
+            causes = dict.fromkeys(line.strip() for line in str(error).splitlines() if "error" in line)
+            broken |= dict.fromkeys(named, "\n".join(list(causes)[:4]) or str(error))

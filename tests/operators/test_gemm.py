@@ -9,9 +9,6 @@ import pytest
 from operators.harness import AMD, GPU, NVIDIA, Case, on
 from operators.pairwise import pairwise
 
-import kernelmill
-from kernelmill.library.elements import numpy_types
-
 WMMA = "emu-gfx1100"
 OPERANDS = {"fp8_bf8": ("fp8", "bf8"), "bf8_fp8": ("bf8", "fp8")}
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from kernelmill.build.cluster import dask_client, distributed  # type: ignore[attr-defined]
@@ -93,14 +94,15 @@ def _results(client: Any, sweep: str, workers: list[str], jobs: list[Job]) -> It
         client.submit(_measure, sweep, job, workers=workers, pure=False): job
         for job in shared_out(jobs, len(workers))
     }
-    pending = set(futures)
-    while pending:
+    finished: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    while futures:
         try:
-            done, pending = distributed.wait(list(pending), timeout=5, return_when="FIRST_COMPLETED")
-        except TimeoutError:
+            future = finished.get(timeout=5)
+        except Empty:
             if not set(workers) & set(client.nthreads()):
                 raise CancelledError("its workers are gone") from None
             continue
-        for future in done:
-            job = futures[future]
-            yield from ((job, run, each) for run, each in zip(job.runs, future.result(), strict=True))
+        job = futures.pop(future)
+        yield from ((job, run, each) for run, each in zip(job.runs, future.result(), strict=True))

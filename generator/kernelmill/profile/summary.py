@@ -12,7 +12,7 @@ _FIGURES = {"time_ms": "ms", "tflops": "TFLOP/s", "gbps": "GB/s"}
 
 def summary(rows: Sequence[Row], labels: Mapping[str, str]) -> str:
     """`labels` has a short name for each problem, in the sweep's order."""
-    frame = pd.DataFrame(list(rows), columns=list(COLUMNS)).fillna("")
+    frame = pd.DataFrame(list(rows), columns=list(COLUMNS), dtype=object).fillna("")
     frame[list(_FIGURES)] = frame[list(_FIGURES)].apply(pd.to_numeric, errors="coerce")
     counts = ", ".join(f"{count} {status}" for status, count in frame["status"].value_counts().items())
     devices = ", ".join(sorted(set(frame["device"]) - {""}))

@@ -1,0 +1,66 @@
+"""Every operator on every target: it has defaults, it builds, and it runs on the target's emulator."""
+
+import csv
+from functools import cache
+
+import pytest
+from operators.attention import Attention
+from operators.harness import on
+from operators.test_contraction import packed
+from operators.test_gemm import OPERANDS, Gemm
+from operators.test_norm import Norm
+from warp.catalogue import GPUS, compiler_for, entries_of
+
+from kernelmill.space.library import enumerate_library
+from kernelmill.space.load import load_config
+
+ATTENTION = Attention((70,), (139,), heads=(2, 1), mask="b")
+SAMPLE = [
+    ATTENTION.case("fwd", "sample-forward"),
+    Attention((1,), (139,), heads=(2, 1), num_splits=2).case("fwd", "sample-decode"),
+    ATTENTION.case("bwd", "sample-backward"),
+    Norm(3, 1000).case("sample-norm"),
+    Gemm(72, 136, 200, "bf16", b_layout="row").case("sample"),
+    packed(2, 130, 72, 40, 56, "bf16").case("sample"),
+]
+ONE_OF_EACH_KERNEL = (
+    "dtype == 'bf16' and hdim == 128 and quant == 'int8' and vector == 8 and b_layout == 'col'"
+)
+
+
+def test_the_sample_has_every_operator():
+    assert {case.operator for case in SAMPLE} == set(load_config("full").operators)
+
+
+@pytest.mark.parametrize(("target", "case"), on(SAMPLE, *(f"emu-{name}" for name in GPUS)))
+def test_every_operator_runs_on_every_emulator(bench, case):
+    bench.verify(case)
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_every_kernel_builds_for_every_target(build_library, gpu):
+    compiler_for(GPUS[gpu])
+    with (build_library("quickstart", gpu, ONE_OF_EACH_KERNEL) / "manifest.csv").open(newline="") as file:
+        built = {row["kernel"] for row in csv.DictReader(file) if int(row["code_bytes"]) > 0}
+    assert built == {
+        name for each in load_config("full").operators.values() for name in each.blueprint.kernels
+    }
+
+
+@cache
+def traits_with_a_default(gpu):
+    """An emulator has its GPU's portable defaults, and none of the pipelines that could hide a gap."""
+    instances = enumerate_library(load_config("full"), [f"emu-{gpu}"]).instances().values()
+    return {(each.kernel.name, *each.values[: len(each.kernel.traits)]) for each in instances}
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_every_trait_combination_has_a_default(gpu):
+    pairs = {operands for _, operands in entries_of(GPUS[gpu])}
+    wanted = {
+        (kernel, dtype, *rest)
+        for other in GPUS
+        for kernel, dtype, *rest in traits_with_a_default(other)
+        if kernel != "gemm" or OPERANDS.get(dtype, (dtype, dtype)) in pairs
+    }
+    assert traits_with_a_default(gpu) == wanted

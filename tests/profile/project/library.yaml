@@ -1,0 +1,3 @@
+version: 1
+operators:
+  twice: {blueprint: twice.yaml, choices: all}

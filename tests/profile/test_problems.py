@@ -1,0 +1,94 @@
+"""From options and files to problems."""
+
+import pytest
+
+from kernelmill.errors import InputError
+from kernelmill.profile.describe import open_problems
+
+
+@pytest.fixture
+def read(twice, tmp_path):
+    problems = open_problems(twice, "twice", None)
+
+    def read(*words, name="shapes.csv", content=None):
+        if content is not None:
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        found, _ = problems.read(words, [] if content is None else [tmp_path / name])
+        return [tuple(problem.values()) for problem in found]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("words", "ms"),
+    [
+        ("--m=1024:2048:256", [1024, 1280, 1536, 1792, 2048]),
+        ("--m=2:20:x3,1,2", [2, 6, 18, 1]),
+        ("--rows 5,6", [5, 6]),
+        ("-m=1 -m=2", [2]),
+        ("--m=1,2 --n=3,4", [1, 1, 2, 2]),
+    ],
+)
+def test_double_dash_options_sweep(read, words, ms):
+    assert [problem[0] for problem in read(*words.split())] == ms
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("-m=1,2", "'1,2' is not a whole number"),
+        ("-m=1:4", "not a whole number"),
+        ("-m=-1", "below 0"),
+        ("-gain=nan", "must be at least"),
+        ("-m", "needs a value"),
+        ("m=3", "is no option"),
+        ("--m=4:1", "must rise"),
+        ("--m=1:4:0", "must rise"),
+        ("--m=0:4:x2", "must rise"),
+        ("--m=1:999999999999", "at most 100,000"),
+        ("--m=1:9999 --n=1:9999", "the most is 100,000"),
+        ("--repeat=1,2", "takes one value"),
+    ],
+)
+def test_wrong_options_are_refused(read, words, message):
+    with pytest.raises(InputError, match=message):
+        read(*words.split())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "m,n,gain\n1,2,0.5\n3,,\n",
+        "\ufeffM, N, Gain\r\n1, 2, 0.5\r\n\r\n,,\r\n3\r\n",
+        "Shapes of our model;;\n\nname;rows;n;gain\nfirst;1;2;0,5\nsecond;3.0;;\n",
+        "# a remark\n-m\t-n\t-gain\n1\t2\t.5\n3\t\t\n1\t2\t0.5",
+    ],
+)
+def test_a_csv_reads_however_it_was_saved(read, content):
+    assert read(content=content) == [(1, 2, 0.5), (3, 50, 1.0)]
+
+
+def test_yaml_lists_sweep_and_the_command_line_wins(read):
+    content = "version: 1\nproblems:\n  - {m: [1, 2], gain: 1e-5}\n  - {n: 7}\n"
+    assert read("-n=9", name="shapes.yaml", content=content) == [(1, 9, 1e-5), (2, 9, 1e-5), (4, 9, 1.0)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "m,gian\n1,2\n", r"a.csv:1: .*did you mean gain"),
+        ("a.csv", "m,rows\n1,2\n", "two columns give m"),
+        ("a.csv", "m\n1\nx\n", r"a.csv:3: m: 'x' is not a whole number"),
+        ("a.csv", "m;n\n1,024;2\n", "ambiguous"),
+        ("a.csv", "m,n\n1,2,3\n", "more cells than the header"),
+        ("a.csv", "1,2\n", "no header row"),
+        ("a.csv", "m,n\n", "has no problem"),
+        ("a.csv", "m,n\n1,2\n".encode("utf-16"), "save it as CSV UTF-8"),
+        ("a.yaml", "- {m: 1}\n- {m: x}\n", r"a.yaml:2: m: 'x'"),
+        ("a.yaml", "- {m: [[1]]}\n", "a list of values"),
+        ("a.yaml", "version: 2\nproblems: []\n", "version: 1"),
+    ],
+)
+def test_a_wrong_file_names_its_line_and_cause(read, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(name=name, content=content)
