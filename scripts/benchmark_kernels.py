@@ -65,13 +65,19 @@ def summarise(rates: pd.DataFrame) -> None:
 @click.command(help=__doc__)
 @click.option("--lib", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--suite", "suites", multiple=True, type=click.Choice(list(SUITES)), default=list(SUITES))
-@click.option("--shapes", "shape_sets", multiple=True, type=click.Choice(["baseline", "nearby"]), default=["baseline"])
-@click.option("--every-instance", is_flag=True, help="Also time each instance that serves the call, for the CSV.")
+@click.option(
+    "--shapes", "shape_sets", multiple=True, type=click.Choice(["baseline", "nearby"]), default=["baseline"]
+)
+@click.option(
+    "--every-instance", is_flag=True, help="Also time each instance that serves the call, for the CSV."
+)
 @click.option("--csv", type=click.Path(path_type=Path))
 def main(lib: Path, suites: list[str], shape_sets: list[str], every_instance: bool, csv: Path | None) -> None:
     torch.manual_seed(0)
     library, rows = kernelmill.load(lib), []
-    click.echo(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
+    click.echo(
+        f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"
+    )
     for suite, shapes in product(suites, shape_sets):
         for contest in SUITES[suite](library, shapes):
             shared = {"suite": suite, "shapes": shapes, "shape": contest.shape, "unit": contest.unit}

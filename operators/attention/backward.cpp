@@ -35,7 +35,8 @@ Status launch_rows(const Args& args, const RowInstance& instance, Params params,
   return launcher.launch(instance, {blocks(params.order)}, params);
 }
 
-Status launch_with_maps(const Args& args, const FmhaBwdDqDkDvInstance& instance, const Params& common, Launcher& launcher) {
+Status launch_with_maps(const Args& args, const FmhaBwdDqDkDvInstance& instance, const Params& common,
+                        Launcher& launcher) {
   km::fmha_bwd::TmaParams params{common, {}, {}, {}, {}, {}};
   const auto by_query = [&](int64_t cols) { return Shape{entries(args), args.heads_q, args.seqlen_q, cols}; };
   const auto by_key = [&](int64_t cols) { return Shape{entries(args), args.heads_k, args.seqlen_k, cols}; };
@@ -47,11 +48,12 @@ Status launch_with_maps(const Args& args, const FmhaBwdDqDkDvInstance& instance,
   return launcher.launch(instance, {blocks(params.order)}, params);
 }
 
-Status launch_main(const Args& args, const FmhaBwdDqDkDvInstance& instance, const Workspace& workspace, Params params,
-                   Launcher& launcher) {
-  const int64_t query_bytes = longest_query(args) * (args.hdim_q * 6 + args.hdim_v * 2) * params.problem.group;
-  params.order = tile_order(args.deterministic ? workspace.splits : workspace.key_tiles, args.batch * args.heads_k,
-                            args.mask, query_bytes);
+Status launch_main(const Args& args, const FmhaBwdDqDkDvInstance& instance, const Workspace& workspace,
+                   Params params, Launcher& launcher) {
+  const int64_t query_bytes =
+      longest_query(args) * (args.hdim_q * 6 + args.hdim_v * 2) * params.problem.group;
+  params.order = tile_order(args.deterministic ? workspace.splits : workspace.key_tiles,
+                            args.batch * args.heads_k, args.mask, query_bytes);
   if (instance.pipeline == Pipeline::wgmma) return launch_with_maps(args, instance, params, launcher);
   return launcher.launch(instance, {blocks(params.order)}, params);
 }
@@ -98,11 +100,18 @@ Status launch(const Args& args, const Device& device, const Plan& plan, Launcher
   const Workspace workspace(args, device, *plan.fmha_bwd_dq_dk_dv);
   float* sums = static_cast<float*>(launcher.workspace());
   const int64_t head_rows = args.seqlen_q, entry_rows = args.heads_q * head_rows, pitch = workspace.pitch;
-  const Params params{make_problem<MaskArgument>(args), KM_TENSOR(args, d_o), KM_TENSOR(args, dq), KM_TENSOR(args, dk),
-                      KM_TENSOR(args, dv), KM_TENSOR(args, dbias),
+  const Params params{make_problem<MaskArgument>(args),
+                      KM_TENSOR(args, d_o),
+                      KM_TENSOR(args, dq),
+                      KM_TENSOR(args, dk),
+                      KM_TENSOR(args, dv),
+                      KM_TENSOR(args, dbias),
                       {sums + workspace.sums(), {entry_rows, head_rows, 1}},
                       {sums, {entry_rows * pitch, head_rows * pitch, pitch, 1}},
-                      workspace.rows * pitch, int(workspace.splits), args.deterministic != 0, {}};
+                      workspace.rows * pitch,
+                      int(workspace.splits),
+                      args.deterministic != 0,
+                      {}};
   if (workspace.rows > 0) KM_TRY(launcher.zero(sums, workspace.sums() * sizeof(float)));
   KM_TRY(launch_rows(args, *plan.fmha_bwd_dot_do_o, params, launcher));
   KM_TRY(launch_main(args, *plan.fmha_bwd_dq_dk_dv, workspace, params, launcher));

@@ -13,7 +13,8 @@ constexpr int64_t kMostSplits = 128;
 
 Status check_paging(const Args& args) {
   if (!args.block_table) {
-    return args.seqstart_q && !args.seqstart_k ? Status::invalid("seqstart_q needs seqstart_k") : Status::ok();
+    return args.seqstart_q && !args.seqstart_k ? Status::invalid("seqstart_q needs seqstart_k")
+                                               : Status::ok();
   }
   KM_TRY(check_pointer("block_table", args.block_table, 4));
   if (args.dropout > 0 || args.randval) return Status::invalid("a paged cache cannot be used with dropout");
@@ -46,10 +47,16 @@ struct Splitting {
 Status launch_decode(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
   const Splitting splitting(args, device, *plan.fmha_fwd_splitkv);
   float* partial_o = static_cast<float*>(launcher.workspace());
-  const km::fmha_fwd::SplitParams params{make_problem<MaskArgument>(args), KM_TENSOR(args, block_table), partial_o,
-      partial_o + splitting.partials * splitting.pitch, int(splitting.pitch), int(args.page_size),
-      int(splitting.splits), int(splitting.row_tiles)};
-  KM_TRY(launcher.launch(*plan.fmha_fwd_splitkv, {splitting.blocks_per_split(args) * splitting.splits}, params));
+  const km::fmha_fwd::SplitParams params{make_problem<MaskArgument>(args),
+                                         KM_TENSOR(args, block_table),
+                                         partial_o,
+                                         partial_o + splitting.partials * splitting.pitch,
+                                         int(splitting.pitch),
+                                         int(args.page_size),
+                                         int(splitting.splits),
+                                         int(splitting.row_tiles)};
+  KM_TRY(
+      launcher.launch(*plan.fmha_fwd_splitkv, {splitting.blocks_per_split(args) * splitting.splits}, params));
   if (splitting.splits == 1) return Status::ok();
   return launcher.launch(*plan.fmha_fwd_combine, {args.batch * args.heads_q * longest_query(args)}, params,
                          LaunchOrder::overlap_previous);
@@ -64,9 +71,12 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaFwdIn
   KM_TRY(check_range("the number of query tiles", blocks(common.order), 0, INT32_MAX));
   km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}};
   const Problem& problem = params.problem;
-  KM_TRY(encode_rows(launcher, params.q, problem.q, {entries(args), args.heads_q, args.seqlen_q, args.hdim_q}, instance.tile.m));
-  KM_TRY(encode_rows(launcher, params.k, problem.k, {entries(args), args.heads_k, args.seqlen_k, args.hdim_q}, instance.tile.n));
-  KM_TRY(encode_rows(launcher, params.v, problem.v, {entries(args), args.heads_k, args.seqlen_k, args.hdim_v}, instance.tile.n));
+  KM_TRY(encode_rows(launcher, params.q, problem.q, {entries(args), args.heads_q, args.seqlen_q, args.hdim_q},
+                     instance.tile.m));
+  KM_TRY(encode_rows(launcher, params.k, problem.k, {entries(args), args.heads_k, args.seqlen_k, args.hdim_q},
+                     instance.tile.n));
+  KM_TRY(encode_rows(launcher, params.v, problem.v, {entries(args), args.heads_k, args.seqlen_k, args.hdim_v},
+                     instance.tile.n));
   if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
     params.tickets = static_cast<u32*>(launcher.workspace());
     KM_TRY(launcher.zero(params.tickets, sizeof(u32)));
@@ -74,13 +84,15 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaFwdIn
   return launcher.launch(instance, {min(blocks(params.order), device.compute_units)}, params);
 }
 
-Status launch_prefill(const Args& args, const Device& device, const FmhaFwdInstance& instance, Launcher& launcher) {
+Status launch_prefill(const Args& args, const Device& device, const FmhaFwdInstance& instance,
+                      Launcher& launcher) {
   const Problem problem = make_problem<MaskArgument>(args);
   const int64_t key_bytes = longest_key(args) * (args.hdim_q + args.hdim_v) * 2 / problem.group;
-  const TileOrder order =
-      tile_order(ceil_div(longest_query(args), instance.tile.m), args.batch * args.heads_q, args.mask, key_bytes);
+  const TileOrder order = tile_order(ceil_div(longest_query(args), instance.tile.m),
+                                     args.batch * args.heads_q, args.mask, key_bytes);
   const km::fmha_fwd::Params params{problem, order};
-  if (instance.pipeline == Pipeline::wgmma) return launch_persistent(args, device, instance, params, launcher);
+  if (instance.pipeline == Pipeline::wgmma)
+    return launch_persistent(args, device, instance, params, launcher);
   return launcher.launch(instance, {blocks(order)}, params);
 }
 
@@ -125,7 +137,8 @@ size_t workspace_size(const Args& args, const Device& device, const Plan& plan) 
 }
 
 Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
-  return plan.fmha_fwd ? launch_prefill(args, device, *plan.fmha_fwd, launcher) : launch_decode(args, device, plan, launcher);
+  return plan.fmha_fwd ? launch_prefill(args, device, *plan.fmha_fwd, launcher)
+                       : launch_decode(args, device, plan, launcher);
 }
 
 }  // namespace km::host::fmha_fwd

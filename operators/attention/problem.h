@@ -32,7 +32,8 @@ class Alignment {
   // `along` is the dimension that must be contiguous, and `extent` its length.
   void add(const Tensor<4>& tensor, int element_bytes, int64_t extent, int along = 3) {
     bits_ |= reinterpret_cast<uintptr_t>(tensor.data) >> __builtin_ctz(element_bytes);
-    bits_ |= extent | (tensor.strides[along] != 1) | tensor.strides[0] | tensor.strides[1] | tensor.strides[5 - along];
+    bits_ |= extent | (tensor.strides[along] != 1) | tensor.strides[0] | tensor.strides[1] |
+             tensor.strides[5 - along];
     magnitudes_ |= tensor.strides[0] | tensor.strides[1] | tensor.strides[2];
   }
 
@@ -51,7 +52,8 @@ Status check_sizes(const Args& args) {
   KM_TRY(check_range("batch times heads_q", args.batch * args.heads_q, 0, INT32_MAX));
   KM_TRY(check_range("heads_k", args.heads_k, 1, args.heads_q));
   if (uint32_t(args.heads_q) % uint32_t(args.heads_k)) {
-    return Status::invalid("heads_q is %d, which is no multiple of heads_k, %d", int(args.heads_q), int(args.heads_k));
+    return Status::invalid("heads_q is %d, which is no multiple of heads_k, %d", int(args.heads_q),
+                           int(args.heads_k));
   }
   KM_TRY(check_range("seqlen_q", args.seqlen_q, 0, kUnbounded));
   KM_TRY(check_range("seqlen_k", args.seqlen_k, 0, kUnbounded));
@@ -119,8 +121,12 @@ Problem make_problem(const Args& args) {
   problem.seqstart_q = static_cast<const int*>(args.seqstart_q);
   problem.seqstart_k = static_cast<const int*>(args.seqstart_k);
   problem.real_seqlen_k = static_cast<const int*>(args.real_seqlen_k);
-  problem.dropout = {args.seed, args.offset, static_cast<const u64*>(args.device_seed),
-                     static_cast<const u64*>(args.device_offset), u32(args.dropout * 256.0 + 0.5), 1 / (1 - args.dropout)};
+  problem.dropout = {args.seed,
+                     args.offset,
+                     static_cast<const u64*>(args.device_seed),
+                     static_cast<const u64*>(args.device_offset),
+                     u32(args.dropout * 256.0 + 0.5),
+                     1 / (1 - args.dropout)};
   problem.batch = args.batch;
   problem.heads_q = args.heads_q;
   problem.heads_k = args.heads_k;

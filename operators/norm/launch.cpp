@@ -31,19 +31,27 @@ Status describe(const Args& args, const Device&, Call& call) {
   call.save_x = args.x != nullptr;
   call.m = args.m;
   call.n = args.n;
-  call.alignment = common_power_of_two(
-      args.n | misalignment(KM_TENSOR(args, a), bytes.a, args.m) | misalignment(KM_TENSOR(args, b), bytes.b, args.m) |
-          misalignment(KM_TENSOR(args, gamma), bytes.gamma, 1) | misalignment(KM_TENSOR(args, qy), bytes.qy, args.m) |
-          misalignment(KM_TENSOR(args, x), bytes.x, args.m),
-      8);
+  call.alignment = common_power_of_two(args.n | misalignment(KM_TENSOR(args, a), bytes.a, args.m) |
+                                           misalignment(KM_TENSOR(args, b), bytes.b, args.m) |
+                                           misalignment(KM_TENSOR(args, gamma), bytes.gamma, 1) |
+                                           misalignment(KM_TENSOR(args, qy), bytes.qy, args.m) |
+                                           misalignment(KM_TENSOR(args, x), bytes.x, args.m),
+                                       8);
   return Status::ok();
 }
 
 size_t workspace_size(const Args&, const Device&, const Plan&) { return 0; }
 
 Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launcher) {
-  const km::add_rmsnorm2d_rdquant::Params params{KM_TENSOR(args, a), KM_TENSOR(args, b), KM_TENSOR(args, qy),
-      KM_TENSOR(args, x), KM_TENSOR(args, gamma), KM_TENSOR(args, yscale), args.m, int(args.n), args.eps};
+  const km::add_rmsnorm2d_rdquant::Params params{KM_TENSOR(args, a),
+                                                 KM_TENSOR(args, b),
+                                                 KM_TENSOR(args, qy),
+                                                 KM_TENSOR(args, x),
+                                                 KM_TENSOR(args, gamma),
+                                                 KM_TENSOR(args, yscale),
+                                                 args.m,
+                                                 int(args.n),
+                                                 args.eps};
   const auto& instance = *plan.add_rmsnorm2d_rdquant;
   return launcher.launch(instance, {(args.m - 1) / instance.rows_per_block + 1}, params);
 }

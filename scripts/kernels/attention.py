@@ -14,8 +14,20 @@ from .contest import Contest, random, relative_error
 BACK_ENDS = {"flash": SDPBackend.FLASH_ATTENTION, "cudnn": SDPBackend.CUDNN_ATTENTION}
 # batch, heads, sequence, head dim
 SHAPES = {
-    "baseline": [(16, 16, 1024, 128), (4, 16, 4096, 128), (1, 16, 16384, 128), (4, 32, 4096, 64), (4, 8, 4096, 256)],
-    "nearby": [(12, 20, 1000, 128), (2, 24, 3328, 128), (3, 12, 5001, 128), (3, 28, 3328, 64), (3, 10, 5001, 256)],
+    "baseline": [
+        (16, 16, 1024, 128),
+        (4, 16, 4096, 128),
+        (1, 16, 16384, 128),
+        (4, 32, 4096, 64),
+        (4, 8, 4096, 256),
+    ],
+    "nearby": [
+        (12, 20, 1000, 128),
+        (2, 24, 3328, 128),
+        (3, 12, 5001, 128),
+        (3, 28, 3328, 64),
+        (3, 10, 5001, 256),
+    ],
 }
 # batch, keys
 DECODE_SHAPES = {"baseline": [(1, 32768), (16, 8192)], "nearby": [(2, 20001), (24, 5001)]}
@@ -28,7 +40,9 @@ def _attend(back_end: str, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, ca
         )
 
 
-def _forward(library: Library, q: torch.Tensor, k: torch.Tensor, causal: bool, shape: str, work: float, unit: str) -> Contest:
+def _forward(
+    library: Library, q: torch.Tensor, k: torch.Tensor, causal: bool, shape: str, work: float, unit: str
+) -> Contest:
     v = random(*k.shape)
     call = library.fmha_fwd.prepare(q, k, v, mask="t" if causal else "0")
     peers = {name: partial(_attend, name, q, k, v, causal) for name in BACK_ENDS}
@@ -42,7 +56,13 @@ def _backward(library: Library, shape: tuple[int, ...], causal: bool) -> Contest
     call = library.fmha_bwd.prepare(do, q, k, v, *library.fmha_fwd(q, k, v, mask=mask), mask=mask)
     leaves = [tensor.detach().requires_grad_() for tensor in (q, k, v)]
     peers = {
-        name: partial(torch.autograd.grad, _attend(name, leaves[0], leaves[1], leaves[2], causal), leaves, do, retain_graph=True)
+        name: partial(
+            torch.autograd.grad,
+            _attend(name, leaves[0], leaves[1], leaves[2], causal),
+            leaves,
+            do,
+            retain_graph=True,
+        )
         for name in BACK_ENDS
     }
     expected = peers["flash"]()

@@ -4,7 +4,8 @@
 #include "kernelmill/arch/integers.h"
 
 #if !defined(KM_FAMILY) || !defined(KM_WAVE_SIZE) || !defined(KM_FP8_FNUZ) || !defined(KM_LDS_BYTES)
-#error "define KM_FAMILY, KM_WAVE_SIZE, KM_FP8_FNUZ and KM_LDS_BYTES as the target's entry in targets.yaml has them"
+#error \
+    "define KM_FAMILY, KM_WAVE_SIZE, KM_FP8_FNUZ and KM_LDS_BYTES as the target's entry in targets.yaml has them"
 #endif
 
 #if defined(KM_EMULATED)

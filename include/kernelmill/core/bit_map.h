@@ -46,7 +46,9 @@ KM_CONSTEXPR Map without(Map map, int of, int end) {
 }
 
 // The index bits that stand for an axis.
-KM_CONSTEXPR int index_mask(Map map, int of) { return map ? (axis(map, 0) == of) | index_mask(map >> 8, of) << 1 : 0; }
+KM_CONSTEXPR int index_mask(Map map, int of) {
+  return map ? (axis(map, 0) == of) | index_mask(map >> 8, of) << 1 : 0;
+}
 
 // The bits of an axis that the map holds.
 KM_CONSTEXPR int place_mask(Map map, int of) {
@@ -63,7 +65,9 @@ KM_CONSTEXPR Map renumber(Map map, int of, int first = 0) {
 }
 
 // How many index bits, from the lowest, stand for consecutive places.
-KM_CONSTEXPR int consecutive(Map map) { return (map >> 8 & 0xff) == (map & 0xff) + 1 ? 1 + consecutive(map >> 8) : 1; }
+KM_CONSTEXPR int consecutive(Map map) {
+  return (map >> 8 & 0xff) == (map & 0xff) + 1 ? 1 + consecutive(map >> 8) : 1;
+}
 
 // The coordinate along an axis that an index stands for, or with Inverse the other way round.
 template <Map M, int Of, bool Inverse = false, int Bit = 0>

@@ -6,8 +6,8 @@
 
 #include "kernelmill/core/basics.h"
 
-#define KM_INSTANCE(name, ...)                                                                 \
-  using km_kernel = __VA_ARGS__;                                                               \
-  static_assert(km_kernel::kThreads % km::kWaveSize == 0, "a block is made of whole waves");   \
+#define KM_INSTANCE(name, ...)                                                                   \
+  using km_kernel = __VA_ARGS__;                                                                 \
+  static_assert(km_kernel::kThreads % km::kWaveSize == 0, "a block is made of whole waves");     \
   static_assert(sizeof(km_kernel::Shared) <= KM_LDS_BYTES, "the tiles exceed the target's LDS"); \
   KM_ENTRY(name, km_kernel)

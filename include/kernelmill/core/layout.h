@@ -45,7 +45,8 @@ struct Layout {
 namespace bits {
 
 KM_CONSTEXPR Map spread(Map map, int row_interleave, int col_interleave) {
-  return relabel(relabel(map, kRow, kRow, log2_exact(row_interleave)), kCol, kCol, log2_exact(col_interleave));
+  return relabel(relabel(map, kRow, kRow, log2_exact(row_interleave)), kCol, kCol,
+                 log2_exact(col_interleave));
 }
 
 KM_CONSTEXPR Map fragment_index(int axis, int extent, int fragment, int interleave) {

@@ -31,7 +31,9 @@ struct Matrix {
   KM_DEVICE T* row(int index) const { return data + index * row_stride; }
   // The strides that a row's address is made of, or-ed together.
   KM_DEVICE i64 row_stride_bits() const { return row_stride; }
-  KM_DEVICE Matrix below(int skipped) const { return {row(skipped), row_stride, col_stride, rows - skipped, cols}; }
+  KM_DEVICE Matrix below(int skipped) const {
+    return {row(skipped), row_stride, col_stride, rows - skipped, cols};
+  }
 
   KM_DEVICE Matrix transposed() const { return {data, col_stride, row_stride, cols, rows}; }
   KM_DEVICE Matrix at_most(int most_rows, int most_cols) const {
@@ -45,7 +47,8 @@ template <int Cols, int Run, class Source>
 KM_DEVICE bool moves_by_vectors(const Source& source) {
   constexpr int kSize = sizeof(typename Source::Element), kAlignment = min(16, Run * kSize);
   const u64 address_bits = reinterpret_cast<u64>(source.data) | source.row_stride_bits() * kSize;
-  return source.col_stride == 1 && address_bits % kAlignment == 0 && (source.cols >= Cols || source.cols % Run == 0);
+  return source.col_stride == 1 && address_bits % kAlignment == 0 &&
+         (source.cols >= Cols || source.cols % Run == 0);
 }
 
 }  // namespace km

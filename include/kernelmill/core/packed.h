@@ -7,14 +7,16 @@ namespace km {
 
 // N elements as they lie in memory. Whole words keep the compiler from giving each a register.
 template <class T, int N>
-struct alignas(min(16, N * int(sizeof(T)))) Packed {
+struct alignas(min(16, N* int(sizeof(T)))) Packed {
   static constexpr int kBytes = N * sizeof(T), kBits = 8 * sizeof(T);
   using Word = If<kBytes >= 4, u32, If<kBytes == 2, u16, u8>>;
   static constexpr int kWords = kBytes / sizeof(Word), kPerWord = N / kWords;
 
   Word words[kWords];
 
-  KM_DEVICE u32 bits(int i) const { return u32(words[i / kPerWord]) >> i % kPerWord * kBits & ~0u >> (32 - kBits); }
+  KM_DEVICE u32 bits(int i) const {
+    return u32(words[i / kPerWord]) >> i % kPerWord * kBits & ~0u >> (32 - kBits);
+  }
 
   // The element must still be zero.
   KM_DEVICE void insert(int i, u32 bits) { words[i / kPerWord] |= bits << i % kPerWord * kBits; }

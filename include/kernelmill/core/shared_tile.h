@@ -33,16 +33,16 @@ namespace detail {
 
 // Whether a layout is that of load_matrices: four lanes to a 16-byte row.
 template <class T, class L, int WordBits = log2_exact(4 / sizeof(T))>
-inline constexpr bool kIsMatrixLoad =
-    kHasMatrixLoad && L::kSize * sizeof(T) >= 8 &&
-    L::kLanes == bits::join(bits::cols(WordBits, 2), bits::rows(0, 3)) &&
-    (L::kSlots & ((1ul << 8 * WordBits) - 1)) == bits::cols(0, WordBits);
+inline constexpr bool kIsMatrixLoad = kHasMatrixLoad && L::kSize * sizeof(T) >= 8 &&
+                                      L::kLanes == bits::join(bits::cols(WordBits, 2), bits::rows(0, 3)) &&
+                                      (L::kSlots & ((1ul << 8 * WordBits) - 1)) == bits::cols(0, WordBits);
 
 template <class L, bool Transposed, class T, class View>
 KM_DEVICE void load_by_matrices(Packed<T, L::kSize>& tile, View view) {
   constexpr int kPerWord = 4 / sizeof(T), kWords = L::kSize / kPerWord, kCount = min(4, kWords);
   const int matrix = lane_id() / 8 % kCount * kPerWord, line = lane_id() % 8;
-  view = view.from(L::slot_row(matrix) + (Transposed ? 0 : line), L::slot_col(matrix) + (Transposed ? line : 0));
+  view =
+      view.from(L::slot_row(matrix) + (Transposed ? 0 : line), L::slot_col(matrix) + (Transposed ? line : 0));
   KM_UNROLL
   for (int word = 0; word < kWords; word += kCount) {
     load_matrices<kCount, Transposed>(tile.words + word,
@@ -111,7 +111,8 @@ KM_DEVICE void store_tile(View view, const Tile<L>& tile) {
   using T = typename View::Element;
   constexpr int kRun = min(L::kColRun, 16 / int(sizeof(T)));
   view = view.from(L::lane_row(lane_id()), L::lane_col(lane_id()));
-  for_each_run<kRun>(tile, [&](int row, int col, const float* values) { store(view.at(row, col), pack<T, kRun>(values)); });
+  for_each_run<kRun>(
+      tile, [&](int row, int col, const float* values) { store(view.at(row, col), pack<T, kRun>(values)); });
 }
 
 }  // namespace km

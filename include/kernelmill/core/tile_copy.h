@@ -27,7 +27,8 @@ struct CopyPlan {
     const bool by_rows = global.col_stride == 1;
     KM_NO_UNROLL
     for (u32 i = thread_id() % Threads; i < Shared::kRows * Shared::kCols; i += Threads) {
-      function(by_rows ? i / Shared::kCols : i % Shared::kRows, by_rows ? i % Shared::kCols : i / Shared::kRows);
+      function(by_rows ? i / Shared::kCols : i % Shared::kRows,
+               by_rows ? i % Shared::kCols : i / Shared::kRows);
     }
   }
 };
@@ -84,7 +85,8 @@ class TileLoader {
     if constexpr (Bounds::kAnyStrides) {
       Plan::for_each_element(source_, [&](int row, int col) {
         Packed<T, 1> element{};
-        if (Bounds::inside(source_, row, col)) element = convert<T>(load<1>(source_.row(row) + col * source_.col_stride));
+        if (Bounds::inside(source_, row, col))
+          element = convert<T>(load<1>(source_.row(row) + col * source_.col_stride));
         store(tile.at(row, col), element);
       });
     }

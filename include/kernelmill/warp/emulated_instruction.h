@@ -10,7 +10,8 @@ namespace emu {
 // The lane that holds a row and a column for the lane `asker`, which keeps to its own block and repeat.
 template <class L>
 constexpr int holder(int asker, int row, int col) {
-  constexpr int kKept = bits::index_mask(L::kLanes, bits::kBlock) | bits::index_mask(L::kLanes, bits::kRepeat);
+  constexpr int kKept =
+      bits::index_mask(L::kLanes, bits::kBlock) | bits::index_mask(L::kLanes, bits::kRepeat);
   return (asker & kKept) | bits::translate<L::kLanes, bits::kRow, true>(row) |
          bits::translate<L::kLanes, bits::kCol, true>(col);
 }

@@ -26,7 +26,9 @@ struct Instruction {
   using C = CLayout;
   using Swapped = Instruction<BElement, AElement, A, B, C>;
 
-  KM_DEVICE static void run(float* c, const u32* a, const u32* b) { matrix_instruction<Instruction>(c, a, b); }
+  KM_DEVICE static void run(float* c, const u32* a, const u32* b) {
+    matrix_instruction<Instruction>(c, a, b);
+  }
 };
 
 // An MFMA operand: 2^RowBits rows along the lanes, each lane with 2^SlotBits consecutive k.
@@ -50,7 +52,8 @@ using mfma_16x16x32 = Instruction<A, B, MfmaOperand<4, 3>, MfmaOperand<4, 3>, Mf
 inline constexpr bits::Map kSixteenBlocks = bits::run(bits::kBlock, 0, 4);
 using Mfma4Operand = Layout<join(rows(0, 2), kSixteenBlocks), cols(0, 2)>;
 template <class A, class B>
-using mfma_4x4x4 = Instruction<A, B, Mfma4Operand, Mfma4Operand, Layout<join(cols(0, 2), kSixteenBlocks), rows(0, 2)>>;
+using mfma_4x4x4 =
+    Instruction<A, B, Mfma4Operand, Mfma4Operand, Layout<join(cols(0, 2), kSixteenBlocks), rows(0, 2)>>;
 
 using WmmaOperand = If<kFamily == Family::rdna3, Layout<join(rows(0, 4), bits::kRepeat), cols(0, 4)>,
                        Layout<join(rows(0, 4), cols(2, 1)), join(cols(0, 2), cols(3, 1))>>;
@@ -65,8 +68,10 @@ using MmaFragment = Layout<join(cols(WordBits, 2), rows(0, 3)), join(cols(0, Wor
 using MmaResult = MmaFragment<1, rows(3, 1)>;
 
 template <class A, class B>
-using mma_16x8x16 = Instruction<A, B, MmaFragment<1, join(rows(3, 1), cols(3, 1))>, MmaFragment<1, cols(3, 1)>, MmaResult>;
+using mma_16x8x16 =
+    Instruction<A, B, MmaFragment<1, join(rows(3, 1), cols(3, 1))>, MmaFragment<1, cols(3, 1)>, MmaResult>;
 template <class A, class B>
-using mma_16x8x32 = Instruction<A, B, MmaFragment<2, join(rows(3, 1), cols(4, 1))>, MmaFragment<2, cols(4, 1)>, MmaResult>;
+using mma_16x8x32 =
+    Instruction<A, B, MmaFragment<2, join(rows(3, 1), cols(4, 1))>, MmaFragment<2, cols(4, 1)>, MmaResult>;
 
 }  // namespace km::mma

@@ -28,7 +28,8 @@ struct WarpProduct {
   template <class L, class BView>
   KM_DEVICE static void accumulate(Tile<C>& c, const Operand<typename Gemm::AType, L>& a, BView b) {
     KM_UNROLL
-    for (int step = 0; step < L::kCols / kStep; ++step) multiply(c, a, step, load_tile<B>(b.from(0, step * kStep)));
+    for (int step = 0; step < L::kCols / kStep; ++step)
+      multiply(c, a, step, load_tile<B>(b.from(0, step * kStep)));
   }
 
   // Both in shared memory.
@@ -36,7 +37,8 @@ struct WarpProduct {
   KM_DEVICE static void accumulate(Tile<C>& c, AView a, BView b) {
     static_assert(K % kStep == 0);
     KM_UNROLL
-    for (int k = 0; k < K; k += kStep) multiply(c, load_tile<A<kStep>>(a.from(0, k)), 0, load_tile<B>(b.from(0, k)));
+    for (int k = 0; k < K; k += kStep)
+      multiply(c, load_tile<A<kStep>>(a.from(0, k)), 0, load_tile<B>(b.from(0, k)));
   }
 
   // One step along K, with both operands in registers.
@@ -48,8 +50,8 @@ struct WarpProduct {
     KM_UNROLL
     for (int i = 0; i < kFragmentsM * kFragmentsN; ++i) {
       const int m = i % kFragmentsM, n = i / kFragmentsM;
-      Gemm::run(&c[(m * kFragmentsN + n) * Gemm::C::kSize], a.words + (m * (L::kCols / kStep) + step) * kAWords,
-                b.words + n * kBWords);
+      Gemm::run(&c[(m * kFragmentsN + n) * Gemm::C::kSize],
+                a.words + (m * (L::kCols / kStep) + step) * kAWords, b.words + n * kBWords);
     }
   }
 };

@@ -69,13 +69,16 @@ struct TransposeC {
   KM_DEVICE static void run(float* c, const u32* a, const u32* b) { Base::run(c, b, a); }
 };
 
-template <class Instruction, int Iterations, bool TransposedC, int SwizzledA, int SwizzledB, int BlocksM, int BlocksN>
+template <class Instruction, int Iterations, bool TransposedC, int SwizzledA, int SwizzledB, int BlocksM,
+          int BlocksN>
 struct Compose {
-  static_assert((TransposedC ? SwizzledA : SwizzledB) == 1, "only the operand along a lane's results can be swizzled");
+  static_assert((TransposedC ? SwizzledA : SwizzledB) == 1,
+                "only the operand along a lane's results can be swizzled");
   static constexpr int kFactor = SwizzledA * SwizzledB;
 
   using Typed = If<TransposedC, typename Instruction::Swapped, Instruction>;
-  using Blocked = If<BlocksM * BlocksN == 1, Typed, If<(BlocksM > 1) != TransposedC, BlocksAlongM<Typed>, BlocksAlongN<Typed>>>;
+  using Blocked = If<BlocksM * BlocksN == 1, Typed,
+                     If<(BlocksM > 1) != TransposedC, BlocksAlongM<Typed>, BlocksAlongN<Typed>>>;
   // mma.sync's operands hold several rows a lane, in the order that matrix loads deliver.
   static constexpr bool kOneRowPerLane = Blocked::A::kRowsPerLane == 1;
   static_assert(kOneRowPerLane || Iterations == 1, "this instruction cannot be iterated along K");
@@ -87,7 +90,9 @@ struct Compose {
 }  // namespace adapter
 
 // An entry of warp_gemms.yaml: layouts A, B and C, and run(c, a, b) for c += a·bᵀ.
-template <class Instruction, int IterateK, bool TransposedC, int SwizzleA, int SwizzleB, int BlocksM, int BlocksN>
-using WarpGemm = typename adapter::Compose<Instruction, IterateK, TransposedC, SwizzleA, SwizzleB, BlocksM, BlocksN>::Type;
+template <class Instruction, int IterateK, bool TransposedC, int SwizzleA, int SwizzleB, int BlocksM,
+          int BlocksN>
+using WarpGemm =
+    typename adapter::Compose<Instruction, IterateK, TransposedC, SwizzleA, SwizzleB, BlocksM, BlocksN>::Type;
 
 }  // namespace km

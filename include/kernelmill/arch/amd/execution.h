@@ -46,12 +46,12 @@ inline constexpr int kWavesPerSimd = (Kernel::kThreads * Kernel::kBlocksPerCu / 
 
 }  // namespace km
 
-#define KM_ENTRY(name, Kernel)                                                                        \
-  extern "C" __attribute__((constant, used)) const unsigned km_geometry[3] = {Kernel::kThreads, 0,    \
-                                                                              sizeof(Kernel::Params)}; \
-  extern "C" __attribute__((global, amdgpu_flat_work_group_size(Kernel::kThreads, Kernel::kThreads),  \
-                            amdgpu_waves_per_eu(km::kWavesPerSimd<Kernel>))) void                     \
-  name(const Kernel::Params params) {                                                                 \
-    __attribute__((shared)) Kernel::Shared shared;                                                    \
-    Kernel::run(params, shared);                                                                      \
+#define KM_ENTRY(name, Kernel)                                                                       \
+  extern "C" __attribute__((constant, used))                                                         \
+  const unsigned km_geometry[3] = {Kernel::kThreads, 0, sizeof(Kernel::Params)};                     \
+  extern "C" __attribute__((global, amdgpu_flat_work_group_size(Kernel::kThreads, Kernel::kThreads), \
+                            amdgpu_waves_per_eu(km::kWavesPerSimd<Kernel>))) void                    \
+  name(const Kernel::Params params) {                                                                \
+    __attribute__((shared)) Kernel::Shared shared;                                                   \
+    Kernel::run(params, shared);                                                                     \
   }

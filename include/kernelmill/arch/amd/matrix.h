@@ -43,7 +43,8 @@ KM_DEVICE C wmma(C c, const u32* a, const u32* b) {
   __builtin_amdgcn_wmma_f32_16x16x16_##name(registers<__VA_ARGS__>(a), registers<__VA_ARGS__>(b), c)
   if constexpr (kFamily == Family::rdna3 && kSame<A, fp16>) return KM_WMMA(f16_w32, Vector<_Float16, 16>);
   if constexpr (kFamily == Family::rdna3 && kSame<A, bf16>) return KM_WMMA(bf16_w32, Vector<short, 16>);
-  if constexpr (kFamily == Family::rdna4 && kSame<A, fp16>) return KM_WMMA(f16_w32_gfx12, Vector<_Float16, 8>);
+  if constexpr (kFamily == Family::rdna4 && kSame<A, fp16>)
+    return KM_WMMA(f16_w32_gfx12, Vector<_Float16, 8>);
   if constexpr (kFamily == Family::rdna4 && kSame<A, bf16>) return KM_WMMA(bf16_w32_gfx12, Vector<short, 8>);
 #undef KM_WMMA
 }

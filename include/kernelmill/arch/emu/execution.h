@@ -37,7 +37,9 @@ inline u32 block_z() { return emu::hooks().lane()->block[2]; }
 inline void block_barrier() { emu::hooks().block_barrier(); }
 inline void wave_barrier() { emu::gather(0); }
 
-inline float shuffle_xor(float value, int lanes) { return emu::gather(value)[(thread_id() % kWaveSize) ^ lanes]; }
+inline float shuffle_xor(float value, int lanes) {
+  return emu::gather(value)[(thread_id() % kWaveSize) ^ lanes];
+}
 
 inline bool wave_any(bool condition) {
   const bool* conditions = emu::gather(condition);
@@ -53,9 +55,10 @@ inline void wait_for_previous_kernel() {}
 
 }  // namespace km
 
-#define KM_ENTRY(name, Kernel)                                                                            \
-  extern "C" __attribute__((visibility("default"))) const unsigned km_geometry[3] = {                     \
-      Kernel::kThreads, sizeof(Kernel::Shared), sizeof(Kernel::Params)};                                  \
-  extern "C" __attribute__((visibility("default"))) void name(const km::emu::Hooks* hooks, const void* params) { \
-    km::emu::enter<Kernel>(hooks, params);                                                                \
+#define KM_ENTRY(name, Kernel)                                                                        \
+  extern "C" __attribute__((visibility("default")))                                                   \
+  const unsigned km_geometry[3] = {Kernel::kThreads, sizeof(Kernel::Shared), sizeof(Kernel::Params)}; \
+  extern "C" __attribute__((visibility("default"))) void name(const km::emu::Hooks* hooks,            \
+                                                              const void* params) {                   \
+    km::emu::enter<Kernel>(hooks, params);                                                            \
   }

@@ -5,10 +5,10 @@
 
 namespace km {
 
-#define KM_UNARY(function, instruction)               \
-  KM_DEVICE float function(float x) {                 \
-    asm(instruction ".ftz.f32 %0, %0;" : "+f"(x));    \
-    return x;                                         \
+#define KM_UNARY(function, instruction)            \
+  KM_DEVICE float function(float x) {              \
+    asm(instruction ".ftz.f32 %0, %0;" : "+f"(x)); \
+    return x;                                      \
   }
 KM_UNARY(exp2, "ex2.approx")
 KM_UNARY(log2, "lg2.approx")
@@ -45,8 +45,10 @@ KM_DEVICE u32 encode_pair(float low, float high) {
     return encode_finite<T>(low) | encode_finite<T>(high) << 8;
   } else {
     u16 pair;
-    if constexpr (kSame<T, fp8>) asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
-    if constexpr (kSame<T, bf8>) asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+    if constexpr (kSame<T, fp8>)
+      asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+    if constexpr (kSame<T, bf8>)
+      asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
     return pair;
   }
 }

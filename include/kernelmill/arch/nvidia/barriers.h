@@ -21,7 +21,8 @@ struct Barrier {
   u64 state;
 
   KM_DEVICE void init(int arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals)
+                 : "memory");
   }
 
   KM_DEVICE void arrive() {
@@ -29,19 +30,26 @@ struct Barrier {
   }
 
   KM_DEVICE void arrive_expecting(int bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+                 "r"(bytes)
                  : "memory");
   }
 
   // Arrives at this barrier's twin in a block of the cluster.
   KM_DEVICE void arrive_in(int block) {
-    asm volatile("{.reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [twin];}" ::"r"(
-                     shared_address(this)), "r"(block) : "memory");
+    asm volatile(
+        "{.reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1; mbarrier.arrive.shared::cluster.b64 _, "
+        "[twin];}" ::"r"(shared_address(this)),
+        "r"(block)
+        : "memory");
   }
 
   KM_DEVICE void wait(u32 phase) {
-    asm volatile("{.reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again;}" ::"r"(
-                     shared_address(this)), "r"(phase) : "memory");
+    asm volatile(
+        "{.reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra "
+        "again;}" ::"r"(shared_address(this)),
+        "r"(phase)
+        : "memory");
   }
 };
 
@@ -51,7 +59,9 @@ KM_DEVICE void publish_barriers() { asm volatile("fence.mbarrier_init.release.cl
 // Makes this thread's writes to shared memory visible to wgmma and to the copy engine.
 KM_DEVICE void publish_shared_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-KM_DEVICE void cluster_barrier() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+KM_DEVICE void cluster_barrier() {
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
 
 // Id 0 is the block's barrier.
 template <int Threads>

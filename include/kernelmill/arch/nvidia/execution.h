@@ -5,11 +5,11 @@
 
 namespace km {
 
-#define KM_SPECIAL_REGISTER(function, name)          \
-  KM_DEVICE u32 function() {                         \
-    u32 value;                                       \
-    asm("mov.u32 %0, %%" name ";" : "=r"(value));    \
-    return value;                                    \
+#define KM_SPECIAL_REGISTER(function, name)       \
+  KM_DEVICE u32 function() {                      \
+    u32 value;                                    \
+    asm("mov.u32 %0, %%" name ";" : "=r"(value)); \
+    return value;                                 \
   }
 KM_SPECIAL_REGISTER(thread_x, "tid.x")
 KM_SPECIAL_REGISTER(block_x, "ctaid.x")
@@ -33,9 +33,10 @@ KM_DEVICE float shuffle_xor(float value, int lanes) {
 
 KM_DEVICE bool wave_any(bool condition) {
   int any;
-  asm volatile("{.reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.any.pred p, p, 0xffffffff; selp.s32 %0, 1, 0, p;}"
-               : "=r"(any)
-               : "r"(int(condition)));
+  asm volatile(
+      "{.reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.any.pred p, p, 0xffffffff; selp.s32 %0, 1, 0, p;}"
+      : "=r"(any)
+      : "r"(int(condition)));
   return any;
 }
 
@@ -54,13 +55,13 @@ KM_DEVICE void wait_for_previous_kernel() {
 #define KM_ENTRY_ATTRIBUTES(Kernel)
 #endif
 
-#define KM_ENTRY(name, Kernel)                                                                     \
-  extern "C" {                                                                                     \
-  __attribute__((device)) extern const unsigned km_geometry[3] = {                                 \
-      Kernel::kThreads, sizeof(Kernel::Shared), sizeof(Kernel::Params)};                           \
-  __attribute__((global)) void __attribute__((launch_bounds(Kernel::kThreads, Kernel::kBlocksPerCu))) \
-  KM_ENTRY_ATTRIBUTES(Kernel) name(const __attribute__((grid_constant)) Kernel::Params params) {   \
-    extern __attribute__((shared, aligned(1024))) char km_shared[];                                \
-    Kernel::run(params, *reinterpret_cast<Kernel::Shared*>(km_shared));                            \
-  }                                                                                                \
+#define KM_ENTRY(name, Kernel)                                                                              \
+  extern "C" {                                                                                              \
+  __attribute__((device)) extern const unsigned km_geometry[3] = {Kernel::kThreads, sizeof(Kernel::Shared), \
+                                                                  sizeof(Kernel::Params)};                  \
+  __attribute__((global)) void __attribute__((launch_bounds(Kernel::kThreads, Kernel::kBlocksPerCu)))       \
+  KM_ENTRY_ATTRIBUTES(Kernel) name(const __attribute__((grid_constant)) Kernel::Params params) {            \
+    extern __attribute__((shared, aligned(1024))) char km_shared[];                                         \
+    Kernel::run(params, *reinterpret_cast<Kernel::Shared*>(km_shared));                                     \
+  }                                                                                                         \
   }

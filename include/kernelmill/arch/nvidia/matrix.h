@@ -9,10 +9,10 @@ template <class Instruction>
 KM_DEVICE void matrix_instruction(float* c, const u32* a, const u32* b) {
   using A = typename Instruction::AType;
   using B = typename Instruction::BType;
-#define KM_MMA(shape, types)                                                                              \
-  asm("mma.sync.aligned." shape ".row.col.f32." types                                                     \
-      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                              \
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                                    \
+#define KM_MMA(shape, types)                                                 \
+  asm("mma.sync.aligned." shape ".row.col.f32." types                        \
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                       \
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
   if constexpr (kSame<A, fp16>) KM_MMA("m16n8k16", "f16.f16");
   if constexpr (kSame<A, bf16>) KM_MMA("m16n8k16", "bf16.bf16");

@@ -16,7 +16,8 @@ KM_DEVICE void atomic_add(float* address, const float* values) {
   KM_UNROLL
   for (int i = 0; i < N; i += kPairs ? 2 : 1) {
     if constexpr (kPairs) {
-      asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(address + i), "f"(values[i]), "f"(values[i + 1]));
+      asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(address + i), "f"(values[i]),
+                   "f"(values[i + 1]));
     } else {
       asm volatile("red.global.add.f32 [%0], %1;" ::"l"(address + i), "f"(values[i]));
     }
@@ -34,8 +35,8 @@ KM_DEVICE void device_fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory");
 
 // Starts copying 16 bytes, or writing 16 zeros without reading when the source is not inside.
 KM_DEVICE void copy_async(void* shared, const void* global, bool inside) {
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(shared)), "l"(global),
-               "r"(inside ? 16 : 0)
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(shared_address(shared)),
+               "l"(global), "r"(inside ? 16 : 0)
                : "memory");
 }
 
@@ -49,17 +50,17 @@ KM_DEVICE void wait_copies() {
 // Loads Count 8x8 matrices of 16-bit cells. Lane 8i + r points at row r of matrix i.
 template <int Count, bool Transposed>
 KM_DEVICE void load_matrices(u32* words, const void* shared_row) {
-#define KM_LDMATRIX(order)                                                                  \
-  if constexpr (Count == 4) {                                                               \
+#define KM_LDMATRIX(order)                                                                   \
+  if constexpr (Count == 4) {                                                                \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" order ".shared.b16 {%0, %1, %2, %3}, [%4];" \
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])           \
-                 : "r"(shared_address(shared_row))                                          \
-                 : "memory");                                                               \
-  } else {                                                                                  \
-    asm volatile("ldmatrix.sync.aligned.m8n8.x2" order ".shared.b16 {%0, %1}, [%2];"        \
-                 : "=r"(words[0]), "=r"(words[1])                                           \
-                 : "r"(shared_address(shared_row))                                          \
-                 : "memory");                                                               \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])            \
+                 : "r"(shared_address(shared_row))                                           \
+                 : "memory");                                                                \
+  } else {                                                                                   \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2" order ".shared.b16 {%0, %1}, [%2];"         \
+                 : "=r"(words[0]), "=r"(words[1])                                            \
+                 : "r"(shared_address(shared_row))                                           \
+                 : "memory");                                                                \
   }
   static_assert(Count == 2 || Count == 4);
   if constexpr (Transposed) {

@@ -16,9 +16,9 @@ KM_DEVICE void prefetch_map(const void* map) { asm volatile("prefetch.tensormap 
 // Loads one box and counts its bytes on the barrier; with Blocks > 1, in each block of the cluster.
 template <int Blocks = 1>
 KM_DEVICE void load_box(void* shared, const void* map, const Coordinates& at, Barrier& barrier) {
-#define KM_LOAD_BOX(multicast, blocks)                                                               \
-  asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast \
-               " [%0], [%1, {%2, %3, %4, %5, %6}], [%7]" blocks ";" ::"r"(shared_address(shared)),    \
+#define KM_LOAD_BOX(multicast, blocks)                                                                  \
+  asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast  \
+               " [%0], [%1, {%2, %3, %4, %5, %6}], [%7]" blocks ";" ::"r"(shared_address(shared)),      \
                "l"(map), KM_COORDINATES(at), "r"(shared_address(&barrier)), "h"(u16((1 << Blocks) - 1)) \
                : "memory")
   if constexpr (Blocks == 1) {
@@ -30,15 +30,18 @@ KM_DEVICE void load_box(void* shared, const void* map, const Coordinates& at, Ba
 }
 
 KM_DEVICE void store_box(const void* map, const Coordinates& at, const void* shared) {
-  asm volatile("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4, %5}], [%6];" ::"l"(map),
-               KM_COORDINATES(at), "r"(shared_address(shared))
-               : "memory");
+  asm volatile(
+      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4, %5}], [%6];" ::"l"(map),
+      KM_COORDINATES(at), "r"(shared_address(shared))
+      : "memory");
 }
 
 KM_DEVICE void add_box(const void* map, const Coordinates& at, const void* shared) {
-  asm volatile("cp.reduce.async.bulk.tensor.5d.global.shared::cta.add.bulk_group [%0, {%1, %2, %3, %4, %5}], [%6];" ::"l"(map),
-               KM_COORDINATES(at), "r"(shared_address(shared))
-               : "memory");
+  asm volatile(
+      "cp.reduce.async.bulk.tensor.5d.global.shared::cta.add.bulk_group [%0, {%1, %2, %3, %4, %5}], [%6];" ::
+          "l"(map),
+      KM_COORDINATES(at), "r"(shared_address(shared))
+      : "memory");
 }
 
 #undef KM_COORDINATES
@@ -53,9 +56,10 @@ KM_DEVICE void wait_stores() {
 
 // The inverse of load_matrices<4, false>.
 KM_DEVICE void store_matrices(void* shared_row, const u32* words) {
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(shared_row)),
-               "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
-               : "memory");
+  asm volatile(
+      "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(shared_row)),
+      "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+      : "memory");
 }
 
 }  // namespace km::hopper

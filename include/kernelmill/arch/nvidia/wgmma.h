@@ -4,7 +4,9 @@
 #include "kernelmill/arch/elements.h"
 
 // Inline assembly needs every register spelled out, so the lists grow by eight at a time.
-#define KM_EIGHT(i) "+f"(c[i]), "+f"(c[i + 1]), "+f"(c[i + 2]), "+f"(c[i + 3]), "+f"(c[i + 4]), "+f"(c[i + 5]), "+f"(c[i + 6]), "+f"(c[i + 7])
+#define KM_EIGHT(i)                                                                           \
+  "+f"(c[i]), "+f"(c[i + 1]), "+f"(c[i + 2]), "+f"(c[i + 3]), "+f"(c[i + 4]), "+f"(c[i + 5]), \
+      "+f"(c[i + 6]), "+f"(c[i + 7])
 #define KM_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7"
 #define KM_NAMES_32 KM_NAMES_16 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define KM_NAMES_48 KM_NAMES_32 ", %16, %17, %18, %19, %20, %21, %22, %23"
@@ -39,37 +41,43 @@
 #define KM_VALUES_256 KM_VALUES_240, KM_EIGHT(120)
 
 // The numbers that follow N are those of the operands after the accumulators.
-#define KM_EACH_WIDTH(X, type) \
-  X(type, 16, 8, 9, 10, 11, 12, 13, 14) \
-  X(type, 32, 16, 17, 18, 19, 20, 21, 22) \
-  X(type, 64, 32, 33, 34, 35, 36, 37, 38) \
-  X(type, 80, 40, 41, 42, 43, 44, 45, 46) \
-  X(type, 96, 48, 49, 50, 51, 52, 53, 54) \
-  X(type, 128, 64, 65, 66, 67, 68, 69, 70) \
-  X(type, 160, 80, 81, 82, 83, 84, 85, 86) \
-  X(type, 176, 88, 89, 90, 91, 92, 93, 94) \
+#define KM_EACH_WIDTH(X, type)                \
+  X(type, 16, 8, 9, 10, 11, 12, 13, 14)       \
+  X(type, 32, 16, 17, 18, 19, 20, 21, 22)     \
+  X(type, 64, 32, 33, 34, 35, 36, 37, 38)     \
+  X(type, 80, 40, 41, 42, 43, 44, 45, 46)     \
+  X(type, 96, 48, 49, 50, 51, 52, 53, 54)     \
+  X(type, 128, 64, 65, 66, 67, 68, 69, 70)    \
+  X(type, 160, 80, 81, 82, 83, 84, 85, 86)    \
+  X(type, 176, 88, 89, 90, 91, 92, 93, 94)    \
   X(type, 192, 96, 97, 98, 99, 100, 101, 102) \
   X(type, 256, 128, 129, 130, 131, 132, 133, 134)
 
-#define KM_WGMMA(type, n, accumulate) \
-  "{.reg .pred p; setp.ne.b32 p, %" #accumulate ", 0; wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type "." type " {" KM_NAMES_##n "}, "
+#define KM_WGMMA(type, n, accumulate)                                                                       \
+  "{.reg .pred p; setp.ne.b32 p, %" #accumulate ", 0; wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type \
+  "." type " {" KM_NAMES_##n "}, "
 
-#define KM_FROM_SHARED(type, n, i0, i1, i2, i3, i4, i5, i6) \
-  if constexpr (N == n) { \
-    asm volatile(KM_WGMMA(type, n, i2) "%" #i0 ", %" #i1 ", p, 1, 1, %" #i3 ", %" #i4 ";}" : KM_VALUES_##n \
+#define KM_FROM_SHARED(type, n, i0, i1, i2, i3, i4, i5, i6)                                       \
+  if constexpr (N == n) {                                                                         \
+    asm volatile(KM_WGMMA(type, n, i2) "%" #i0 ", %" #i1 ", p, 1, 1, %" #i3 ", %" #i4 ";}"        \
+                 : KM_VALUES_##n                                                                  \
                  : "l"(a), "l"(b), "r"(int(accumulate)), "n"(int(AStrided)), "n"(int(BStrided))); \
   }
 
-#define KM_FROM_REGISTERS(type, n, i0, i1, i2, i3, i4, i5, i6) \
-  if constexpr (N == n) { \
-    asm volatile(KM_WGMMA(type, n, i5) "{%" #i0 ", %" #i1 ", %" #i2 ", %" #i3 "}, %" #i4 ", p, 1, 1, %" #i6 ";}" : KM_VALUES_##n \
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int(accumulate)), "n"(int(BStrided))); \
+#define KM_FROM_REGISTERS(type, n, i0, i1, i2, i3, i4, i5, i6)                                           \
+  if constexpr (N == n) {                                                                                \
+    asm volatile(                                                                                        \
+        KM_WGMMA(type, n, i5) "{%" #i0 ", %" #i1 ", %" #i2 ", %" #i3 "}, %" #i4 ", p, 1, 1, %" #i6 ";}"  \
+        : KM_VALUES_##n                                                                                  \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int(accumulate)), "n"(int(BStrided))); \
   }
 
 namespace km::hopper {
 
 template <class T, int N>
-inline constexpr bool kHasWgmma = (kSame<T, fp16> || kSame<T, bf16>) && (N == 16 || N == 32 || N == 64 || N == 80 || N == 96 || N == 128 || N == 160 || N == 176 || N == 192 || N == 256);
+inline constexpr bool kHasWgmma =
+    (kSame<T, fp16> || kSame<T, bf16>) && (N == 16 || N == 32 || N == 64 || N == 80 || N == 96 || N == 128 ||
+                                           N == 160 || N == 176 || N == 192 || N == 256);
 
 // c = a·bᵀ, plus c if `accumulate`. Operands in shared memory are given by descriptor.
 template <class T, int N, bool AStrided, bool BStrided>

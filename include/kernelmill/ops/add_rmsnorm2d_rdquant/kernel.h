@@ -16,7 +16,8 @@ struct Kernel {
   using Roles = typename Config::dtype;
   static_assert(kSame<typename Roles::compute, fp32>, "the compute role must be fp32");
 
-  static constexpr int kThreadsPerRow = Config::threads_per_row, kVector = Config::vector, kRepeats = Config::repeats;
+  static constexpr int kThreadsPerRow = Config::threads_per_row, kVector = Config::vector,
+                       kRepeats = Config::repeats;
   static constexpr int kWarpsPerRow = ceil_div(kThreadsPerRow, kWaveSize);
   static constexpr int kWidth = kThreadsPerRow * kVector * kRepeats;
   static constexpr int kThreads = kThreadsPerRow * Config::rows_per_block;
@@ -37,7 +38,9 @@ struct Kernel {
     int first;
     float weighted[kRepeats][kVector];  // X·gamma
 
-    KM_DEVICE int col(int repeat) const { return first + (repeat * kThreadsPerRow + thread_id() % kThreadsPerRow) * kVector; }
+    KM_DEVICE int col(int repeat) const {
+      return first + (repeat * kThreadsPerRow + thread_id() % kThreadsPerRow) * kVector;
+    }
     KM_DEVICE bool inside(int repeat) const { return !Config::pad_n || col(repeat) < params.n; }
 
     template <class T, int Rank>
@@ -93,7 +96,8 @@ struct Kernel {
 
   KM_DEVICE static Statistics reduce_row(Statistics mine, Shared& shared) {
     constexpr int kLanes = min(kThreadsPerRow, kWaveSize) - 1;
-    const Statistics warp{reduce_lanes<kLanes>(mine.squares, Sum{}), reduce_lanes<kLanes>(mine.largest, Max{})};
+    const Statistics warp{reduce_lanes<kLanes>(mine.squares, Sum{}),
+                          reduce_lanes<kLanes>(mine.largest, Max{})};
     if constexpr (kWarpsPerRow == 1) {
       return warp;
     } else {
@@ -102,7 +106,8 @@ struct Kernel {
       const Statistics* warps = shared.of_warp + warp_id() / kWarpsPerRow * kWarpsPerRow;
       Statistics row = warps[0];
       KM_UNROLL
-      for (int i = 1; i < kWarpsPerRow; ++i) row = {row.squares + warps[i].squares, max(row.largest, warps[i].largest)};
+      for (int i = 1; i < kWarpsPerRow; ++i)
+        row = {row.squares + warps[i].squares, max(row.largest, warps[i].largest)};
       return row;
     }
   }

@@ -28,7 +28,8 @@ KM_DEVICE void hide_outside(Tile<L>& scores, float hidden, RangeOf range_of) {
 }
 
 template <class L, bool Masked, bool PadKeys>
-KM_DEVICE void apply_mask(Tile<L>& scores, const Window<Masked, PadKeys>& window, const Queries<L>& queries, int key) {
+KM_DEVICE void apply_mask(Tile<L>& scores, const Window<Masked, PadKeys>& window, const Queries<L>& queries,
+                          int key) {
   hide_outside<Masked>(scores, -infinity(), [&](int number) {
     const Range seen = window.keys_of(queries[number], queries[number]);
     return Range{seen.begin - key, seen.end - key};
@@ -43,8 +44,8 @@ KM_DEVICE void add_bias(Tile<L>& scores, View bias) {
 }
 
 template <class L>
-KM_DEVICE void add_alibi(Tile<L>& scores, const typename Tile<L>::Rows& slopes, int shift, const Queries<L>& queries,
-                         int key) {
+KM_DEVICE void add_alibi(Tile<L>& scores, const typename Tile<L>::Rows& slopes, int shift,
+                         const Queries<L>& queries, int key) {
   const int first = key + L::lane_col(lane_id());
   KM_UNROLL
   for (int i = 0; i < L::kSize; ++i) {

@@ -34,11 +34,14 @@ struct Sequence {
   }
 
   // The same with the keys past the real length, which gradients cover too.
-  KM_DEVICE Sequence whole_slot() const { return {index, entry, first_query, queries, first_key, key_slot, key_slot}; }
+  KM_DEVICE Sequence whole_slot() const {
+    return {index, entry, first_query, queries, first_key, key_slot, key_slot};
+  }
 
   template <class T, int Rank>
   KM_DEVICE T* start(const Tensor<Rank>& tensor, int head, int row) const {
-    return static_cast<T*>(tensor.data) + entry * tensor.strides[0] + head * tensor.strides[1] + row * tensor.strides[2];
+    return static_cast<T*>(tensor.data) + entry * tensor.strides[0] + head * tensor.strides[1] +
+           row * tensor.strides[2];
   }
 
   template <class T>
@@ -102,7 +105,8 @@ struct Window {
 
 // The tiles of a given size that a range touches.
 KM_DEVICE Range tiles_of(Range range, int size) {
-  return range.begin < range.end ? Range{int(u32(range.begin) / size), ceil_div(range.end, size)} : Range{0, 0};
+  return range.begin < range.end ? Range{int(u32(range.begin) / size), ceil_div(range.end, size)}
+                                 : Range{0, 0};
 }
 
 struct Work {

@@ -47,7 +47,8 @@ class OnlineSoftmax {
     KM_UNROLL
     for (int i = 0; i < L::kSize; ++i) {
       const float reference = reference_[L::row_number(i)];
-      scores[i] = exp2(Prescaled ? (scores[i] - reference) * to_log2_ : scores[i] * to_log2_ - reference * to_log2_);
+      scores[i] =
+          exp2(Prescaled ? (scores[i] - reference) * to_log2_ : scores[i] * to_log2_ - reference * to_log2_);
     }
     scores.fold_rows(sum_, Sum{});
   }

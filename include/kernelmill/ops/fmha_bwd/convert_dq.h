@@ -20,7 +20,8 @@ struct ConvertDqKernel : RowKernel<Config, Config::pad_hdim_q> {
       KM_UNROLL
       for (int pass = 0; pass < Rows::kPasses; ++pass) {
         if (!rows.has_run(pass, cols)) continue;
-        const auto part = load<Rows::kRun>(parts.row(rows.query(pass)) + split * params.split_stride + Rows::col());
+        const auto part =
+            load<Rows::kRun>(parts.row(rows.query(pass)) + split * params.split_stride + Rows::col());
         KM_UNROLL
         for (int i = 0; i < Rows::kRun; ++i) sums[pass][i] += part[i] * params.problem.scale;
       }

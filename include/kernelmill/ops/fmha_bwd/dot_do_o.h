@@ -13,8 +13,10 @@ struct DotDoOKernel : RowKernel<Config, Config::pad_hdim_v> {
   KM_DEVICE static void run(const Params& params, Nothing&) {
     const Rows rows(params);
     const attention::Sequence& sequence = rows.sequence;
-    const auto o = sequence.by_query<typename Roles::o>(params.problem.o, rows.work.head, params.problem.hdim_v);
-    const auto d_o = sequence.by_query<typename Roles::d_o>(params.d_o, rows.work.head, params.problem.hdim_v);
+    const auto o =
+        sequence.by_query<typename Roles::o>(params.problem.o, rows.work.head, params.problem.hdim_v);
+    const auto d_o =
+        sequence.by_query<typename Roles::d_o>(params.d_o, rows.work.head, params.problem.hdim_v);
     float sums[Rows::kPasses] = {};
     KM_UNROLL
     for (int pass = 0; pass < Rows::kPasses; ++pass) {

@@ -12,7 +12,8 @@ struct DqStaging {
   KM_DEVICE void add(const TensorMap& sums, hopper::Coordinates at, const hopper::Accumulator<64>& dq) {
     drain();
     wave_barrier();
-    // The swizzle gives rows 2r and 2r + 1 the same banks, so odd rows go through their columns in another order.
+    // The swizzle gives rows 2r and 2r + 1 the same banks, so odd rows go through their columns in another
+    // order.
     const int row = lane_id() / 4, odd = row % 2;
     KM_UNROLL
     for (int i = 0; i < 32; i += 2) {
@@ -23,7 +24,8 @@ struct DqStaging {
     wave_barrier();
     if (lane_id() != 0) return;
     KM_UNROLL
-    for (int slab = 0; slab < Staged::kSlabs; ++slab, at.col += Staged::kSlabCols) hopper::add_box(&sums, at, tile.slabs[slab]);
+    for (int slab = 0; slab < Staged::kSlabs; ++slab, at.col += Staged::kSlabCols)
+      hopper::add_box(&sums, at, tile.slabs[slab]);
     hopper::commit_stores();
   }
 

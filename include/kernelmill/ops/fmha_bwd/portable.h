@@ -21,7 +21,8 @@ struct Kernel {
   using Window = attention::Window<Config::mask, Config::pad_seqlen_k>;
   static_assert(kSame<typename Roles::acc, fp32>, "the acc role must be fp32");
 
-  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim, kWarps = Config::warps;
+  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
+                       kWarps = Config::warps;
   static constexpr int kThreads = kWarps * kWaveSize, kBlocksPerCu = Config::blocks_per_cu;
 
   using QK = BlockProduct<typename Config::warp_gemm_s, kM, kN, kWarps>;
@@ -94,9 +95,15 @@ struct Kernel {
     key += QK::col();
     const auto queries = for_own_rows<S>([&](int row) { return query + row; });
     // A row past the end repeats the last one's statistics: its Q and dO are zero.
-    const auto existing = [&](int row) { return Config::pad_seqlen_q ? min(query + row, sequence.queries - 1) : query + row; };
-    auto lse = for_own_rows<S>([&](int row) { return load_float(sequence.of_query<typename Roles::lse>(problem.lse, head, existing(row))); });
-    const auto d = for_own_rows<S>([&](int row) { return load_float(sequence.of_query<typename Roles::d>(params.d, head, existing(row))); });
+    const auto existing = [&](int row) {
+      return Config::pad_seqlen_q ? min(query + row, sequence.queries - 1) : query + row;
+    };
+    auto lse = for_own_rows<S>([&](int row) {
+      return load_float(sequence.of_query<typename Roles::lse>(problem.lse, head, existing(row)));
+    });
+    const auto d = for_own_rows<S>([&](int row) {
+      return load_float(sequence.of_query<typename Roles::d>(params.d, head, existing(row)));
+    });
 
     Tile<S> p{}, ds{};
     QK::template accumulate<kDim>(p, loop.q.view(), loop.k.view());
@@ -108,12 +115,14 @@ struct Kernel {
     }
     if constexpr (Config::bias::none) {
       KM_UNROLL
-      for (int i = 0; i < S::kSize; ++i) p[i] = p[i] * (problem.scale * kLog2E) - lse[S::row_number(i)] * kLog2E;
+      for (int i = 0; i < S::kSize; ++i)
+        p[i] = p[i] * (problem.scale * kLog2E) - lse[S::row_number(i)] * kLog2E;
     } else {
       p.scale(problem.scale);
       if constexpr (Config::bias::elementwise) add_bias(p, loop.bias().view().from(QK::row(), QK::col()));
       if constexpr (Config::bias::alibi) {
-        add_alibi(p, for_own_rows<S>([&](int) { return sequence.slope(problem, head); }), window.shift, queries, key);
+        add_alibi(p, for_own_rows<S>([&](int) { return sequence.slope(problem, head); }), window.shift,
+                  queries, key);
       }
       KM_UNROLL
       for (int i = 0; i < S::kSize; ++i) p[i] = (p[i] - lse[S::row_number(i)]) * kLog2E;
@@ -131,7 +140,8 @@ struct Kernel {
     } else {
       Dropout(problem, sequence.index, head).apply<S>(query, key, finish);
     }
-    if constexpr (Config::bias::elementwise && kHasMatrixLoad) wave_barrier();  // such a load reads for other lanes
+    if constexpr (Config::bias::elementwise && kHasMatrixLoad)
+      wave_barrier();  // such a load reads for other lanes
     QK::store(loop.p.view(), p);
     QK::store(loop.ds.view(), ds);
   }
@@ -144,12 +154,13 @@ struct Kernel {
     const int own_row = DQ::row() + L::lane_row(lane_id());
     float* own = sums.data + own_row * kDim + DQ::col() + L::lane_col(lane_id());
     for_each_run<kRun>(dq, [&](int row, int col, const float* values) {
-      if (!Config::pad_seqlen_q || own_row + row < sums.rows) atomic_add<kRun>(own + row * kDim + col, values);
+      if (!Config::pad_seqlen_q || own_row + row < sums.rows)
+        atomic_add<kRun>(own + row * kDim + col, values);
     });
   }
 
-  KM_DEVICE static void store_score_outputs(const Params& params, const Sequence& sequence, LoopTiles& loop, int head,
-                                            int query, int key) {
+  KM_DEVICE static void store_score_outputs(const Params& params, const Sequence& sequence, LoopTiles& loop,
+                                            int head, int query, int key) {
     if (Config::bias_grad && params.dbias.data) {
       const auto dbias = sequence.whole_slot().template by_score<typename Roles::dbias>(params.dbias, head);
       write_tile<BiasBounds, kThreads>(dbias.below(query).right_of(key), loop.ds);
@@ -161,16 +172,20 @@ struct Kernel {
     }
   }
 
-  KM_DEVICE static void run_key_tile(const Params& params, Shared& shared, const Sequence& sequence, int key_head,
-                                     int key, int split) {
+  KM_DEVICE static void run_key_tile(const Params& params, Shared& shared, const Sequence& sequence,
+                                     int key_head, int key, int split) {
     using namespace attention;
     const Problem& problem = params.problem;
     const Window window(problem, sequence);
-    const bool writes_every_score = (Config::bias_grad && params.dbias.data) || (Config::dropout::stored && problem.randval.data);
-    const Range tiles = tiles_of(writes_every_score ? Range{0, sequence.queries} : window.queries_of(key, key + kN - 1), kM);
+    const bool writes_every_score =
+        (Config::bias_grad && params.dbias.data) || (Config::dropout::stored && problem.randval.data);
+    const Range tiles =
+        tiles_of(writes_every_score ? Range{0, sequence.queries} : window.queries_of(key, key + kN - 1), kM);
     LoopTiles& loop = shared.loop;
-    read_tile<KBounds, kThreads>(loop.k, sequence.by_key<typename Roles::k>(problem.k, key_head, problem.hdim_q).below(key));
-    read_tile<VBounds, kThreads>(loop.v, sequence.by_key<typename Roles::v>(problem.v, key_head, problem.hdim_v).below(key));
+    read_tile<KBounds, kThreads>(
+        loop.k, sequence.by_key<typename Roles::k>(problem.k, key_head, problem.hdim_q).below(key));
+    read_tile<VBounds, kThreads>(
+        loop.v, sequence.by_key<typename Roles::v>(problem.v, key_head, problem.hdim_v).below(key));
 
     Tile<typename DK::C> dk{};
     Tile<typename DV::C> dv{};
@@ -208,8 +223,10 @@ struct Kernel {
     DV::store(shared.results.dv.view(), dv);
     block_barrier();
     const Sequence slot = sequence.whole_slot();
-    write_tile<KBounds, kThreads>(slot.by_key<typename Roles::dk>(params.dk, key_head, problem.hdim_q).below(key), shared.results.dk);
-    write_tile<VBounds, kThreads>(slot.by_key<typename Roles::dv>(params.dv, key_head, problem.hdim_v).below(key), shared.results.dv);
+    write_tile<KBounds, kThreads>(
+        slot.by_key<typename Roles::dk>(params.dk, key_head, problem.hdim_q).below(key), shared.results.dk);
+    write_tile<VBounds, kThreads>(
+        slot.by_key<typename Roles::dv>(params.dv, key_head, problem.hdim_v).below(key), shared.results.dv);
   }
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {

@@ -24,7 +24,9 @@ struct RowKernel {
       : work(attention::find_work(params.order, block_x(), params.problem.heads_q)),
         sequence(attention::Sequence::find<Config>(params.problem, work.sequence)) {}
 
-  KM_DEVICE int query(int pass) const { return (work.tile * kPasses + pass) * kRowsPerPass + thread_id() / kThreadsPerRow; }
+  KM_DEVICE int query(int pass) const {
+    return (work.tile * kPasses + pass) * kRowsPerPass + thread_id() / kThreadsPerRow;
+  }
   KM_DEVICE static int col() { return thread_id() % kThreadsPerRow * kRun; }
   KM_DEVICE bool has_row(int pass) const { return !Config::pad_seqlen_q || query(pass) < sequence.queries; }
   KM_DEVICE bool has_run(int pass, int cols) const { return has_row(pass) && (!PadCols || col() < cols); }
@@ -46,7 +48,8 @@ struct RowKernel {
   KM_DEVICE void write(const Matrix<T>& matrix, int pass, const float* values) const {
     if (!has_run(pass, matrix.cols)) return;
     T* row = matrix.row(query(pass));
-    if (!PadCols || moves_by_vectors<Config::hdim, kRun>(matrix)) return store(row + col(), pack<T, kRun>(values));
+    if (!PadCols || moves_by_vectors<Config::hdim, kRun>(matrix))
+      return store(row + col(), pack<T, kRun>(values));
     KM_UNROLL
     for (int i = 0; i < kRun; ++i) {
       if (col() + i < matrix.cols) store_float(row + (col() + i) * matrix.col_stride, values[i]);

@@ -19,9 +19,11 @@ struct Kernel {
   using T = typename Roles::gemm;
   using Window = attention::Window<Config::mask, Config::pad_seqlen_k>;
 
-  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim, kStages = Config::stages;
+  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
+                       kStages = Config::stages;
   static constexpr int kGroups = 2;
-  static_assert(kN == 64 * kGroups && kM * kDim == 64 * 64 * kGroups, "each warpgroup takes 64 keys and 64 x 64 of dQ");
+  static_assert(kN == 64 * kGroups && kM * kDim == 64 * 64 * kGroups,
+                "each warpgroup takes 64 keys and 64 x 64 of dQ");
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
   // Starting dV before dS is computed hides more, but holds P in both precisions.
   static constexpr bool kEarlyDv = kM == 64;
@@ -66,7 +68,8 @@ struct Kernel {
       KM_NO_UNROLL
       for (int head = key_head * group; head < (key_head + 1) * group; ++head) {
         KM_NO_UNROLL
-        for (int query = tiles.begin * kM; query < tiles.end * kM; query += kM, at.advance()) function(head, query, at);
+        for (int query = tiles.begin * kM; query < tiles.end * kM; query += kM, at.advance())
+          function(head, query, at);
       }
     }
   };
@@ -94,12 +97,16 @@ struct Kernel {
       for (int i = 0; i < kM / kWaveSize; ++i) {
         const int row = query + i * kWaveSize + lane_id();
         const bool exists = row < job.sequence.queries;
-        lse[i] = exists ? load_float(job.sequence.template of_query<typename Roles::lse>(problem.lse, head, row)) : infinity();
-        d[i] = exists ? load_float(job.sequence.template of_query<typename Roles::d>(params.d, head, row)) : 0;
+        lse[i] = exists
+                     ? load_float(job.sequence.template of_query<typename Roles::lse>(problem.lse, head, row))
+                     : infinity();
+        d[i] =
+            exists ? load_float(job.sequence.template of_query<typename Roles::d>(params.d, head, row)) : 0;
       }
       KM_UNROLL
       for (int i = 0; i < kM / kWaveSize; ++i) {
-        shared.statistics[at.stage].lse[i * kWaveSize + lane_id()] = lse[i] == -infinity() ? infinity() : lse[i] * kLog2E;
+        shared.statistics[at.stage].lse[i * kWaveSize + lane_id()] =
+            lse[i] == -infinity() ? infinity() : lse[i] * kLog2E;
         shared.statistics[at.stage].d[i * kWaveSize + lane_id()] = d[i];
       }
       full.arrive();
@@ -181,8 +188,10 @@ struct Kernel {
 
     dk.scale(problem.scale);
     const Sequence slot = job.sequence.whole_slot();
-    write_rows<Config::pad_hdim_q>(slot.by_key<typename Roles::dk>(params.dk, job.key_head, problem.hdim_q).below(key), dk);
-    write_rows<Config::pad_hdim_v>(slot.by_key<typename Roles::dv>(params.dv, job.key_head, problem.hdim_v).below(key), dv);
+    write_rows<Config::pad_hdim_q>(
+        slot.by_key<typename Roles::dk>(params.dk, job.key_head, problem.hdim_q).below(key), dk);
+    write_rows<Config::pad_hdim_v>(
+        slot.by_key<typename Roles::dv>(params.dv, job.key_head, problem.hdim_v).below(key), dv);
     staging.drain();
   }
 
@@ -193,7 +202,8 @@ struct Kernel {
       hopper::publish_barriers();
     }
     block_barrier();
-    hopper::specialise<kGroups, 40>([&] { produce(params, shared); }, [&](int group) { consume(params, shared, group); });
+    hopper::specialise<kGroups, 40>([&] { produce(params, shared); },
+                                    [&](int group) { consume(params, shared, group); });
   }
 };
 

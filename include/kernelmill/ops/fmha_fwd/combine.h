@@ -29,8 +29,10 @@ struct CombineKernel {
 
     const i64 first = first_partial(params, sequence, head, query);
     Merger own;
-    _Pragma("unroll 4") for (int split = team; split < (col < problem.hdim_v ? params.splits : 0); split += kTeams) {
-      own.add({params.partial_lse[first + split], load<Partial::kCols>(params.partial_o + (first + split) * params.pitch + col)});
+    _Pragma("unroll 4") for (int split = team; split < (col < problem.hdim_v ? params.splits : 0);
+                             split += kTeams) {
+      own.add({params.partial_lse[first + split],
+               load<Partial::kCols>(params.partial_o + (first + split) * params.pitch + col)});
     }
     shared.of_team[team][member] = own.result();
     block_barrier();

@@ -15,7 +15,7 @@ struct PackedHeads {
   int group, first, rows, cols;
 
   KM_DEVICE static PackedHeads of(const Matrix<T>& first_head, i64 head_stride, int group) {
-    return {first_head.data, first_head.row_stride, head_stride, first_head.col_stride, group, 0,
+    return {first_head.data,         first_head.row_stride, head_stride, first_head.col_stride, group, 0,
             first_head.rows * group, first_head.cols};
   }
 
@@ -48,7 +48,8 @@ struct PagedKeys {
   }
   KM_DEVICE i64 row_stride_bits() const { return page_stride | row_stride; }
   KM_DEVICE PagedKeys below(int skipped) const {
-    return {data, pages, table_stride, page_stride, row_stride, col_stride, page_size, first + skipped, rows - skipped, cols};
+    return {data,       pages,     table_stride,    page_stride,    row_stride,
+            col_stride, page_size, first + skipped, rows - skipped, cols};
   }
 };
 

@@ -12,7 +12,8 @@ KM_DEVICE void store_lse(const attention::Problem& problem, const attention::Seq
   KM_UNROLL
   for (int number = 0; number < L::kRowsPerLane; ++number) {
     if (Config::pad_seqlen_q && queries[number] >= sequence.queries) continue;
-    store_float(sequence.of_query<typename Config::dtype::lse>(problem.lse, head, queries[number]), lse[number]);
+    store_float(sequence.of_query<typename Config::dtype::lse>(problem.lse, head, queries[number]),
+                lse[number]);
   }
 }
 

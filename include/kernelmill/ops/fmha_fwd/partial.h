@@ -19,7 +19,8 @@ class Merger {
  public:
   KM_DEVICE void add(const Partial& partial) {
     const float reference = max(reference_, partial.lse);
-    const float old_factor = exp2((reference_ - reference) * kLog2E), factor = exp2((partial.lse - reference) * kLog2E);
+    const float old_factor = exp2((reference_ - reference) * kLog2E),
+                factor = exp2((partial.lse - reference) * kLog2E);
     reference_ = reference;
     weight_ = weight_ * old_factor + factor;
     KM_UNROLL
@@ -38,20 +39,23 @@ class Merger {
 };
 
 // Where a query's first split lies in the workspace.
-KM_DEVICE i64 first_partial(const SplitParams& params, const attention::Sequence& sequence, int head, int query) {
+KM_DEVICE i64 first_partial(const SplitParams& params, const attention::Sequence& sequence, int head,
+                            int query) {
   const attention::Problem& problem = params.problem;
-  return ((i64(sequence.entry) * problem.heads_q + head) * problem.seqlen_q + sequence.first_query + query) * params.splits;
+  return ((i64(sequence.entry) * problem.heads_q + head) * problem.seqlen_q + sequence.first_query + query) *
+         params.splits;
 }
 
 template <class Roles>
-KM_DEVICE void store_result(const attention::Problem& problem, const attention::Sequence& sequence, int head, int query,
-                            int col, const Partial& result) {
+KM_DEVICE void store_result(const attention::Problem& problem, const attention::Sequence& sequence, int head,
+                            int query, int col, const Partial& result) {
   const auto o = sequence.by_query<typename Roles::o>(problem.o, head, problem.hdim_v);
   KM_UNROLL
   for (int i = 0; i < Partial::kCols; ++i) {
     if (col + i < o.cols) store_float(o.row(query) + (col + i) * o.col_stride, result.values[i]);
   }
-  if (col == 0 && problem.lse.data) store_float(sequence.of_query<typename Roles::lse>(problem.lse, head, query), result.lse);
+  if (col == 0 && problem.lse.data)
+    store_float(sequence.of_query<typename Roles::lse>(problem.lse, head, query), result.lse);
 }
 
 }  // namespace km::fmha_fwd

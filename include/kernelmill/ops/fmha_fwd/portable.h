@@ -89,9 +89,15 @@ struct Kernel {
     LoopTiles& loop = shared.loop;
 
     TileLoader<KTile, Matrix<typename Roles::k>, KBounds, kThreads> k_loader;
-    TileLoader<VTile, Matrix<typename Roles::v>, If<kVByRows, VBounds, typename VBounds::Transposed>, kThreads> v_loader;
-    const auto fetch_v = [&](int key) { v_loader.fetch(kVByRows ? v.below(key) : v.below(key).transposed()); };
-    const auto q = read_queries(shared, sequence.by_query<typename Roles::q>(problem.q, work.head, problem.hdim_q).below(query), warp_row);
+    TileLoader<VTile, Matrix<typename Roles::v>, If<kVByRows, VBounds, typename VBounds::Transposed>,
+               kThreads>
+        v_loader;
+    const auto fetch_v = [&](int key) {
+      v_loader.fetch(kVByRows ? v.below(key) : v.below(key).transposed());
+    };
+    const auto q = read_queries(
+        shared, sequence.by_query<typename Roles::q>(problem.q, work.head, problem.hdim_q).below(query),
+        warp_row);
     if (tiles.begin < tiles.end) {
       k_loader.fetch(k.below(tiles.begin * kN));
       fetch_v(tiles.begin * kN);
@@ -128,7 +134,8 @@ struct Kernel {
       softmax.update(scores, output);
       if constexpr (!Config::dropout::none) {
         if (problem.dropout.threshold) {
-          dropout.apply<S>(query + warp_row, key, [&](int i, bool dropped) { scores[i] = dropped ? 0 : scores[i]; });
+          dropout.apply<S>(query + warp_row, key,
+                           [&](int i, bool dropped) { scores[i] = dropped ? 0 : scores[i]; });
         }
       }
       const auto weights = loop.handover[warp_id()](scores);
@@ -144,7 +151,8 @@ struct Kernel {
     wait_for_tiles();
     store_tile(shared.o.view().from(warp_row, 0), output);
     block_barrier();
-    write_tile<OBounds, kThreads>(sequence.by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(query), shared.o);
+    write_tile<OBounds, kThreads>(
+        sequence.by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(query), shared.o);
     if constexpr (Config::dropout::stored) {
       const auto values = sequence.by_score<typename Roles::randval>(problem.randval, work.head).below(query);
       if (problem.randval.data) dropout.store_values<kThreads>(values.at_most(kM, values.cols), query, 0);

@@ -19,7 +19,8 @@ struct SplitKvKernel {
   using T = typename Roles::gemm;
   using Sequence = attention::Sequence;
 
-  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim, kWarps = Config::warps;
+  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
+                       kWarps = Config::warps;
   static constexpr int kWarpKeys = kN / kWarps;
   static constexpr int kThreads = kWarps * kWaveSize, kBlocksPerCu = 1;
 
@@ -54,13 +55,20 @@ struct SplitKvKernel {
   };
 
   template <class Element>
-  KM_DEVICE static auto keys_of(const Params& params, const Sequence& sequence, const Tensor<4>& tensor, int head, int cols) {
+  KM_DEVICE static auto keys_of(const Params& params, const Sequence& sequence, const Tensor<4>& tensor,
+                                int head, int cols) {
     if constexpr (Config::paged) {
       const Tensor<2>& table = params.block_table;
       return PagedKeys<Element>{static_cast<Element*>(tensor.data) + head * tensor.strides[1],
                                 static_cast<const int*>(table.data) + sequence.index * table.strides[0],
-                                table.strides[1], tensor.strides[0], tensor.strides[2], tensor.strides[3],
-                                params.page_size, 0, sequence.keys, cols};
+                                table.strides[1],
+                                tensor.strides[0],
+                                tensor.strides[2],
+                                tensor.strides[3],
+                                params.page_size,
+                                0,
+                                sequence.keys,
+                                cols};
     } else {
       return sequence.by_key<Element>(tensor, head, cols);
     }
@@ -84,14 +92,16 @@ struct SplitKvKernel {
     const Range tiles = tiles_of(window.keys_of(query_of(0), query_of(rows - 1)), kN);
     const int share = ceil_div(tiles.end - tiles.begin, params.splits), begin = tiles.begin + split * share;
     const auto queries = for_own_rows<S>(query_of);
-    const auto slopes = for_own_rows<S>([&](int row) { return Config::bias::alibi ? sequence.slope(problem, head_of(row)) : 0; });
+    const auto slopes = for_own_rows<S>(
+        [&](int row) { return Config::bias::alibi ? sequence.slope(problem, head_of(row)) : 0; });
     auto k = keys_of<typename Roles::k>(params, sequence, problem.k, key_head, problem.hdim_q);
     auto v = keys_of<typename Roles::v>(params, sequence, problem.v, key_head, problem.hdim_v);
     const auto bias = sequence.by_score<typename Roles::bias>(problem.bias, first_head);
     LoopTiles& loop = shared.loop;
 
     const auto q = sequence.by_query<typename Roles::q>(problem.q, first_head, problem.hdim_q);
-    read_tile<QKBounds, kThreads>(loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], group).below(first_row));
+    read_tile<QKBounds, kThreads>(
+        loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], group).below(first_row));
 
     using BiasRows = PackedHeads<typename Roles::bias>;
     TileLoader<KeyTile, decltype(k), QKBounds, kThreads> k_loader;
@@ -101,7 +111,8 @@ struct SplitKvKernel {
       k_loader.fetch(k.below(tile * kN));
       v_loader.fetch(v.below(tile * kN));
       if constexpr (Config::bias::elementwise) {
-        bias_loader.fetch(BiasRows::of(bias.right_of(tile * kN), problem.bias.strides[1], group).below(first_row));
+        bias_loader.fetch(
+            BiasRows::of(bias.right_of(tile * kN), problem.bias.strides[1], group).below(first_row));
       }
     };
     const auto deliver = [&](int stage) {
@@ -112,18 +123,20 @@ struct SplitKvKernel {
 
     Tile<typename PV::C> output{};
     OnlineSoftmax<S, true> softmax(problem.scale);
-    run_stages<Config::stages>(begin, min(begin + share, tiles.end), fetch, deliver, [&](int tile, int stage_index) {
-      Stage& stage = loop.stages[stage_index];
-      const int warp_key = warp_id() * kWarpKeys, key = tile * kN + warp_key;
-      Tile<S> scores{};
-      QK::template accumulate<kDim>(scores, loop.q.view(), stage.k.view().from(warp_key, 0));
-      scores.scale(problem.scale);
-      if constexpr (Config::bias::elementwise) add_bias(scores, stage.bias.view().from(0, warp_key));
-      if constexpr (Config::bias::alibi) add_alibi(scores, slopes, window.shift, queries, key);
-      apply_mask(scores, window, queries, key);
-      softmax.update(scores, output);
-      PV::accumulate(output, loop.handover[warp_id()](scores), stage.v.view().from(warp_key, 0).transposed());
-    });
+    run_stages<Config::stages>(
+        begin, min(begin + share, tiles.end), fetch, deliver, [&](int tile, int stage_index) {
+          Stage& stage = loop.stages[stage_index];
+          const int warp_key = warp_id() * kWarpKeys, key = tile * kN + warp_key;
+          Tile<S> scores{};
+          QK::template accumulate<kDim>(scores, loop.q.view(), stage.k.view().from(warp_key, 0));
+          scores.scale(problem.scale);
+          if constexpr (Config::bias::elementwise) add_bias(scores, stage.bias.view().from(0, warp_key));
+          if constexpr (Config::bias::alibi) add_alibi(scores, slopes, window.shift, queries, key);
+          apply_mask(scores, window, queries, key);
+          softmax.update(scores, output);
+          PV::accumulate(output, loop.handover[warp_id()](scores),
+                         stage.v.view().from(warp_key, 0).transposed());
+        });
 
     const auto lse = softmax.finish(output);
     const auto own_rows = for_own_rows<S>([](int row) { return row; });
@@ -142,16 +155,16 @@ struct SplitKvKernel {
       Merger merger;
       KM_UNROLL
       for (int warp = 0; warp < kWarps; ++warp) {
- WarpResult& result = shared.results[warp];
- merger.add({result.lse[row], load<Partial::kCols>(result.o.at(row, col))});
-}
+        WarpResult& result = shared.results[warp];
+        merger.add({result.lse[row], load<Partial::kCols>(result.o.at(row, col))});
+      }
       store_split(params, sequence, head_of(row), query_of(row), col, split, merger.result());
     }
   }
 
   // A lone split is the result, and no combine kernel follows.
-  KM_DEVICE static void store_split(const Params& params, const Sequence& sequence, int head, int query, int col,
-                                    int split, const Partial& partial) {
+  KM_DEVICE static void store_split(const Params& params, const Sequence& sequence, int head, int query,
+                                    int col, int split, const Partial& partial) {
     if (params.splits == 1) return store_result<Roles>(params.problem, sequence, head, query, col, partial);
     const i64 at = first_partial(params, sequence, head, query) + split;
     if (col < params.pitch) store(params.partial_o + at * params.pitch + col, partial.values);

@@ -19,7 +19,8 @@ struct Kernel {
   using T = typename Config::dtype::gemm;
   using Window = attention::Window<Config::mask, Config::pad_seqlen_k>;
 
-  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim, kStages = Config::stages;
+  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
+                       kStages = Config::stages;
   static constexpr int kGroups = kM / 64;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
   static constexpr bool kPrescaled = !Config::bias::none;
@@ -60,13 +61,15 @@ struct Kernel {
       const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
       const int query = (params.order.tiles - 1 - work.tile) * kM;
       if (Config::mode::group && query >= sequence.queries) continue;
-      const Range tiles = tiles_of(Window(problem, sequence).keys_of(query, min(query + kM, sequence.queries) - 1), kN);
+      const Range tiles =
+          tiles_of(Window(problem, sequence).keys_of(query, min(query + kM, sequence.queries) - 1), kN);
       hopper::Coordinates box = key_box(problem, sequence, u32(work.head) / problem.group, tiles.begin * kN);
       if (tiles.begin < tiles.end) load_keys(shared.k, shared.k_ring, k_at, params.k, box);
 
       shared.q_ring.wait_until_free(q_at);
       shared.job = {sequence, tiles, work.head, query};
-      shared.q.load(params.q, query_box(problem, sequence, work.head, query), shared.q_ring.acquire(q_at, sizeof(shared.q)));
+      shared.q.load(params.q, query_box(problem, sequence, work.head, query),
+                    shared.q_ring.acquire(q_at, sizeof(shared.q)));
       q_at.advance();
       KM_NO_UNROLL
       for (int left = tiles.end - tiles.begin; left > 0; --left) {
@@ -159,7 +162,9 @@ struct Kernel {
       }
       store_lse<Config, S>(problem, job.sequence, job.head, queries, softmax.finish(output));
       write_rows<Config::pad_hdim_v>(
-          job.sequence.template by_query<typename Config::dtype::o>(problem.o, job.head, problem.hdim_v).below(query), output);
+          job.sequence.template by_query<typename Config::dtype::o>(problem.o, job.head, problem.hdim_v)
+              .below(query),
+          output);
     }
   }
 

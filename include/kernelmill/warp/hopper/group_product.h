@@ -39,7 +39,8 @@ KM_DEVICE void start_product(Accumulator<N>& c, Descriptor<T, ARows, AStrided> a
   begin_wgmmas();
   KM_UNROLL
   for (int k = 0; k < K; k += 16) {
-    wgmma<T, N, AStrided, B::kStrided>(c.values, a.from(0, k).bits(), b.from(0, k).bits(), accumulate || k > 0);
+    wgmma<T, N, AStrided, B::kStrided>(c.values, a.from(0, k).bits(), b.from(0, k).bits(),
+                                       accumulate || k > 0);
   }
   commit_wgmmas();
 }

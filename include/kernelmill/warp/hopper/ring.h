@@ -69,7 +69,8 @@ KM_DEVICE void specialise(Produce produce, Consume consume) {
   }
 }
 
-// Lets the consumer warpgroups start their products in turn, so that one's other work hides behind the next one's.
+// Lets the consumer warpgroups start their products in turn, so that one's other work hides behind the next
+// one's.
 template <int Groups>
 struct Turns {
   int group;

@@ -48,7 +48,8 @@ struct alignas(1024) SwizzledTile {
     const int row = rank * (Rows / Blocks);
     at.row += row;
     KM_UNROLL
-    for (int slab = 0; slab < kSlabs; ++slab, at.col += kSlabCols) load_box<Blocks>(slabs[slab][row], &map, at, barrier);
+    for (int slab = 0; slab < kSlabs; ++slab, at.col += kSlabCols)
+      load_box<Blocks>(slabs[slab][row], &map, at, barrier);
   }
 
   // Stores a warp's 16 rows from a wgmma operand's registers.
@@ -56,7 +57,8 @@ struct alignas(1024) SwizzledTile {
   KM_DEVICE void store(int first_row, const Operand<T, L>& operand) {
     KM_UNROLL
     for (int step = 0; step < L::kCols / 16; ++step) {
-      store_matrices(at(first_row + lane_id() % 16, step * 16 + lane_id() / 16 * 8), operand.words + 4 * step);
+      store_matrices(at(first_row + lane_id() % 16, step * 16 + lane_id() / 16 * 8),
+                     operand.words + 4 * step);
     }
   }
 };
