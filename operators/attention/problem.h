@@ -125,7 +125,7 @@ Problem make_problem(const Args& args) {
                      args.offset,
                      static_cast<const u64*>(args.device_seed),
                      static_cast<const u64*>(args.device_offset),
-                     u32(args.dropout * 256.0 + 0.5),
+                     u32(255 * (1 - args.dropout)),
                      1 / (1 - args.dropout)};
   problem.batch = args.batch;
   problem.heads_q = args.heads_q;

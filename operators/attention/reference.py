@@ -1,6 +1,5 @@
 """Attention in plain float64 NumPy, one head of one sequence at a time, on any choice of rows."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -73,8 +72,8 @@ class Head:
         """What dropout multiplies each probability by."""
         if not self.dropout:
             return 1.0
-        p = float(np.float32(self.dropout))
-        return (self.randval(rows, keys).astype(np.int64) >= math.floor(256 * p + 0.5)) / (1 - p)
+        share = np.float32(1) - np.float32(self.dropout)
+        return (self.randval(rows, keys) <= int(np.float32(255) * share)) / float(share)
 
 
 def probabilities(scores: Floats, lse: Floats) -> Floats:

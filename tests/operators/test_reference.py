@@ -96,7 +96,7 @@ def test_forward_equals_a_scalar_loop(mask, shift):
             math.exp(0.7 * sum(head.q[i] * head.k[j]) + head.bias[i, j] - 0.3 * abs(i + shift - j))
             for j in range(7)
         ]
-        kept = [weights[j] * head.v[j] / 0.75 for j in range(7) if randval[i, j] >= 64]
+        kept = [weights[j] * head.v[j] / 0.75 for j in range(7) if randval[i, j] <= 191]
         assert lse[i] == pytest.approx(math.log(sum(weights)))
         assert o.value[i] == pytest.approx(sum(kept) / sum(weights))
 

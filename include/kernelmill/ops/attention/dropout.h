@@ -15,7 +15,7 @@ class Dropout {
 
  public:
   KM_DEVICE Dropout(const Problem& problem, int sequence, int head)
-      : head_(sequence * problem.heads_q + head), threshold_(problem.dropout.threshold) {
+      : head_(sequence * problem.heads_q + head), largest_kept_(problem.dropout.largest_kept) {
     const DropoutParams& params = problem.dropout;
     const u64 seed = params.device_seed ? *params.device_seed : params.seed;
     const u64 offset = params.device_offset ? *params.device_offset : params.offset;
@@ -36,7 +36,7 @@ class Dropout {
       const int row = L::slot_row(i), col = L::slot_col(i);
       const int first = L::slot_at(row & ~kSharedBits, col & ~kSharedBits);
       if (first == i) random[i] = draw(query | row, key | col);
-      drop(i, pick(random[first], query | row, key | col) < threshold_);
+      drop(i, pick(random[first], query | row, key | col) > largest_kept_);
     }
   }
 
@@ -63,7 +63,7 @@ class Dropout {
     return word >> ((key & 1) * 8 + (key & 8) * 2) & 255;
   }
 
-  u32 head_, threshold_, offset_, key0_, key1_;
+  u32 head_, largest_kept_, offset_, key0_, key1_;
 };
 
 }  // namespace km::attention

@@ -11,7 +11,7 @@ inline constexpr int kUnbounded = 1 << 29;
 struct DropoutParams {
   u64 seed, offset;
   const u64 *device_seed, *device_offset;
-  u32 threshold;  // the smallest random byte that is kept
+  u32 largest_kept;  // of the random bytes
   float scale;
 };
 

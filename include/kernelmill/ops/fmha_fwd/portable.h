@@ -133,7 +133,7 @@ struct Kernel {
       if (window.cuts(query + warp_row, kWarpRows, key, kN)) apply_mask(scores, window, queries, key);
       softmax.update(scores, output);
       if constexpr (!Config::dropout::none) {
-        if (problem.dropout.threshold) {
+        if (problem.dropout.largest_kept < 255) {
           dropout.apply<S>(query + warp_row, key,
                            [&](int i, bool dropped) { scores[i] = dropped ? 0 : scores[i]; });
         }
