@@ -23,6 +23,7 @@ from typing import NamedTuple
 
 import click
 import psutil
+from figures import Table
 
 from kernelmill.blueprint.catalogue import load_targets
 from kernelmill.build.predict import predict
@@ -40,16 +41,6 @@ class Run(NamedTuple):
     own_cpu_seconds: float
     compiler_cpu_seconds: float
     summary: str
-
-
-class Table:
-    def __init__(self) -> None:
-        self.missed = False
-
-    def row(self, what: str, value: float, unit: str, at_most: float | None = None) -> None:
-        verdict = "" if at_most is None else f"{'met' if value <= at_most else 'MISSED'}: at most {at_most:g}"
-        self.missed |= "MISSED" in verdict
-        click.echo(f"{what:<72}{value:>10.2f} {unit:<6} {verdict}")
 
 
 def build(config: Path, out: Path, *options: str) -> Run:
