@@ -79,3 +79,13 @@ def test_missing_host_code_is_a_link_error_not_a_library_that_cannot_load(projec
 def test_wrong_input_exits_2_before_anything_is_written(project, options):
     assert project.run(*options).exit_code == 2
     assert not project.out.exists()
+
+
+@pytest.mark.parametrize(("key", "name"), [("host", "fil.cpp"), ("python", "fill.py")])
+def test_a_file_that_a_blueprint_names_and_lacks_is_wrong_input(project, key, name):
+    lines = (project.folder / "fill.yaml").read_text().splitlines()
+    kept = [line for line in lines if not line.startswith(f"{key}:")]
+    (project.folder / "fill.yaml").write_text("\n".join([f"{key}: {name}", *kept]))
+    result = project.run()
+    assert result.exit_code == 2 and not project.out.exists()
+    assert f"fill.yaml:1: {project.folder / name} does not exist; did you mean" in result.stderr

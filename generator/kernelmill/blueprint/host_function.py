@@ -25,8 +25,6 @@ def read_host_function(kernel: KernelSection, document: Document) -> HostFunctio
         return None
     document /= "host_function"
     template = document.existing(section.template, "template")
-    if not template.is_file():
-        raise InputError(f"{template} is not a file", document.at("template"))
     folders = (_folder(name, document / "include_dirs" / i) for i, name in enumerate(section.include_dirs))
     return HostFunction(template, tuple(folders), tuple(section.flags), tuple(section.link_flags))
 
@@ -34,9 +32,9 @@ def read_host_function(kernel: KernelSection, document: Document) -> HostFunctio
 def _folder(name: str, document: Document) -> Path:
     """Headers that come in a wheel are named by their package, since its place differs between machines."""
     if not name.startswith(IN_PACKAGE):
-        return document.existing(name)
+        return document.existing(name, folder=True)
     package, _, inside = name.removeprefix(IN_PACKAGE).partition("/")
     spec = find_spec(package) if package.isidentifier() else None
     if spec is None or not spec.submodule_search_locations:
         raise InputError(f"the Python package '{package}' is not installed; install it", document.at())
-    return document.existing(str(Path(next(iter(spec.submodule_search_locations)), inside)))
+    return document.existing(str(Path(next(iter(spec.submodule_search_locations)), inside)), folder=True)

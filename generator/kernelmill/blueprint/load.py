@@ -27,7 +27,7 @@ from kernelmill.blueprint.model import (
     Rule,
 )
 from kernelmill.blueprint.scope import call_scope, kernel_scope
-from kernelmill.blueprint.yaml_file import Document, read_yaml
+from kernelmill.blueprint.yaml_file import Document, check_exists, read_yaml
 from kernelmill.errors import InputError, unknown
 
 
@@ -51,7 +51,9 @@ def load_blueprint(path: Path) -> Blueprint:
         path=document.path,
         host=tuple(document.path.parent.joinpath(name).resolve() for name in file.host),
         python=document.path.parent.joinpath(file.python).resolve() if file.python else None,
-        include_dirs=tuple(document.existing(name, "include_dirs") for name in file.include_dirs),
+        include_dirs=tuple(
+            document.existing(name, "include_dirs", folder=True) for name in file.include_dirs
+        ),
         arguments=tuple(
             _argument(n, s, traits, document / "arguments" / n) for n, s in file.arguments.items()
         ),
@@ -64,6 +66,14 @@ def load_blueprint(path: Path) -> Blueprint:
     )
     _check_expressions(blueprint)
     return blueprint
+
+
+def check_code_exists(blueprint: Blueprint) -> None:
+    """Only a build needs the host code and the Python, so a blueprint can be planned before they exist."""
+    for key, paths in (("host", blueprint.host), ("python", [blueprint.python])):
+        for index, path in enumerate(paths):
+            if path and not path.is_file():
+                check_exists(path, read_yaml(blueprint.path).at(key, index))
 
 
 def _check_expressions(blueprint: Blueprint) -> None:

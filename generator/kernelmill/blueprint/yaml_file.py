@@ -1,5 +1,7 @@
 """Reads a YAML file and checks it against a model. Every complaint names a file and a line."""
 
+import os
+import stat
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,12 +57,10 @@ class Document:
     def expression(self, key: Hashable, text: str | None) -> Expression | None:
         return None if text is None else Expression(text, self.at(key))
 
-    def existing(self, relative: str, *keys: Hashable) -> Path:
-        """A path that the file gives, relative to its own folder."""
-        path = (self.path.parent / relative.replace("\0", "")).resolve()
-        if not path.exists():
-            siblings = sorted(p.name for p in path.parent.iterdir()) if path.parent.is_dir() else []
-            raise InputError(f"{path} does not exist{did_you_mean(path.name, siblings)}", self.at(*keys))
+    def existing(self, relative: str, *keys: Hashable, folder: bool = False) -> Path:
+        """A file, or a folder, that this one names relative to its own folder."""
+        path = Path(os.path.realpath(self.path.parent / relative.replace("\0", "")))
+        check_exists(path, self.at(*keys), folder)
         return path
 
     def validate(self, model: type[ModelT]) -> ModelT:
@@ -97,6 +97,18 @@ class Document:
         return InputError(
             f"{subject} {wanted.replace('a integer', 'an integer')}, not {_describe(found)}", self.at(*keys)
         )
+
+
+def check_exists(path: Path, location: Location, folder: bool = False) -> None:
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        siblings = sorted(sibling.name for sibling in path.parent.glob("*"))
+        raise InputError(f"{path} does not exist{did_you_mean(path.name, siblings)}", location) from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}", location) from None
+    if not (stat.S_ISDIR(mode) if folder else stat.S_ISREG(mode)):
+        raise InputError(f"{path} is not a {'folder' if folder else 'file'}", location)
 
 
 def _describe(value: Any) -> str:

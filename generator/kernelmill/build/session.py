@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
+from kernelmill.blueprint.load import check_code_exists
 from kernelmill.build.budget import MemoryBudget
 from kernelmill.build.compile import Compiled, Failed, run_compiler
 from kernelmill.build.failures import compile_error
@@ -44,6 +45,8 @@ class Session:
         self._request, self._progress = request, progress
         self._objects = Objects(request.use_cache, progress.say)
         self._space = select_space(request.config, request.targets, request.only)
+        for blueprint in self._space.blueprints.values():
+            check_code_exists(blueprint)
         self._compilers = {target.name: find_compiler(target) for target in self._space.targets}
         self._whole_compilers = {
             t.name: find_compiler(t, whole=True) for t in host_function_targets(self._space)

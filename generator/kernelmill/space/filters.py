@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kernelmill.blueprint import terms
 from kernelmill.blueprint.expression import Reader, Symbol
-from kernelmill.blueprint.model import Blueprint, Expression, Kernel
+from kernelmill.blueprint.model import Axis, Blueprint, Expression, Kernel
 from kernelmill.blueprint.scope import call_scope, kernel_scope
 from kernelmill.blueprint.terms import Term
 from kernelmill.errors import InputError
@@ -45,16 +45,18 @@ def _union(scopes: Iterable[Symbols]) -> dict[str, Symbol]:
     }
 
 
+def _with_numbers(symbols: Symbols, axes: Iterable[Axis]) -> Symbols:
+    """A blueprint's rule may name a number that its axis lacks, but in a filter that is a mistake."""
+    numbers = (axis for axis in axes if symbols[axis.name].type == "number")
+    return {**symbols, **{axis.name: replace(symbols[axis.name], values=axis.values) for axis in numbers}}
+
+
 def check_filter(expression: Expression, blueprints: Iterable[Blueprint]) -> None:
     """Refuses a name or a value that no kernel of these operators has."""
-    scopes = [
-        scope
-        for blueprint in blueprints
-        for scope in (
-            call_symbols(blueprint),
-            *(kernel_symbols(blueprint, k) for k in blueprint.kernels.values()),
-        )
-    ]
+    scopes = []
+    for blueprint in blueprints:
+        scopes.append(_with_numbers(call_symbols(blueprint), blueprint.keyed))
+        scopes += [_with_numbers(kernel_symbols(blueprint, k), k.axes) for k in blueprint.kernels.values()]
     Reader(expression, _union(scopes)).condition()
 
 

@@ -18,8 +18,11 @@ def find_config(config: str | Path, folder: Path = Path(), location: Location | 
     """The file that CONFIG means: a path, or else the name of a shipped library config."""
     shipped = {path.stem: path for path in sorted(paths.LIBRARIES.glob("*.yaml"))}
     path = folder / config
-    if path.exists() and not path.is_dir():
-        return path.resolve()
+    try:
+        if path.exists() and not path.is_dir():
+            return path.resolve()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}", location) from None
     if str(config) in shipped:
         return shipped[str(config)]
     inside = Path(config) if path.is_dir() else Path(config).parent
