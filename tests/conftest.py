@@ -5,10 +5,17 @@ import os
 import pytest
 
 
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory):
+    """The temporary folder that all of pytest-xdist's workers share."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def shared_cache(tmp_path_factory):
+def shared_cache(run_folder):
     """One compile cache for the whole run. Set KERNELMILL_TEST_CACHE to a folder to keep it between runs."""
-    folder = os.environ.get("KERNELMILL_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
+    folder = os.environ.get("KERNELMILL_TEST_CACHE") or str(run_folder / "cache")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KERNELMILL_CACHE", folder)
         yield folder

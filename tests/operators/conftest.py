@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import traceback
 
 import pytest
@@ -43,11 +42,10 @@ def selected_cases(session, target):
 
 
 @pytest.fixture(scope="session")
-def benches(request, shared_cache, tmp_path_factory):
+def benches(request, shared_cache, run_folder):
     from operators.planning import plan_and_build
 
-    root = tmp_path_factory.getbasetemp()
-    root = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "operators"
+    root = run_folder / "operators"
     root.mkdir(exist_ok=True)
     opened = {}
 
