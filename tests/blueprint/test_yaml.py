@@ -43,6 +43,7 @@ BAD_YAML = {
     "a: &a [*a]": ":1: alias",
     "a: 1\n---\nb: 2": ":3: a second YAML document",
     "a: 1\nb: caf\xe9 au lait".encode("latin-1"): ":2: .*UTF-8",
+    "```yaml\na: 1\n```": ":1: .*Markdown fence",
     ALIAS_BOMB: "once aliases are expanded",
     "[" * 40 + "]" * 40: "levels deep",
     "[" * 100_000: ":1: .*nest",

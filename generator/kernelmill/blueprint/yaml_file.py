@@ -143,6 +143,8 @@ def _syntax_error(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> In
     for number, text in enumerate(content.splitlines()[:line], 1):
         if number == line and text.lstrip(b" ").startswith(b"\t"):
             cause += "; indent with spaces, not tabs"
+        if number == line and text.startswith(b"```"):
+            cause += "; remove the Markdown fence"
         if number >= line - 1 and "\N{NO-BREAK SPACE}".encode() in text:
             cause += f"; line {number} has a no-break space"
     return InputError(cause, Location(str(path), line))
