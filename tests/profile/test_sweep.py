@@ -62,12 +62,12 @@ def test_each_faulty_instance_costs_its_own_row_and_gets_no_time(profile):
 def test_an_instance_that_ruins_the_inputs_does_not_fail_the_next(twice):
     from kernelmill.library.device import DeviceMemory
     from kernelmill.profile.describe import open_problems
-    from kernelmill.profile.measure import Bench
+    from kernelmill.profile.measure import Bench, Reference
 
     problems = open_problems(twice, "twice", None)
     (problem,), settings = problems.read([])
     memory = DeviceMemory(problems.operator.library.native, problems.target)
-    bench = Bench(problems.operator, memory, settings, problem, None)
+    bench = Bench(Reference(problems.operator, problems.target, settings, problem, None), memory)
     assert [bench.measure((f"twice_w64_{name}",)).status for name in ("vandal", "good")] == [
         "incorrect",
         "passed",

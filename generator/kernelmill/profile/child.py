@@ -10,18 +10,19 @@ from typing import NamedTuple
 from kernelmill.errors import KernelmillError
 from kernelmill.library.device import DeviceMemory
 from kernelmill.library.loader import Library
-from kernelmill.profile.measure import Bench
+from kernelmill.profile.measure import Bench, Reference
 from kernelmill.profile.settings import Settings
 
 
 class Setup(NamedTuple):
-    """The first message. Then each is a problem with its work, or a run's instances."""
+    """The first message. For each problem there follow prepare, upload, measure for each run, and release."""
 
     folder: Path
     operator: str
     target: str
     settings: Settings
     timeout: float
+    emulated: bool
     ordinal: int = 0
 
 
@@ -30,14 +31,21 @@ def serve(connection: Connection) -> None:
     library = Library(setup.folder, setup.target)
     memory = DeviceMemory(library.native, library.current_target(), setup.ordinal)
     connection.send(memory.info.name.decode())
+    reference = bench = None
     while True:
+        answer = None
         match connection.recv():
             case ("prepare", problem, work):
-                bench = None  # the last problem's arrays go before the next one's come
-                bench = Bench(library.operator(setup.operator), memory, setup.settings, problem, work)
-                connection.send(None)
+                reference = bench = None  # the last problem's arrays go before the next one's come
+                operator = library.operator(setup.operator)
+                reference = Reference(operator, memory.target, setup.settings, problem, work)
+            case ("upload",) if reference:
+                bench = Bench(reference, memory)
             case ("measure", instances) if bench:
-                connection.send(bench.measure(instances))
+                answer = bench.measure(instances)
+            case ("release",):
+                memory.free()
+        connection.send(answer)
 
 
 def _end_with_parent() -> None:

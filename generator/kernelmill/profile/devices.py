@@ -28,16 +28,17 @@ def shared_out(jobs: list[Job], workers: int) -> list[Job]:
 
 
 @contextmanager
-def local_pool(setup: Setup, ordinals: Sequence[int], required: bool) -> Iterator[Pool]:
-    """Unless they are `required`, devices that cannot run the target are left out."""
-    with ThreadPoolExecutor(len(ordinals)) as threads:
-        starts = [threads.submit(Worker, setup._replace(ordinal=ordinal)) for ordinal in ordinals]
+def local_pool(setup: Setup, ordinals: Sequence[int], required: bool, each: int) -> Iterator[Pool]:
+    """Starts `each` workers a device. Unless `required`, those that cannot run the target are left out."""
+    with ThreadPoolExecutor(each * len(ordinals)) as threads:
+        starts = [threads.submit(Worker, setup._replace(ordinal=ordinal)) for ordinal in each * [*ordinals]]
         errors = [error for start in starts if (error := start.exception())]
         workers = [start.result() for start in starts if not start.exception()]
         try:
             if errors and (required or not workers):
                 raise KernelmillError(str(errors[0]))
-            yield Pool([worker.device for worker in workers], lambda jobs: _measure(threads, workers, jobs))
+            names, devices = [worker.device for worker in workers], -(-len(workers) // each)
+            yield Pool(names, lambda jobs: _measure(threads, workers, shared_out(jobs, devices)))
         finally:
             for worker in workers:
                 worker.stop()
@@ -47,13 +48,13 @@ def local_pool(setup: Setup, ordinals: Sequence[int], required: bool) -> Iterato
 
 
 def _measure(threads: ThreadPoolExecutor, workers: list[Worker], jobs: list[Job]) -> Iterator[Result]:
-    waiting = iter(shared_out(jobs, len(workers)))
+    waiting = iter(jobs)
     results: SimpleQueue[Result | None] = SimpleQueue()
 
     def work(worker: Worker) -> None:
         try:
             for job in waiting:
-                for run, measurement in zip(job.runs, worker.measure(job), strict=False):
+                for measurement, run in zip(worker.measure(job), job.runs, strict=False):
                     results.put((job, run, measurement))
         finally:
             results.put(None)

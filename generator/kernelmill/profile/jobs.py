@@ -20,6 +20,7 @@ class Run(NamedTuple):
     instance: str
     instances: tuple[str, ...]
     dispatched: bool
+    tunable: bool  # whether a tuning table can make dispatch pick it
 
 
 @dataclass(frozen=True)
@@ -73,28 +74,30 @@ class Planner:
         choosing = self._choosing
         if not (choosing.all or choosing.nearest or choosing.include or choosing.exclude):
             main = max(dispatched, key=lambda name: len(self.instances[name].values))
-            return (Run(main, dispatched, True),)
+            return (Run(main, dispatched, dispatched=True, tunable=True),)
+        candidates = prepared.candidates()
+        tunable = self._tunable(candidates, call, dispatched)
         names = [
             name
-            for name in (
-                self._nearest(prepared.candidates(), call) if choosing.nearest else prepared.candidates()
-            )
+            for name in (tunable if choosing.nearest else candidates)
             if (not choosing.include or any(_matches(name, pattern) for pattern in choosing.include))
             and not any(_matches(name, pattern) for pattern in choosing.exclude)
         ]
         launched = {name: tuple(prepared.select([name])) for name in sorted(names)}
-        return tuple(Run(name, together, together == dispatched) for name, together in launched.items())
+        return tuple(Run(name, each, each == dispatched, name in tunable) for name, each in launched.items())
 
-    def _nearest(self, names: list[str], call: Call) -> list[str]:
-        """For each kernel and set of choices, the instance that dispatch would take if they were tuned in."""
-        instances = [self.instances[name] for name in names]
-        steps = {each.name: steps_from(each.kernel, each.values, call.traits) or 0 for each in instances}
-        fewest: dict[str, int] = {}
+    def _tunable(self, names: list[str], call: Call, dispatched: tuple[str, ...]) -> set[str]:
+        """For each dispatched kernel and set of choices, the instance that would run if those choices won."""
+
+        def steps(instance: Instance) -> int | None:
+            return steps_from(instance.kernel, instance.values, call.traits)
+
+        tiers = {self.instances[name].kernel.name: steps(self.instances[name]) for name in dispatched}
         best: dict[tuple[object, ...], str] = {}
-        for each in sorted(instances, key=lambda each: (steps[each.name], _guarded_values(each))):
-            if fewest.setdefault(each.kernel.name, steps[each.name]) == steps[each.name]:
+        for each in sorted((self.instances[name] for name in names), key=_guarded_values):
+            if each.kernel.name in tiers and steps(each) == tiers[each.kernel.name]:
                 best.setdefault((each.kernel.name, *each.values[len(each.kernel.traits) :]), each.name)
-        return list(best.values())
+        return {*best.values(), *dispatched}
 
 
 def _guarded_values(instance: Instance) -> list[int]:

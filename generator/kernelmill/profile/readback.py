@@ -12,21 +12,27 @@ _GAP_BYTES = 64 * 1024  # copying this much costs about what starting another co
 
 
 class Readback:
-    def __init__(self, output: DeviceArray, checks: list[Check]) -> None:
-        self._checks, size = checks, output.dtype.itemsize
-        # Pages that no check names are never touched, so they cost no memory.
-        self._bytes = np.empty(output.span, np.uint8)
-        strides = tuple(step * size for step in output.strides)
-        self._host: NDArray[Any] = np.ndarray(output.shape, output.dtype, self._bytes.data, 0, strides)
-        offsets = np.sort(np.concatenate([_offsets(output.shape, strides, c.index) for c in checks]))
+    def __init__(self, like: NDArray[Any], checks: list[Check]) -> None:
+        """`like` has the output's shape, strides and type."""
+        offsets = np.sort(np.concatenate([_offsets(like.shape, like.strides, c.index) for c in checks]))
         pieces = np.split(offsets, np.flatnonzero(np.diff(offsets) > _GAP_BYTES) + 1)
-        self._copies = [(int(piece[0]), int(piece[-1] - piece[0]) + size) for piece in pieces if len(piece)]
+        self._copies = [(int(each[0]), int(each[-1]) + like.itemsize) for each in pieces if len(each)]
+        # Pages that no check names are never touched, so they cost no memory.
+        last = sum(max(n - 1, 0) * step for n, step in zip(like.shape, like.strides, strict=True))
+        self._bytes = np.empty(last + like.itemsize, np.uint8)
+        self._host: NDArray[Any] = np.ndarray(like.shape, like.dtype, self._bytes.data, 0, like.strides)
+        self._checks, self._last_copied, self._last_deviation = checks, b"", Deviation()
 
     def deviation(self, output: DeviceArray) -> Deviation:
         host = self._bytes.ctypes.data
-        for start, size in self._copies:
-            output.memory.read(host + start, output.pointer + start, size)
-        return worst(compare(check, self._host[check.index]) for check in self._checks)
+        for start, end in self._copies:
+            output.memory.read(host + start, output.pointer + start, end - start)
+        # Instances often agree to the bit, and comparing bytes is far cheaper than comparing numbers.
+        copied = b"".join(self._bytes[start:end].data for start, end in self._copies)
+        if copied != self._last_copied:
+            self._last_copied = copied
+            self._last_deviation = worst(compare(check, self._host[check.index]) for check in self._checks)
+        return self._last_deviation
 
 
 def _offsets(shape: tuple[int, ...], strides: tuple[int, ...], index: tuple[Any, ...]) -> NDArray[np.int64]:

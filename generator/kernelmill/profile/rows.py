@@ -18,11 +18,11 @@ BAD_STATUSES = ("incorrect", "not_supported", "failed")
 
 _FROM_MANIFEST = ("registers", "spill_bytes", "lds_bytes", "code_bytes", "compile_seconds", "code_hash")
 COLUMNS = (
-    *("version", "operator", "problem", "kernel", "instance", "dispatched", "status"),
+    *("version", "operator", "problem", "kernel", "instance", "dispatched", "tunable", "status"),
     *("time_ms", "time_spread_ms", "time_min_ms", "repeats", "tflops", "gbps", "flops", "bytes"),
     *("max_error", "error_ratio", "message", "target", "device", "emulated", "init"),
     *_FROM_MANIFEST,
-    *("source_hash", "run_hash", "instances", "serves_steps"),
+    *("source_hash", "run_hash", "instances", "serves_steps", "sizes", "choices"),
 )
 
 Row = dict[str, str]
@@ -55,6 +55,7 @@ class Rows:
             }
         blueprint = operator.blueprint
         axes = [axis_column(axis.name) for kernel in blueprint.kernels.values() for axis in kernel.axes]
+        self._common["sizes"] = " ".join(name for name, fact in blueprint.facts.items() if fact.size)
         self.columns = [*COLUMNS, *(f"problem.{option.name}" for option in problems.options.options)]
         self.columns += [*dict.fromkeys(axes), *(f"call.{axis.name}" for axis in blueprint.keyed)]
         self.columns += [f"fact.{name}" for name in blueprint.facts]
@@ -85,6 +86,8 @@ class Rows:
             "instance": run.instance,
             "instances": " ".join(run.instances),
             "dispatched": run.dispatched,
+            "tunable": run.tunable,
+            "choices": " ".join(axis.name for axis in instance.kernel.choices),
             "serves_steps": job.call and steps_from(instance.kernel, instance.values, job.call.traits),
             "source_hash": source,
             "run_hash": hashlib.sha256(code.encode()).hexdigest()[:16],

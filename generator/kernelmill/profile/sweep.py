@@ -16,6 +16,7 @@ from kernelmill.profile.jobs import Choosing, Job, Planner, Run
 from kernelmill.profile.measure import Measurement
 from kernelmill.profile.problems import problem_text
 from kernelmill.profile.rows import Row, Rows
+from kernelmill.profile.turns import workers_on_each
 
 GPU_TIMEOUT, EMULATOR_TIMEOUT = 60.0, 3600.0
 _LOCAL_EMULATOR_WORKERS = 2
@@ -93,7 +94,7 @@ class Sweep:
             planned = self._rows.row(job, run, Measurement(""))
             earlier = replaceable.get(_identity(planned))
             if earlier and run and earlier["run_hash"] == planned["run_hash"] and self._suffices(earlier):
-                earlier["dispatched"] = planned["dispatched"]
+                earlier.update(dispatched=planned["dispatched"], tunable=planned["tunable"])
                 done.append(earlier)
                 return False
             stale.add(id(earlier))
@@ -116,10 +117,10 @@ class Sweep:
 
     def _pool(self) -> AbstractContextManager[Pool]:
         request, target, library = self._request, self.problems.target, self.problems.operator.library
-        if not any(job.runs for job in self._jobs):
+        if not (jobs := [job for job in self._jobs if job.runs]):
             return nullcontext(Pool([], lambda jobs: iter(())))
         timeout = request.timeout or (EMULATOR_TIMEOUT if target.emulated else GPU_TIMEOUT)
-        setup = Setup(library.folder, request.operator, target.name, self._settings, timeout)
+        setup = Setup(library.folder, request.operator, target.name, self._settings, timeout, target.emulated)
         if request.cluster:
             from kernelmill.profile.cluster import cluster_pool
 
@@ -127,8 +128,9 @@ class Sweep:
                 _LOCAL_EMULATOR_WORKERS if target.emulated else self._device_count()
             )
             return cluster_pool(setup, request.cluster, local, self._progress.say)
+        ordinals = request.devices or range(self._device_count())
         return local_pool(
-            setup, request.devices or range(self._device_count()), required=bool(request.devices)
+            setup, ordinals, bool(request.devices), workers_on_each(len(ordinals), target, jobs)
         )
 
     def _device_count(self) -> int:

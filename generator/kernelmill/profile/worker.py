@@ -5,17 +5,19 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Iterator
 from multiprocessing import Pipe
 from typing import Any
 
 from kernelmill.errors import KernelmillError
 from kernelmill.profile.child import Setup
-from kernelmill.profile.jobs import Job
+from kernelmill.profile.jobs import Job, Run
 from kernelmill.profile.measure import Measurement
-from kernelmill.profile.options import Problem
+from kernelmill.profile.turns import turn
 
 _START = "from kernelmill.profile.child import main; main()"
+_FEW_THREADS = {"OPENBLAS_NUM_THREADS": "2"}  # several children make their references at once
 
 
 class _Child:
@@ -28,7 +30,7 @@ class _Child:
             stdout=self._log,
             stderr=self._log,
             pass_fds=[theirs.fileno()],
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=_FEW_THREADS | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,
         )
         theirs.close()
@@ -66,7 +68,6 @@ class Worker:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._stopped = setup, False
         self._child: _Child | None = None
-        self._prepared: Problem | None = None
         self.device = ""
         try:
             self._alive()
@@ -76,19 +77,17 @@ class Worker:
 
     def measure(self, job: Job) -> Iterator[Measurement]:
         """One for each of the job's runs, unless the worker is stopped."""
-        unprepared = ""
-        for run in job.runs:
+        runs = deque(job.runs)
+        while runs and not self._stopped:
             try:
-                unprepared = unprepared or self._prepare(job)
-                if unprepared:
-                    raise KernelmillError(unprepared)
-                measurement = self._alive().ask(("measure", run.instances), self._setup.timeout)
+                yield from self._until_a_failure(job, runs)
             except KernelmillError as error:
-                self.close()  # a device error spoils a GPU context for good
-                measurement = Measurement("failed", self.device, message=str(error))
-            if self._stopped:
-                return
-            yield measurement
+                self.close()
+                while runs and not self._stopped:
+                    runs.popleft()
+                    yield Measurement(
+                        "failed", self.device, message=f"the problem could not be set up: {error}"
+                    )
 
     def stop(self) -> None:
         """From any thread."""
@@ -99,17 +98,22 @@ class Worker:
     def close(self) -> None:
         if self._child:
             self._child.close()
-        self._child = self._prepared = None
+        self._child = None
 
-    def _prepare(self, job: Job) -> str:
-        """Returns why it failed, if it did."""
-        try:
-            if self._prepared != job.problem:
-                self._alive().ask(("prepare", job.problem, job.work))
-                self._prepared = job.problem
-        except KernelmillError as error:
-            return f"the problem could not be set up: {error}"
-        return ""
+    def _until_a_failure(self, job: Job, runs: deque[Run]) -> Iterator[Measurement]:
+        child = self._alive()
+        child.ask(("prepare", job.problem, job.work))
+        with turn(self._setup.ordinal, self._setup.emulated):
+            child.ask(("upload",))
+            while runs:
+                try:
+                    yield child.ask(("measure", runs.popleft().instances), self._setup.timeout)
+                except KernelmillError as error:
+                    self.close()  # a device error spoils a GPU context for good
+                    if not self._stopped:
+                        yield Measurement("failed", self.device, message=str(error))
+                    return
+            child.ask(("release",))
 
     def _alive(self) -> _Child:
         if self._stopped:
