@@ -1,0 +1,47 @@
+"""Several processes on one device."""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from types import SimpleNamespace
+
+import pytest
+
+from kernelmill.build.machine import Capacity
+from kernelmill.profile import Work, turns
+from kernelmill.profile.child import Setup
+from kernelmill.profile.describe import open_problems
+from kernelmill.profile.devices import local_pool
+from kernelmill.profile.jobs import Choosing, Job, Planner
+
+
+def test_nothing_is_measured_during_anothers_turn_and_a_crash_gives_the_turn_back(
+    twice, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    problems = open_problems(twice, "twice", None)
+    found, settings = problems.read(["--m=1:3"])
+    planner = Planner(problems, Choosing(include=["w64_crash", "w64_good"]))
+    jobs = [planner.job(problem) for problem in found]
+    as_on_a_gpu = Setup(twice, "twice", problems.target.name, settings, timeout=60, emulated=False)
+    with local_pool(as_on_a_gpu, [0], required=True, each=2) as pool, ThreadPoolExecutor() as threads:
+        results = pool.measure(jobs)
+        with turns.turn(0, emulated=False):
+            first = threads.submit(next, results)
+            assert not wait([first], timeout=0.5).done
+        rows = sorted((job.problem["m"], each.status) for job, _, each in [first.result(), *results])
+    assert rows == [(m, status) for m in (1, 2, 3) for status in ("failed", "passed")]
+
+
+@pytest.mark.parametrize(
+    ("emulated", "devices", "cores", "size", "workers"),
+    [
+        (False, 1, 16, 1e8, 4),
+        (False, 4, 16, 1e8, 2),
+        (False, 1, 16, 2e10, 1),
+        (False, 1, 2, 1e8, 1),
+        (True, 1, 16, 1, 1),
+    ],
+)
+def test_workers_fit_the_cores_and_the_memory(monkeypatch, emulated, devices, cores, size, workers):
+    monkeypatch.setattr(turns, "capacity", lambda: Capacity(cores, 64 * 10**9))
+    jobs = [Job({}, Work(0, size), None)] * 20
+    assert turns.workers_on_each(devices, SimpleNamespace(emulated=emulated), jobs) == workers
