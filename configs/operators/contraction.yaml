@@ -24,6 +24,7 @@ facts:
   k: {min: 0, size: true, doc: The product of K's lengths.}
   o: {min: 1, size: true, doc: The product of O's lengths.}
   aligned: {values: [0, 1], doc: "1 when every tensor's last group lies in aligned, contiguous runs of 16 bytes."}
+  mappable: {values: [0, 1], doc: 1 when no stride is negative or past what a tensor map holds.}
 
 traits:
   dtype:
@@ -46,7 +47,10 @@ kernels:
     type: km::contraction::Kernel
     traits: [dtype, a_layout, b0_layout, b1_layout, c_layout, pad_m, pad_n, pad_k, pad_o, unaligned]
     choices:
-      pipeline: {values: [portable], label: {portable: ""}}
+      pipeline:
+        values: [portable, wgmma]
+        guard: pipeline != 'wgmma' or (mappable == 1 and n >= 1 and k >= 1 and k <= tile.k)
+        label: {portable: ""}
       tile:
         values:
           64x32x64x64: {m: 64, n: 32, k: 64, o: 64}
@@ -54,9 +58,13 @@ kernels:
           128x32x128x128: {m: 128, n: 32, k: 128, o: 128}
           128x64x64x64: {m: 128, n: 64, k: 64, o: 64}
           128x64x128x128: {m: 128, n: 64, k: 128, o: 128}
+          128x64x256x128: {m: 128, n: 64, k: 256, o: 128}
+          128x128x64x64: {m: 128, n: 128, k: 64, o: 64}
+          128x128x128x128: {m: 128, n: 128, k: 128, o: 128}
           256x64x64x64: {m: 256, n: 64, k: 64, o: 64}
           256x64x128x128: {m: 256, n: 64, k: 128, o: 128}
-      stages: {values: [1, 2, 3], label: "s{}"}
+      stages: {values: [1, 2, 3, 4], label: "s{}"}
+      cluster: {when: "pipeline == 'wgmma'", values: [1, 2], label: "c{}"}
       warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
       warp_gemm:
         when: pipeline == 'portable'
@@ -97,7 +105,29 @@ kernels:
       fits_lds:
         require: lds <= target.lds_bytes
         because: the stages must fit in LDS
+      portable_tile:
+        require: pipeline != 'portable' or (tile.n <= 64 and tile.k <= 128 and stages <= 3)
+        because: a longer step or a deeper ring leaves no room for a second block
+      wgmma_needs_hopper:
+        require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
+        because: wgmma and TMA exist on sm_90a alone, and are not emulated
+      wgmma_traits:
+        require: pipeline != 'wgmma' or (pad_m and pad_n and pad_k and pad_o and not unaligned)
+        because: TMA needs packed, aligned tensors and checks bounds at no cost, so only the padded instances are built
+      wgmma_types:
+        require: pipeline != 'wgmma' or (dtype.a == dtype.gemm and dtype.b0 == dtype.gemm and dtype.b1 == dtype.gemm and dtype.c in ['fp16', 'bf16'])
+        because: TMA copies elements as they are, and the result is written in 16-bit elements
+      wgmma_tile:
+        require: pipeline != 'wgmma' or (tile.m == 128 and tile.n >= 64 and stages >= 2)
+        because: two warpgroups take 64 rows each, and hold one stage while another is loaded
+      wgmma_fits_lds:
+        require: pipeline != 'wgmma' or 2 * tile.m * (tile.k + 128) + 2 * stages * tile.n * (tile.k + tile.o) + 1024 <= target.lds_bytes
+        because: A, the stages and the result's slabs must fit in shared memory
     defaults:
+      - {prefer: o <= 64, use: {pipeline: wgmma, tile: 128x128x64x64, stages: 4, cluster: 2}}
+      - use: {pipeline: wgmma, tile: 128x128x128x128, stages: 2, cluster: 2}
+      - use: {pipeline: wgmma, tile: 128x64x256x128, stages: 2, cluster: 2}
+
       - when: not unaligned
         prefer: o <= 64
         use: {pipeline: portable, tile: 128x64x64x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: registers}

@@ -25,6 +25,7 @@ facts:
   k: {min: 0, size: true, doc: Columns of a and rows of b.}
   outputs: {min: 1, doc: Elements in c.}
   alignment: {values: [1, 2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
+  mappable: {values: [0, 1], doc: "1 when tensor maps hold the matrices: no stride is negative or huge, and at most three batch dimensions stay apart."}
 
 traits:
   dtype:
@@ -48,18 +49,23 @@ kernels:
     type: km::gemm::Kernel
     traits: [dtype, a_layout, b_layout, pad_m, pad_n, pad_k, unaligned]
     choices:
-      pipeline: {values: [portable], label: {portable: ""}}
+      pipeline:
+        values: [portable, wgmma]
+        guard: pipeline != 'wgmma' or (mappable == 1 and k >= 1)
+        label: {portable: ""}
       tile:
         values:
           16x32x256: {m: 16, n: 32, k: 256}
           16x64x128: {m: 16, n: 64, k: 128}
           32x128x64: {m: 32, n: 128, k: 64}
           64x64x64: {m: 64, n: 64, k: 64}
+          64x128x64: {m: 64, n: 128, k: 64}
           128x128x32: {m: 128, n: 128, k: 32}
           128x128x64: {m: 128, n: 128, k: 64}
           128x256x64: {m: 128, n: 256, k: 64}
           256x128x64: {m: 256, n: 128, k: 64}
       stages: {values: [2, 3, 4, 6], label: "s{}"}
+      cluster: {when: "pipeline == 'wgmma'", values: [1, 2], label: "c{}"}
       warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
       warp_gemm: {when: "pipeline == 'portable'", from: warp_gemms, a: dtype.a, b: dtype.b}
       split_k: {when: "pipeline == 'portable'", values: [1, 2, 4], label: {1: "", 2: split2, 4: split4}}
@@ -91,6 +97,21 @@ kernels:
       split_k_is_for_few_tiles:
         require: split_k == 1 or tile.m <= 64
         because: splitting K makes more blocks, and a smaller tile does that for less
+      wgmma_needs_hopper:
+        require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
+        because: wgmma and TMA exist on sm_90a alone, and are not emulated
+      wgmma_traits:
+        require: pipeline != 'wgmma' or (pad_m and pad_n and pad_k and not unaligned)
+        because: TMA needs aligned rows and checks bounds at no cost, so only the padded instances are built
+      wgmma_types:
+        require: pipeline != 'wgmma' or (element_bytes == 2 and dtype.b == dtype.a and dtype.c in ['fp16', 'bf16'])
+        because: wgmma sums one-byte types in less than float32, and the result is written in 16-bit elements
+      wgmma_tile:
+        require: pipeline != 'wgmma' or (tile.m in [64, 128] and tile.k == 64 and stages >= 3)
+        because: one or two warpgroups take 64 rows each, and hold two stages while a third is loaded
+      wgmma_fits_lds:
+        require: pipeline != 'wgmma' or 2 * stages * (tile.m + tile.n) * tile.k + 256 * tile.m + 1024 <= target.lds_bytes
+        because: the stages and the result's slabs must fit in shared memory
     defaults:
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: m <= 64
@@ -98,6 +119,9 @@ kernels:
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: m <= 64
         use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
+      - {prefer: outputs >= 3145728, use: {pipeline: wgmma, tile: 128x256x64, stages: 4, cluster: 2}}
+      - {prefer: outputs >= 1310720, use: {pipeline: wgmma, tile: 128x128x64, stages: 6, cluster: 1}}
+      - use: {pipeline: wgmma, tile: 64x128x64, stages: 6, cluster: 1}
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: outputs >= 2097152
         use: {pipeline: portable, tile: 128x256x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}

@@ -1,4 +1,4 @@
-#include "../gemm/merge.h"
+#include "../gemm/tensor_maps.h"
 #include "contraction_host.h"
 #include "kernelmill/ops/contraction/params.h"
 
@@ -63,6 +63,23 @@ Status launch_portable(const Problem& problem, const ContractionInstance& instan
   return launcher.launch(instance, {tiles * problem.g}, Params{problem});
 }
 
+MappedMatrix<kMostRank> mapped(const Grouped& packed, int rows, int cols) {
+  return {packed.data, packed.batch, rows, cols, packed.rows.strides[0]};
+}
+
+Status launch_wgmma(const Problem& problem, const Device& device, const ContractionInstance& instance,
+                    Launcher& launcher) {
+  const auto& tile = instance.tile;
+  const int64_t rows = ceil_div(problem.m, tile.m * instance.cluster), cols = ceil_div(problem.o, tile.o);
+  KM_TRY(check_range("the number of C's tiles", rows * cols, 0, INT32_MAX / problem.g));
+  TmaParams params{{}, {}, {}, {}, problem.n, int(rows), int(cols), u32(rows * cols * problem.g)};
+  KM_TRY(mapped(problem.a, problem.m, problem.k).encode(launcher, params.a, tile.m));
+  KM_TRY(mapped(problem.b0, problem.n, problem.k).encode(launcher, params.b0, tile.n / instance.cluster));
+  KM_TRY(mapped(problem.b1, problem.o, problem.n).encode(launcher, params.b1, tile.o / instance.cluster));
+  KM_TRY(mapped(problem.c, problem.m, problem.o).encode(launcher, params.c, 16));
+  return launcher.launch(instance, {persistent_blocks(device, params.tiles, instance.cluster)}, params);
+}
+
 }  // namespace
 
 Status describe(const Args& args, const Device&, Call& call) {
@@ -85,15 +102,21 @@ Status describe(const Args& args, const Device&, Call& call) {
   call.k = problem.k;
   call.o = problem.o;
   call.aligned = problem.a.by_runs && problem.b0.by_runs && problem.b1.by_runs && problem.c.by_runs;
+  call.mappable = mapped(problem.a, problem.m, problem.k).mappable() &&
+                  mapped(problem.b0, problem.n, problem.k).mappable() &&
+                  mapped(problem.b1, problem.o, problem.n).mappable() &&
+                  mapped(problem.c, problem.m, problem.o).mappable();
   return Status::ok();
 }
 
 size_t workspace_size(const Args&, const Device&, const Plan&) { return 0; }
 
-Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launcher) {
+Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
   Problem problem;
   KM_TRY(make_problem(args, problem));
-  return launch_portable(problem, *plan.contraction, launcher);
+  const ContractionInstance& instance = *plan.contraction;
+  if (instance.pipeline == Pipeline::wgmma) return launch_wgmma(problem, device, instance, launcher);
+  return launch_portable(problem, instance, launcher);
 }
 
 }  // namespace km::host::contraction

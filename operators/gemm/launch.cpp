@@ -1,6 +1,6 @@
 #include "gemm_host.h"
 #include "kernelmill/ops/gemm/params.h"
-#include "merge.h"
+#include "tensor_maps.h"
 
 namespace km::host::gemm {
 namespace {
@@ -44,9 +44,15 @@ uint64_t misalignment(const BatchedMatrix& batched, int element_bytes, int64_t r
   return reinterpret_cast<uintptr_t>(batched.matrix.data) | elements * element_bytes;
 }
 
-TileGrid tile_grid(const Problem& problem, const GemmInstance& instance) {
-  const int64_t rows = ceil_div(problem.m, instance.tile.m);
-  return {int(rows), int(ceil_div(problem.n, instance.tile.n)), int(min(rows, kBandRows / instance.tile.m))};
+// A strided matrix is mapped as its transpose.
+MappedMatrix<kMostBatchRank> mapped(const BatchedMatrix& batched, int rows, int cols, bool strided) {
+  const Tensor<2>& matrix = batched.matrix;
+  return {matrix.data, batched.batch, strided ? cols : rows, strided ? rows : cols, matrix.strides[strided]};
+}
+
+TileGrid tile_grid(const Problem& problem, const GemmInstance& instance, int cluster = 1) {
+  const int64_t height = instance.tile.m * cluster, rows = ceil_div(problem.m, height);
+  return {int(rows), int(ceil_div(problem.n, instance.tile.n)), int(min(rows, kBandRows / height))};
 }
 
 int64_t count_tiles(const Problem& problem, const TileGrid& grid) {
@@ -66,6 +72,22 @@ Status launch_portable(const Problem& problem, const GemmInstance& instance, Lau
     KM_TRY(launcher.zero(workspace, arrival_bytes(tiles)));
   }
   return launcher.launch(instance, {tiles * instance.split_k}, params);
+}
+
+Status launch_wgmma(const Problem& problem, const Device& device, const GemmInstance& instance,
+                    Launcher& launcher) {
+  TmaParams params{{}, {}, {}, problem, tile_grid(problem, instance, instance.cluster), 0};
+  const int64_t tiles = count_tiles(problem, params.grid);
+  KM_TRY(check_range("the number of C's tiles", tiles, 0, INT32_MAX));
+  params.tiles = tiles;
+  const auto& tile = instance.tile;
+  const bool a_strided = instance.a_layout == ALayout::col, b_strided = instance.b_layout == BLayout::row;
+  KM_TRY(mapped(problem.a, problem.m, problem.k, a_strided)
+             .encode(launcher, params.a, a_strided ? tile.k : tile.m));
+  KM_TRY(mapped(problem.b, problem.n, problem.k, b_strided)
+             .encode(launcher, params.b, (b_strided ? tile.k : tile.n) / instance.cluster));
+  KM_TRY(mapped(problem.c, problem.m, problem.n, false).encode(launcher, params.c, 16));
+  return launcher.launch(instance, {persistent_blocks(device, tiles, instance.cluster)}, params);
 }
 
 }  // namespace
@@ -96,6 +118,9 @@ Status describe(const Args& args, const Device&, Call& call) {
           misalignment(problem.b, bytes.b, args.n, args.k, call.b_layout == BLayout::col) |
           misalignment(problem.c, bytes.c, args.m, args.n, 1),
       16);
+  call.mappable = mapped(problem.a, problem.m, problem.k, call.a_layout == ALayout::col).mappable() &&
+                  mapped(problem.b, problem.n, problem.k, call.b_layout == BLayout::row).mappable() &&
+                  mapped(problem.c, problem.m, problem.n, false).mappable();
   return Status::ok();
 }
 
@@ -107,8 +132,11 @@ size_t workspace_size(const Args& args, const Device&, const Plan& plan) {
   return arrival_bytes(tiles) + tiles * instance.split_k * instance.tile.m * instance.tile.n * sizeof(float);
 }
 
-Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launcher) {
-  return launch_portable(make_problem(args), *plan.gemm, launcher);
+Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
+  const GemmInstance& instance = *plan.gemm;
+  if (instance.pipeline == Pipeline::wgmma)
+    return launch_wgmma(make_problem(args), device, instance, launcher);
+  return launch_portable(make_problem(args), instance, launcher);
 }
 
 }  // namespace km::host::gemm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernelmill/core/tensor.h"
 #include "kernelmill/ops/gemm/dimensions.h"
 
 namespace km::contraction {
@@ -21,6 +22,13 @@ struct Problem {
 
 struct Params {
   Problem problem;
+};
+
+// A tile here is a cluster's.
+struct TmaParams {
+  TensorMap a, b0, b1, c;
+  int n, tile_rows, tile_cols;
+  u32 tiles;
 };
 
 }  // namespace km::contraction

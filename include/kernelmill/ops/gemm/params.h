@@ -34,4 +34,12 @@ struct Params {
   Partials partials;
 };
 
+// A tile here is a cluster's.
+struct TmaParams {
+  TensorMap a, b, c;
+  Problem problem;
+  TileGrid grid;
+  u32 tiles;
+};
+
 }  // namespace km::gemm

@@ -52,6 +52,18 @@ struct alignas(1024) SwizzledTile {
       load_box<Blocks>(slabs[slab][row], &map, at, barrier);
   }
 
+  // A warp's 16 rows as a wgmma operand.
+  template <class L>
+  KM_DEVICE Operand<T, L> read(int first_row) {
+    Operand<T, L> operand;
+    KM_UNROLL
+    for (int step = 0; step < L::kCols / 16; ++step) {
+      load_matrices<4, false>(operand.words + 4 * step,
+                              at(first_row + lane_id() % 16, step * 16 + lane_id() / 16 * 8));
+    }
+    return operand;
+  }
+
   // Stores a warp's 16 rows from a wgmma operand's registers.
   template <class L>
   KM_DEVICE void store(int first_row, const Operand<T, L>& operand) {

@@ -1,0 +1,77 @@
+// Writes a warp's 16 rows of a result by TMA, a slab at a time, so that the next result's products can
+// run meanwhile.
+#pragma once
+
+#include "kernelmill/warp/hopper/group_product.h"
+
+namespace km::hopper {
+
+// One for each warp. A slab is filled while the copy engine reads the other.
+template <class T>
+struct RowStaging {
+  SwizzledTile<T, 16, 64> slabs[2];
+};
+
+template <class T, int Cols>
+class RowWriter {
+  using Slab = Operand<T, Rows16<64>>;
+  static_assert(sizeof(T) == 2 && Cols % 64 == 0);
+
+ public:
+  // The map's box is 16 rows of one slab.
+  KM_DEVICE RowWriter(const TensorMap& map, RowStaging<T>& staging) : map_(map), staging_(staging) {}
+
+  // The previous rows must have been flushed.
+  KM_DEVICE void hold(const Accumulator<Cols>& rows, const Coordinates& at) {
+    held_ = round_to<T>(rows);
+    at_ = at;
+    left_ = Cols / 64;
+  }
+
+  // Sends the next slab, if any is left.
+  KM_DEVICE void advance() {
+    if (left_ == 0) return;
+    --left_;
+    auto& staged = staging_.slabs[turn_ ^= 1];
+    wait_stores<1>();
+    wave_barrier();
+    staged.store(0, take_slab());
+    publish_shared_writes();
+    wave_barrier();
+    if (lane_id() == 0) {
+      store_box(&map_, at_, &staged);
+      commit_stores();
+    }
+    at_.col += 64;
+  }
+
+  KM_DEVICE void flush() {
+    KM_NO_UNROLL
+    while (left_ > 0) advance();
+  }
+
+  // Shared memory must outlive the copy engine's reads.
+  KM_DEVICE void finish() {
+    flush();
+    wait_stores();
+  }
+
+ private:
+  // Registers cannot be indexed at run time, so the others move up.
+  KM_DEVICE Slab take_slab() {
+    Slab slab;
+    KM_UNROLL
+    for (int i = 0; i < Slab::kWords; ++i) slab.words[i] = held_.words[i];
+    KM_UNROLL
+    for (int i = Slab::kWords; i < held_.kWords; ++i) held_.words[i - Slab::kWords] = held_.words[i];
+    return slab;
+  }
+
+  const TensorMap& map_;
+  RowStaging<T>& staging_;
+  Operand<T, Rows16<Cols>> held_;
+  Coordinates at_;
+  int left_ = 0, turn_ = 0;
+};
+
+}  // namespace km::hopper
