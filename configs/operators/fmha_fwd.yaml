@@ -93,7 +93,7 @@ kernels:
              pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned]
     choices:
       pipeline:
-        values: [portable, wgmma]
+        values: [portable, wgmma, pingpong]
         guard: pipeline != 'wgmma' or (mappable == 1 and seqlen_q >= 1 and seqlen_k >= 1)
         label: {portable: ""}
       tile:
@@ -107,11 +107,12 @@ kernels:
           128x128: {m: 128, n: 128}
           128x176: {m: 128, n: 176}
           192x128: {m: 192, n: 128}
+          256x32: {m: 256, n: 32}
           256x64: {m: 256, n: 64}
       stages: {when: "pipeline == 'wgmma'", values: [2, 3], label: "s{}"}
       warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
       warp_gemm:
-        when: pipeline == 'portable'
+        when: pipeline != 'wgmma'
         from: warp_gemms
         a: dtype.gemm
         b: dtype.gemm
@@ -167,6 +168,24 @@ kernels:
       wgmma_fits_lds:
         require: 2 * hdim * (tile.m + 2 * stages * tile.n) + 1024 <= target.lds_bytes
         because: Q and the stages must fit in shared memory
+      pingpong_needs_cdna3:
+        require: pipeline != 'pingpong' or 'pingpong' in target.pipelines
+        because: its direct loads exist on gfx942 and gfx950 alone
+      pingpong_traits:
+        require: pipeline != 'pingpong' or (hdim == 128 and bias == 'none' and dropout == 'none' and v_layout == 'row')
+        because: the pingpong pipeline takes row-major calls of head dim 128, without bias or dropout
+      pingpong_pads:
+        require: pipeline != 'pingpong' or (pad_seqlen_q and pad_seqlen_k and not pad_hdim_q and not pad_hdim_v)
+        because: direct loads move whole rows, and stop at a sequence's last row at almost no cost
+      pingpong_converts_nothing:
+        require: pipeline != 'pingpong' or (dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm)
+        because: direct loads copy elements as they are
+      pingpong_tile:
+        require: pipeline != 'pingpong' or (tile.m == 256 and warp_gemm.m == 32 and warp_gemm.k == 16)
+        because: each of eight waves takes 32 queries, and a lane reads 16 bytes of K at a time
+      pingpong_fits_lds:
+        require: pipeline != 'pingpong' or 12 * tile.n * (hdim + 8) <= target.lds_bytes
+        because: three stages of K and V must fit in LDS
     defaults:
       - {when: hdim == 64, use: {pipeline: wgmma, tile: 192x128, stages: 2}}
       - {when: hdim == 128, use: {pipeline: wgmma, tile: 128x128, stages: 2}}
@@ -187,6 +206,9 @@ kernels:
         use: {pipeline: portable, tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
       - when: target.matrix_unit == 'mma' and hdim == 256
         use: {pipeline: portable, tile: 128x64, warps: 8, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 1}
+      # These follow the portable defaults, which serve all their calls: only a tuning table puts them first.
+      - {when: target.family == 'cdna3', use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: target.family == 'cdna4', use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
 
   fmha_fwd_splitkv:
     header: kernelmill/ops/fmha_fwd/splitkv.h
