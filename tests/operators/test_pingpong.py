@@ -110,7 +110,7 @@ def test_a_tuning_table_puts_it_first_for_the_calls_that_it_serves(tmp_path):
     sizes = {name: 4096 for name, fact in blueprint.facts.items() if fact.size}
     kernel = {
         "operator": "fmha_fwd",
-        "source": source_hash(blueprint, winner.kernel),
+        "source": source_hash(blueprint, winner.kernel, untuned.target),
         "calls": [{"traits": {"hdim": 128}, "winners": [{"sizes": sizes, "instance": winner.name}]}],
     }
     table = TuningTable.model_validate({"version": 1, "target": "gfx942", "kernels": {"fmha_fwd": kernel}})

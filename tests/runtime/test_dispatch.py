@@ -58,7 +58,7 @@ def tuned_config(folder, toy_folder, winners):
         {"sizes": {"m": m, "n": n}, "instance": f"scale_fp32_r{16 if m <= 16 else 2**20}_pn_b{block}"}
         for (m, n), block in winners.items()
     ]
-    source = load_snapshot(toy_folder).source_hash("scale", "scale")
+    source = load_snapshot(toy_folder).source_hash("scale", "scale", TARGET)
     kernel = {"operator": "scale", "source": source, "calls": [{"traits": {}, "winners": measured}]}
     (folder / "tuning.yaml").write_text(
         json.dumps({"version": 1, "target": TARGET, "kernels": {"scale": kernel}})

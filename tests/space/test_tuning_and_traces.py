@@ -17,9 +17,10 @@ SMALL, LARGE = "rows_fp16_d32_on_small_t64", "rows_fp16_d32_on_large_t64"
 
 
 def table_of(folder, winners, target="gfx942", **keys):
-    blueprint = rows_of(folder).blueprint
+    space = rows_of(folder)
+    source = source_hash(space.blueprint, space.blueprint.kernels["rows"], space.target)
     calls = [{"traits": TRAITS, "winners": [{"sizes": {"n": n}, "instance": i} for n, i in winners.items()]}]
-    kernel = {"operator": "rows", "source": source_hash(blueprint, blueprint.kernels["rows"]), "calls": calls}
+    kernel = {"operator": "rows", "source": source, "calls": calls}
     return TuningTable.model_validate({"version": 1, "target": target, "kernels": {"rows": kernel | keys}})
 
 

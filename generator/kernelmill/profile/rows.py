@@ -46,7 +46,7 @@ def _rounded(value: float) -> float:
 class Rows:
     def __init__(self, problems: Problems, instances: dict[str, Instance], init: str) -> None:
         operator, target = problems.operator, problems.target
-        self._operator, self._instances = operator, instances
+        self._operator, self._instances, self._target = operator, instances, target.name
         self._common = {"version": VERSION, "operator": operator.name, "init": init}
         self._common |= {"target": target.name, "emulated": target.emulated}
         with (operator.library.folder / "manifest.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -77,7 +77,8 @@ class Rows:
 
     def _instance(self, job: Job, run: Run) -> dict[str, Any]:
         instance, built = self._instances[run.instance], self._manifest[run.instance]
-        source = self._operator.library.snapshot.source_hash(self._operator.name, instance.kernel.name)
+        snapshot = self._operator.library.snapshot
+        source = snapshot.source_hash(self._operator.name, instance.kernel.name, self._target)
         code = " ".join([source, *(self._manifest[name]["code_hash"] for name in run.instances)])
         return {
             **{axis_column(axis): value for axis, value in instance.axes.items()},

@@ -90,7 +90,12 @@ def snapshot_files(space: Space) -> dict[str, bytes]:
         "version": VERSION,
         "targets": [target.name for target in space.targets],
         "only": space.only,
-        "sources": {op: {n: source_hash(b, k) for n, k in b.kernels.items()} for op, b in blueprints.items()},
+        "sources": {
+            f"{name} {kernel.name} {target.name}": source_hash(blueprint, kernel, target)
+            for name, blueprint in blueprints.items()
+            for kernel in blueprint.kernels.values()
+            for target in space.targets
+        },
         "objects": objects,
     }
     files = {f"{FOLDER}/library.json": _dump(library)}
@@ -121,7 +126,7 @@ class Snapshot:
         self.blueprints = {name: self._moved(o.blueprint) for name, o in self.config.operators.items()}
         known = next(iter(self.blueprints.values())).targets
         self.targets: dict[str, Target] = {name: known[name] for name in library["targets"]}
-        self._sources: dict[str, dict[str, str]] = library["sources"]
+        self._sources: dict[str, str] = library["sources"]
         self.operator_space = cache(self._operator_space)
 
     def _moved(self, blueprint: Blueprint) -> Blueprint:
@@ -129,8 +134,8 @@ class Snapshot:
             return replace(blueprint, python=self.folder / folder / blueprint.python.name)
         return blueprint
 
-    def source_hash(self, operator: str, kernel: str) -> str:
-        return self._sources[operator][kernel]
+    def source_hash(self, operator: str, kernel: str, target: str) -> str:
+        return self._sources[f"{operator} {kernel} {target}"]
 
     def _operator_space(self, operator: str, target: str) -> OperatorSpace:
         from kernelmill.space.instances import instance_maker

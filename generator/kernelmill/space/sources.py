@@ -7,25 +7,39 @@ from itertools import product
 from pathlib import Path
 
 from kernelmill import paths
-from kernelmill.blueprint.model import Blueprint, Kernel
+from kernelmill.blueprint.model import Blueprint, Kernel, Target
 from kernelmill.errors import spell
 
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
-
-
-def _headers(kernel: Kernel) -> list[str]:
-    axes = [axis for axis in kernel.axes if f"{{{axis.name}}}" in kernel.header]
-    return [
-        kernel.header.format_map({axis.name: spell(value) for axis, value in zip(axes, values, strict=True)})
-        for values in product(*(axis.values for axis in axes))
-    ]
+_COMMENT_OR_TOKEN = re.compile(rb'//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*"|\w+|[^\s\\])', re.DOTALL)
 
 
 @cache
-def source_hash(blueprint: Blueprint, kernel: Kernel) -> str:
-    """Covers the kernel's headers and all that they include, wherever the files lie."""
-    roots = [paths.INCLUDE, *blueprint.include_dirs]
-    pending = [(name, paths.INCLUDE) for name in _headers(kernel)]
+def _code(text: bytes) -> bytes:
+    """Without what a formatter or a new comment changes: spacing, comments and the order of includes."""
+    return b" ".join(filter(None, _COMMENT_OR_TOKEN.findall(_INCLUDE.sub(b"", text))))
+
+
+def _headers(blueprint: Blueprint, kernel: Kernel, target: Target) -> list[str]:
+    axes = [axis for axis in kernel.axes if f"{{{axis.name}}}" in kernel.header]
+    foreign = {name for other in blueprint.targets.values() for name in other.pipelines} - {*target.pipelines}
+    return [
+        kernel.header.format_map({axis.name: spell(value) for axis, value in zip(axes, values, strict=True)})
+        for values in product(*(axis.values for axis in axes))
+        if foreign.isdisjoint(values)
+    ]
+
+
+def _foreign_folders(blueprint: Blueprint, target: Target) -> tuple[str, ...]:
+    names = {other.vendor for other in blueprint.targets.values() if other.vendor != target.vendor}
+    return tuple(f"kernelmill/arch/{name}/" for name in (names if target.emulated else (*names, "emu")))
+
+
+@cache
+def source_hash(blueprint: Blueprint, kernel: Kernel, target: Target) -> str:
+    """Covers the kernel's headers and all that they include for this target, wherever the files lie."""
+    roots, foreign = [paths.INCLUDE, *blueprint.include_dirs], _foreign_folders(blueprint, target)
+    pending = [(name, paths.INCLUDE) for name in _headers(blueprint, kernel, target)]
     digests: dict[Path, bytes] = {}
     if function := kernel.host_function:
         roots += function.include_dirs
@@ -34,9 +48,9 @@ def source_hash(blueprint: Blueprint, kernel: Kernel) -> str:
     while pending:
         name, folder = pending.pop()
         path = next((root / name for root in (folder, *roots) if (root / name).is_file()), None)
-        if path and (path := path.resolve()) not in digests:
-            text = path.read_bytes().replace(b"\r\n", b"\n")
-            digests[path] = hashlib.sha256(text).digest()
+        if path and not name.startswith(foreign) and (path := path.resolve()) not in digests:
+            text = path.read_bytes()
+            digests[path] = hashlib.sha256(_code(text)).digest()
             pending += [(found.decode(errors="replace"), path.parent) for found in _INCLUDE.findall(text)]
     # The letter keeps YAML and spreadsheets from reading the digits as a number.
     return "s" + hashlib.sha256(b"".join(sorted(digests.values()))).hexdigest()[:15]

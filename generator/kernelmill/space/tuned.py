@@ -41,7 +41,7 @@ class Tuning:
         if not (kernel := self._blueprint.kernels.get(name)):
             self.warnings.append(f"{document.at()}: kernel {name} is gone; its winners are ignored")
             return
-        if tuned.source != source_hash(self._blueprint, kernel):
+        if tuned.source != source_hash(self._blueprint, kernel, self._target):
             cause = f"{name} was measured on other source; its winners are still used, but tune it again"
             self.warnings.append(f"{document.at('source')}: {cause}")
         for index, calls in enumerate(tuned.calls):
