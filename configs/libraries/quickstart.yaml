@@ -15,6 +15,6 @@ operators:
     smallest: {keep: [vector]}
   gemm:
     traits: {dtype: [fp16, bf16], a_layout: row}
-    smallest: true
+    smallest: {keep: [pipeline]}
   contraction:
-    smallest: true
+    smallest: {keep: [pipeline]}

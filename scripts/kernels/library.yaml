@@ -16,3 +16,9 @@ operators:
     traits: {<<: *attention, deterministic: false}
   add_rmsnorm2d_rdquant:
     traits: {dtype: bf16, quant: int8, save_x: true}
+  gemm:
+    traits: {dtype: bf16, a_layout: row, b_layout: col, unaligned: false}
+    where: pipeline == 'wgmma' or not (pad_n or pad_k)
+  contraction:
+    traits: {dtype: bf16, unaligned: false}
+    where: pipeline == 'wgmma' or not (pad_n or pad_k or pad_o)

@@ -24,16 +24,17 @@ def command(*words):
 
 
 @pytest.mark.parametrize("target", GPUS)
-def test_full_serves_every_call_of_attention_and_the_norm(target):
-    operators = ["fmha_fwd", "fmha_bwd", "add_rmsnorm2d_rdquant"]
-    space = space_of("full", target, f"operator in {operators}")
-    for name in operators:
-        table = build_table(space.operators[name, target])
+def test_full_serves_every_call_whose_types_the_target_multiplies(target):
+    has_fp8 = any("fp8" in types for types in load_targets()[target].instructions.values())
+    for operator in space_of("full", target).operators.values():
+        table = build_table(operator)
         service = Service(table, classes_for([table]))
-        missed = {
-            key: left for key, bits in enumerate(service.served()) if (left := service.existing[key] & ~bits)
-        }
-        assert not missed, service.example(*missed.popitem())
+        missed = [
+            service.example(key, left)
+            for key, bits in enumerate(service.served())
+            if (left := service.existing[key] & ~bits)
+        ]
+        assert [call for call in missed if has_fp8 or call.traits["dtype"] in ("fp16", "bf16")] == []
 
 
 def test_full_has_every_trait_combination_of_the_backward():
