@@ -14,7 +14,7 @@ PORTABLE = "ops/fmha_fwd/portable.h"
 @pytest.mark.parametrize(
     ("header", "old", "new", "stale"),
     [
-        (PORTABLE, "namespace", "// a remark\r\n  /* and\nanother */ namespace", set()),
+        (PORTABLE, "#pragma once", "// a remark\r\n  /* and\nanother */ #pragma once", set()),
         (PORTABLE, ";\n", " ;\r\n\r\n", set()),
         (PORTABLE, "constexpr", "const", {"sm_80", "sm_90a", "gfx942"}),
         (PORTABLE, "#pragma once", '#pragma once\n#define WHY "// text"', {"sm_80", "sm_90a", "gfx942"}),

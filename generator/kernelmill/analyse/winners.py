@@ -52,6 +52,8 @@ def _at_point(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def winning_rows(picked: pd.DataFrame) -> pd.DataFrame:
-    """One row for each point: a line of the table."""
+    """The table's lines: one for each point, or one for all where they have the same choices."""
     won = picked[picked["won"]].sort_values(["sizes", "instance"])
-    return won.drop_duplicates(["kernel", "traits", "point"])
+    lines = won.drop_duplicates(["kernel", "traits", "point"])
+    varied = lines.groupby(["kernel", "traits"])["choices"].transform("nunique") > 1
+    return lines[varied | ~lines.duplicated(["kernel", "traits"])]
