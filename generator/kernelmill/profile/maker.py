@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from kernelmill.blueprint.model import Blueprint, Target
@@ -15,7 +16,14 @@ from kernelmill.library.memory import aligned_array, dense_strides
 from kernelmill.profile.checks import Sampler
 
 # A large tensor repeats this many random values. It is prime, so no two nearby rows are equal.
-_PERIOD = 262_147
+PERIOD = 262_147
+
+
+def span_of(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """The bytes from an array's first element to past its last. No stride may be negative."""
+    last = sum((n - 1) * step for n, step in zip(array.shape, array.strides, strict=True))
+    first = np.atleast_1d(array)[(slice(1),) * max(array.ndim, 1)].reshape(-1).view(np.uint8)
+    return as_strided(first, (last + array.itemsize if array.size else 0,), (1,))
 
 
 class Maker:
@@ -44,8 +52,8 @@ class Maker:
         """Values of about unit size, as -init says. `order` lists the dimensions, outermost first."""
         array = self._allocate(shape, element, order)
         if not self.blank and array.size:
-            flat = array.transpose(order).reshape(-1).view(np.uint8)
-            period = self._values(min(array.size, _PERIOD)).astype(array.dtype).view(np.uint8)
+            flat = span_of(array)
+            period = self._values(min(array.size, PERIOD)).astype(array.dtype).view(np.uint8)
             whole = len(flat) - len(flat) % len(period)
             flat[:whole].reshape(-1, len(period))[:] = period
             flat[whole:] = period[: len(flat) - whole]
