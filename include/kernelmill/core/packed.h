@@ -43,7 +43,13 @@ KM_DEVICE Packed<T, N> load(const T* address) {
 
 template <class T, int N>
 KM_DEVICE void store(T* address, const Packed<T, N>& values) {
-  *reinterpret_cast<Packed<T, N>*>(address) = values;
+  if constexpr (kIsNvidia && sizeof(values) == 16) {
+    // nvcc splits some stores of a struct into words, but never that of an integer.
+    typedef unsigned __int128 __attribute__((may_alias)) Whole;
+    *reinterpret_cast<Whole*>(address) = bit_cast<unsigned __int128>(values);
+  } else {
+    *reinterpret_cast<Packed<T, N>*>(address) = values;
+  }
 }
 
 template <class T>
