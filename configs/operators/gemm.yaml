@@ -57,22 +57,25 @@ kernels:
         values:
           16x32x256: {m: 16, n: 32, k: 256}
           16x64x128: {m: 16, n: 64, k: 128}
+          32x32x256: {m: 32, n: 32, k: 256}
           32x128x64: {m: 32, n: 128, k: 64}
           64x64x64: {m: 64, n: 64, k: 64}
           64x128x64: {m: 64, n: 128, k: 64}
           128x128x32: {m: 128, n: 128, k: 32}
           128x128x64: {m: 128, n: 128, k: 64}
+          128x192x64: {m: 128, n: 192, k: 64}
           128x256x64: {m: 128, n: 256, k: 64}
           256x128x64: {m: 256, n: 128, k: 64}
-      stages: {values: [2, 3, 4, 6], label: "s{}"}
+      stages: {values: [2, 3, 4, 6, 8], label: "s{}"}
       cluster: {when: "pipeline == 'wgmma'", values: [1, 2], label: "c{}"}
       warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
       warp_gemm: {when: "pipeline == 'portable'", from: warp_gemms, a: dtype.a, b: dtype.b}
       split_k: {when: "pipeline == 'portable'", values: [1, 2, 4], label: {1: "", 2: split2, 4: split4}}
     let:
       element_bytes: 2 if dtype.a in ['fp16', 'bf16'] else 1
-      a_bytes: tile.m * tile.k * element_bytes + 16 * (tile.m if a_layout == 'row' else tile.k)
-      b_bytes: tile.n * tile.k * element_bytes + 16 * (tile.n if b_layout == 'col' else tile.k)
+      row_padding: 0 if target.vendor == 'nvidia' else 16
+      a_bytes: tile.m * tile.k * element_bytes + row_padding * (tile.m if a_layout == 'row' else tile.k)
+      b_bytes: tile.n * tile.k * element_bytes + row_padding * (tile.n if b_layout == 'col' else tile.k)
       lds: max(stages * (a_bytes + b_bytes), 2 * tile.m * (tile.n + 8) + 16)
       accumulators: tile.m * tile.n // (warps * target.wave_size)
     rules:
@@ -82,6 +85,9 @@ kernels:
       warps_share_the_tile:
         require: tile.m >= warp_gemm.m and tile.n >= warp_gemm.n and tile.m * tile.n >= warps * warp_gemm.m * warp_gemm.n
         because: each warp takes at least one whole warp GEMM
+      portable_tile:
+        require: pipeline != 'portable' or 256 % tile.n == 0
+        because: the portable pipeline's tile is a power of two of warp GEMMs each way
       two_steps:
         require: tile.k >= 2 * warp_gemm.k
         because: a warp reads one step's fragments while it multiplies another's
@@ -119,9 +125,11 @@ kernels:
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: m <= 64
         use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
-      - {prefer: outputs >= 3145728, use: {pipeline: wgmma, tile: 128x256x64, stages: 4, cluster: 2}}
-      - {prefer: outputs >= 1310720, use: {pipeline: wgmma, tile: 128x128x64, stages: 6, cluster: 1}}
-      - use: {pipeline: wgmma, tile: 64x128x64, stages: 6, cluster: 1}
+      - prefer: outputs >= 1310720 and m >= 129 and n >= 129
+        use: {pipeline: wgmma, tile: 128x256x64, stages: 4, cluster: 2}
+      - prefer: outputs >= 1310720 and m >= 65
+        use: {pipeline: wgmma, tile: 128x128x64, stages: 6, cluster: 1}
+      - use: {pipeline: wgmma, tile: 64x128x64, stages: 8, cluster: 1}
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: outputs >= 2097152
         use: {pipeline: portable, tile: 128x256x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}

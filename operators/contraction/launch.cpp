@@ -77,7 +77,8 @@ Status launch_wgmma(const Problem& problem, const Device& device, const Contract
   KM_TRY(mapped(problem.b0, problem.n, problem.k).encode(launcher, params.b0, tile.n / instance.cluster));
   KM_TRY(mapped(problem.b1, problem.o, problem.n).encode(launcher, params.b1, tile.o / instance.cluster));
   KM_TRY(mapped(problem.c, problem.m, problem.o).encode(launcher, params.c, 16));
-  return launcher.launch(instance, {persistent_blocks(device, params.tiles, instance.cluster)}, params);
+  const int64_t clusters = min(params.tiles, resident_clusters(device, instance.cluster));
+  return launcher.launch(instance, {clusters * instance.cluster}, params);
 }
 
 }  // namespace

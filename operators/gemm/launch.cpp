@@ -76,18 +76,21 @@ Status launch_portable(const Problem& problem, const GemmInstance& instance, Lau
 
 Status launch_wgmma(const Problem& problem, const Device& device, const GemmInstance& instance,
                     Launcher& launcher) {
-  TmaParams params{{}, {}, {}, problem, tile_grid(problem, instance, instance.cluster), 0};
+  TmaParams params{{}, {}, {}, problem, tile_grid(problem, instance, instance.cluster), 0, 0};
   const int64_t tiles = count_tiles(problem, params.grid);
   KM_TRY(check_range("the number of C's tiles", tiles, 0, INT32_MAX));
-  params.tiles = tiles;
   const auto& tile = instance.tile;
+  const int64_t clusters = resident_clusters(device, instance.cluster), parts = parts_of_tile(tile.n);
+  const int64_t last_round = tiles % clusters, in_parts = last_round * parts <= clusters ? last_round : 0;
+  params.whole_tiles = tiles - in_parts;
+  params.jobs = params.whole_tiles + in_parts * parts;
   const bool a_strided = instance.a_layout == ALayout::col, b_strided = instance.b_layout == BLayout::row;
   KM_TRY(mapped(problem.a, problem.m, problem.k, a_strided)
              .encode(launcher, params.a, a_strided ? tile.k : tile.m));
   KM_TRY(mapped(problem.b, problem.n, problem.k, b_strided)
-             .encode(launcher, params.b, (b_strided ? tile.k : tile.n) / instance.cluster));
+             .encode(launcher, params.b, (b_strided ? tile.k : tile.n / parts) / instance.cluster));
   KM_TRY(mapped(problem.c, problem.m, problem.n, false).encode(launcher, params.c, 16));
-  return launcher.launch(instance, {persistent_blocks(device, tiles, instance.cluster)}, params);
+  return launcher.launch(instance, {min(params.jobs, clusters) * instance.cluster}, params);
 }
 
 }  // namespace

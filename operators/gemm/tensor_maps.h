@@ -40,9 +40,9 @@ struct MappedMatrix {
   uint64_t used_row_stride() const { return rows > 1 ? row_stride : 0; }
 };
 
-// A persistent kernel's blocks: whole clusters, each with a tile to start on.
-inline int64_t persistent_blocks(const Device& device, int64_t tiles, int cluster) {
-  return min(tiles, max(1, device.compute_units / cluster)) * cluster;
+// Of a persistent kernel, whose every block fills a compute unit.
+inline int64_t resident_clusters(const Device& device, int blocks_in_each) {
+  return max(1, device.compute_units / blocks_in_each);
 }
 
 }  // namespace km::host

@@ -14,7 +14,7 @@ TENSORS = {"a": "gmk", "b0": "gnk", "b1": "gon", "c": "gmo"}
 
 @dataclass(frozen=True)
 class Contraction:
-    """Each tensor named in `permuted` has its dimensions in a random order, and those in `scrambled` its last too."""
+    """Tensors in `permuted` have a random order but for the last dimension. `scrambled` moves that too."""
 
     g: tuple
     m: tuple
@@ -81,6 +81,10 @@ EDGES = [
 CHOICES = [packed(1, 100, 136, 56, 72).case("choices", every_choice=True)]
 LARGE = [
     packed(4, 2048, 2048, size, size, "bf16").case(f"large-{size}", every_row=False) for size in (64, 128)
+] + [
+    # A persistent block takes several tiles, of one step along N or of a few.
+    packed(150, 264, n, 72, 136).case(f"many-tiles-n{n}", every_row=False)
+    for n in (8, 264)
 ]
 
 

@@ -9,6 +9,8 @@ import pytest
 from operators.harness import AMD, GPU, NVIDIA, Case, on
 from operators.pairwise import pairwise
 
+import kernelmill
+
 WMMA = "emu-gfx1100"
 OPERANDS = {"fp8_bf8": ("fp8", "bf8"), "bf8_fp8": ("bf8", "fp8")}
 
@@ -43,7 +45,7 @@ class Gemm:
 def drawn(number, shape, pads, **traits):
     """`shape` steers dispatch to one of the defaults. Only the GPU has time for a large one."""
     draw = random.Random(number)
-    m, n, k = {"skinny": (16, 64, 512), "small": (128, 128, 320), "large": (1536, 1536, 448)}[shape]
+    m, n, k = {"skinny": (16, 64, 512), "small": (128, 128, 320), "large": (2048, 1792, 448)}[shape]
     step = 1 if traits["layout"] == "any" else 16
 
     def padded(name, size):
@@ -77,6 +79,8 @@ EDGES = [
     Gemm(3, 5, 7, a_batch=(2, 1, 2, 1, 1, 1, 1, 1, 1, 2), b_batch=(3, 1, 1, 1, 1, 1, 1, 1, 2)).case(
         "batch-rank-10"
     ),
+    Gemm(72, 24, 40, a_batch=(2, 1, 3), b_batch=(2, 1)).case("three-batch-dimensions"),
+    Gemm(72, 8, 8, a_batch=(2, 1, 2, 1), b_batch=(2, 1, 2)).case("four-batch-dimensions"),
     Gemm(17 * 128 + 8, 136, 8).case("short-last-band"),
     Gemm(72, 24, 40).case("compact", config="compact", only="dtype == 'fp16'"),
 ]
@@ -87,7 +91,8 @@ CHOICES = [
 LARGE = [
     Gemm(4096, 4096, 4096, "bf16", layout="dense").case("square", every_row=False),
     Gemm(16, 4096, 4096, "bf16", layout="dense").case("skinny"),
-    Gemm(8, 8, 16, a_batch=(70_000,), layout="dense").case("many-matrices"),
+    # A persistent block takes several tiles, with fewer steps along K than a tile has slabs to write.
+    *(Gemm(4232, 2056, k).case(f"many-tiles-k{k}", every_row=False) for k in (8, 136)),
 ]
 
 
@@ -102,11 +107,20 @@ def test_every_pair_of_trait_values(bench, case):
     bench.verify(case)
 
 
-@pytest.mark.parametrize(("target", "case"), on(EDGES, AMD, GPU) + on(EDGES[:2], NVIDIA) + on(LARGE[:2], GPU))
+@pytest.mark.parametrize(("target", "case"), on(EDGES, AMD, GPU) + on(EDGES[:2], NVIDIA) + on(LARGE, GPU))
 def test_edges(bench, case):
     bench.verify(case)
 
 
-@pytest.mark.parametrize(("target", "case"), on(CHOICES, AMD, GPU) + on(CHOICES[:1], NVIDIA))
+@pytest.mark.parametrize(
+    ("target", "case"), on(CHOICES, AMD, GPU) + on(CHOICES[:1], NVIDIA, "emu-gfx950", "emu-gfx1201")
+)
 def test_every_value_of_every_choice(bench, case):
     bench.verify(case)
+
+
+def test_unpadded_instances_decline_k_4097_naming_the_guard(build_library):
+    only = "operator == 'gemm' and dtype == 'fp16' and a_layout == 'row' and b_layout == 'row'"
+    library = kernelmill.load(build_library("full", AMD, f"{only} and not (pad_m or pad_n or pad_k)"))
+    with pytest.raises(kernelmill.NoInstanceError, match=r"k % \d+ == 0"):
+        library.gemm(np.ones((256, 4097), np.float16), np.ones((4097, 256), np.float16))

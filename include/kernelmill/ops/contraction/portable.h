@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernelmill/core/kernel.h"
+#include "kernelmill/core/staged_tile.h"
 #include "kernelmill/core/stages.h"
 #include "kernelmill/ops/contraction/access.h"
 #include "kernelmill/warp/product.h"
@@ -29,9 +30,9 @@ struct Kernel {
   using First = WarpProduct<Gemm, kWarpRows, kSlice>;
   using Second = WarpProduct<Gemm, kWarpRows, kO>;
 
-  using ATile = SharedTile<T, kM, kK>;
-  using B0Tile = SharedTile<T, kN, kK>;
-  using B1Tile = SharedTile<T, kO, kN>;
+  using ATile = StagedTile<T, kM, kK>;
+  using B0Tile = StagedTile<T, kN, kK>;
+  using B1Tile = StagedTile<T, kO, kN>;
   using CTile = SharedTile<typename Roles::c, kM, kO>;
 
   template <class Storage, class Shared, bool PadRows, bool PadCols>

@@ -34,12 +34,15 @@ struct Params {
   Partials partials;
 };
 
-// A tile here is a cluster's.
+// How many parts of whole slabs a wgmma tile has, side by side.
+constexpr int parts_of_tile(int cols) { return cols % 128 == 0 ? 2 : 1; }
+
+// A tile here is a cluster's. Those of a last round that would leave most clusters idle go in parts.
 struct TmaParams {
   TensorMap a, b, c;
   Problem problem;
   TileGrid grid;
-  u32 tiles;
+  u32 whole_tiles, jobs;  // a job is a whole tile or, after those, a part of one
 };
 
 }  // namespace km::gemm

@@ -3,6 +3,7 @@
 // deliver() puts one part of the current tile into a free stage, and advance() moves on to the next.
 #pragma once
 
+#include "kernelmill/core/staged_tile.h"
 #include "kernelmill/core/tile_copy.h"
 
 namespace km::gemm {
@@ -77,7 +78,7 @@ class AsyncStream {
 // A or B, seen as [row][k].
 template <class T, int Rows, int K, bool Strided, class Checks, int Threads>
 struct Side {
-  using Stored = If<Strided, SharedTile<T, K, Rows>, SharedTile<T, Rows, K>>;
+  using Stored = If<Strided, StagedTile<T, K, Rows>, StagedTile<T, Rows, K>>;
   using StoredChecks = If<Strided, typename Checks::Transposed, Checks>;
   static constexpr bool kAsync = kHasAsyncCopy && !Checks::kAnyStrides;
   using Stream = If<kAsync, AsyncStream<Stored, Strided, StoredChecks, Threads>,

@@ -41,13 +41,16 @@ struct Kernel {
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kK = Config::tile::k;
   static constexpr int kStages = Config::stages, kCluster = Config::cluster, kGroups = kM / 64;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
+  static constexpr int kParts = parts_of_tile(kN), kPartCols = kN / kParts;
+  static_assert(kK == 64, "B's parts make one operand only if each is one slab deep");
 
   using Cluster = hopper::Cluster<kCluster>;
   using Cursor = hopper::Cursor<kStages>;
+  using Writer = hopper::RowWriter<typename Roles::c, kN>;
 
   struct Stage {
     MappedSide<typename Roles::a, kM, kK, Config::a_layout::col> a;
-    MappedSide<typename Roles::b, kN, kK, Config::b_layout::row> b;
+    MappedSide<typename Roles::b, kPartCols, kK, Config::b_layout::row> b[kParts];
   };
 
   struct Shared {
@@ -56,59 +59,80 @@ struct Kernel {
     hopper::Ring<kStages> ring;
   };
 
-  KM_DEVICE static int first_row(const TilePlace& place) {
-    return (place.row * kCluster + Cluster::rank()) * kM;
+  // Where this block's share of a job starts in C.
+  struct Corner {
+    int entry, row, col;
+  };
+
+  KM_DEVICE static Corner corner_of(const Params& params, u32 job) {
+    const u32 part = job < params.whole_tiles ? 0 : job - params.whole_tiles;
+    const TilePlace place = place_tile(params.grid, job - part + part / kParts);
+    return {place.entry, (place.row * kCluster + Cluster::rank()) * kM,
+            place.col * kN + int(part % kParts) * kPartCols};
   }
 
   KM_DEVICE static void produce(const Params& params, Shared& shared) {
     const Problem& problem = params.problem;
     Cursor at;
-    for (u32 index = Cluster::index(); index < params.tiles; index += Cluster::count()) {
-      const TilePlace place = place_tile(params.grid, index);
-      hopper::Coordinates a = box_of(problem.a.batch, place.entry, first_row(place), 0);
-      hopper::Coordinates b = box_of(problem.b.batch, place.entry, place.col * kN, 0);
+    for (u32 job = Cluster::index(); job < params.jobs; job += Cluster::count()) {
+      const Corner corner = corner_of(params, job);
+      const int parts = job < params.whole_tiles ? kParts : 1;
+      hopper::Coordinates a = box_of(problem.a.batch, corner.entry, corner.row, 0);
+      hopper::Coordinates b = box_of(problem.b.batch, corner.entry, corner.col, 0);
       KM_NO_UNROLL
       for (; a.col < problem.k; a.col += kK, b.col += kK, at.advance()) {
-        hopper::Barrier& barrier = shared.ring.acquire(at, sizeof(Stage));
-        shared.stages[at.stage].a.load(params.a, a, barrier);
-        shared.stages[at.stage].b.template load<kCluster>(params.b, b, barrier, Cluster::rank());
+        Stage& stage = shared.stages[at.stage];
+        hopper::Barrier& barrier = shared.ring.acquire(at, sizeof(stage.a) + parts * sizeof(stage.b[0]));
+        stage.a.load(params.a, a, barrier);
+        KM_UNROLL
+        for (int part = 0; part < kParts; ++part) {
+          b.row = corner.col + part * kPartCols;
+          if (part < parts) stage.b[part].template load<kCluster>(params.b, b, barrier, Cluster::rank());
+        }
       }
     }
     Cluster::outlast_releases(shared.ring, at);
   }
 
-  KM_DEVICE static void consume(const Params& params, Shared& shared, int group) {
+  // Sums a job that is Cols wide, and leaves it with the writer. `warp` counts the consumers'.
+  template <int Cols>
+  KM_DEVICE static void multiply(const Params& params, Shared& shared, u32 job, u32 warp, Cursor& at,
+                                 Writer& writer) {
     using namespace hopper;
-    const Problem& problem = params.problem;
-    const int warp = uniform(warp_id()) - 4;
-    RowWriter<typename Roles::c, kN> writer(params.c, shared.staging[warp]);
-    Accumulator<kN> sum;
-    Cursor at, previous;
-    const auto start_next = [&](bool accumulate) KM_INLINE {
+    Accumulator<Cols> sum;
+    const auto start = [&](bool accumulate) KM_INLINE {
       shared.ring.wait(at);
       const Stage& stage = shared.stages[at.stage];
-      start_product<kK>(sum, stage.a.view().from(group * 64, 0), stage.b.view(), accumulate);
+      start_product<kK>(sum, stage.a.view().from(warp / 4 * 64, 0), stage.b[0].view(), accumulate);
     };
-    for (u32 index = Cluster::index(); index < params.tiles; index += Cluster::count()) {
-      start_next(false);
-      KM_NO_UNROLL
-      for (int k = kK; k < problem.k; k += kK) {
-        previous = at;
-        at.advance();
-        start_next(true);
-        wait_wgmmas<1>();
-        shared.ring.template release<kCluster>(previous);
-        writer.advance();
-      }
-      writer.flush();
-      const TilePlace place = place_tile(params.grid, index);
-      const Coordinates box =
-          box_of(problem.c.batch, place.entry, first_row(place) + warp * 16, place.col * kN);
-      finish_product<0>(sum);
-      shared.ring.template release<kCluster>(at);
+    start(false);
+    KM_NO_UNROLL
+    for (int k = kK; k < params.problem.k; k += kK) {
+      const Cursor previous = at;
       at.advance();
-      writer.hold(sum, box);
+      start(true);
+      wait_wgmmas<1>();
+      shared.ring.template release<kCluster>(previous);
+      writer.advance();
     }
+    writer.flush();
+    const Corner corner = corner_of(params, job);
+    const Coordinates box =
+        box_of(params.problem.c.batch, corner.entry, corner.row + int(warp) * 16, corner.col);
+    finish_product<0>(sum);
+    shared.ring.template release<kCluster>(at);
+    at.advance();
+    writer.hold(sum, box);
+  }
+
+  KM_DEVICE static void consume(const Params& params, Shared& shared) {
+    const int warp = hopper::uniform(warp_id()) - 4;
+    Writer writer(params.c, shared.staging[warp]);
+    Cursor at;
+    u32 job = Cluster::index();
+    for (; job < params.whole_tiles; job += Cluster::count())
+      multiply<kN>(params, shared, job, warp, at, writer);
+    if (job < params.jobs) multiply<kPartCols>(params, shared, job, warp, at, writer);
     writer.finish();
   }
 
@@ -125,7 +149,7 @@ struct Kernel {
         [&] {
           if (lane_id() == 0) produce(params, shared);
         },
-        [&](int group) { consume(params, shared, group); });
+        [&](int) { consume(params, shared); });
   }
 };
 

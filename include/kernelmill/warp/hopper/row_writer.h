@@ -22,10 +22,13 @@ class RowWriter {
   KM_DEVICE RowWriter(const TensorMap& map, RowStaging<T>& staging) : map_(map), staging_(staging) {}
 
   // The previous rows must have been flushed.
-  KM_DEVICE void hold(const Accumulator<Cols>& rows, const Coordinates& at) {
-    held_ = round_to<T>(rows);
+  template <int N>
+  KM_DEVICE void hold(const Accumulator<N>& rows, const Coordinates& at) {
+    const auto rounded = round_to<T>(rows);
+    KM_UNROLL
+    for (int i = 0; i < rounded.kWords; ++i) held_.words[i] = rounded.words[i];
     at_ = at;
-    left_ = Cols / 64;
+    left_ = N / 64;
   }
 
   // Sends the next slab, if any is left.
