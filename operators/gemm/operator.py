@@ -10,7 +10,7 @@ from kernelmill.library import Array, Binder, Binding, View
 from kernelmill.profile import Check, Maker, Option, Problem, Sampler, Work, choice, integer, rounding_error
 
 MOST_BATCH_RANK = 8
-_CHECKED_COLUMNS = 1024  # at a time, which bounds the reference's memory
+_CHECKED_COLUMNS = 64  # in each run that is sampled
 
 
 def bind(call: Binder, a: Array, b: Array, *, c: Array = None) -> Binding:
@@ -99,7 +99,7 @@ def checks(
     for flat in sample.slices(math.prod(batch)):
         entry, rows = np.unravel_index(flat, batch), sample.rows(a.shape[-2])
         left = a[entry][rows].astype(np.float64)
-        for first in range(0, n, _CHECKED_COLUMNS):
+        for first in _CHECKED_COLUMNS * sample.rows(-(-n // _CHECKED_COLUMNS)):
             right = b[entry][:, first : first + _CHECKED_COLUMNS].astype(np.float64)
             exact = left @ right
             # Matrix units may truncate as they accumulate, so float32's error grows with the sum's length.

@@ -52,6 +52,11 @@ def test_the_tables_give_the_best_the_loss_the_choices_and_the_losers(report):
     } <= set(lines(out))
 
 
+def test_several_operators_get_a_common_verdict(report):
+    out = report([*rows_of(TIMES), *rows_of({64: TIMES[64]}, operator="other")]).out
+    assert "All 2 operators on sm_90a (GPU 1). On 3 problems, dispatch reaches 63.0%" in out
+
+
 def test_an_incorrect_instance_is_never_the_best(report):
     out = report([*rows_of(TIMES), row(4096, "b", None, status="incorrect")]).out
     assert "n=1024 4 256 2048 50.0% op_fp16_c" in lines(out)

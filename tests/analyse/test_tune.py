@@ -83,7 +83,7 @@ def test_any_leaves_a_trait_out(tune):
         return [calls["traits"] for calls in yaml.safe_load(table)["kernels"]["op"]["calls"]]
 
     assert traits() == [{"dtype": "bf16"}, {"dtype": "fp16"}]
-    assert traits("--any=dtype") == [{}]
+    assert traits("--any=dtype") == traits("--any=op.dtype") == [{}]
 
 
 def test_a_budget_keeps_what_loses_the_least_and_says_how_much(tune):

@@ -13,6 +13,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from kernelmill.library.calls import PreparedCall
+from kernelmill.library.device import DeviceMemory
+from kernelmill.profile.describe import open_problems
+from kernelmill.profile.measure import Bench
+from kernelmill.profile.reference import make_reference
 from kernelmill.profile.rows import COLUMNS
 
 
@@ -60,14 +65,12 @@ def test_each_faulty_instance_costs_its_own_row_and_gets_no_time(profile):
 
 
 def test_an_instance_that_ruins_the_inputs_does_not_fail_the_next(twice):
-    from kernelmill.library.device import DeviceMemory
-    from kernelmill.profile.describe import open_problems
-    from kernelmill.profile.measure import Bench, Reference
 
     problems = open_problems(twice, "twice", None)
     (problem,), settings = problems.read([])
     memory = DeviceMemory(problems.operator.library.native, problems.target)
-    bench = Bench(Reference(problems.operator, problems.target, settings, problem, None), memory)
+    reference = make_reference(problems.operator, problems.target, settings, problem, None)
+    bench = Bench(problems.operator, memory, settings, reference)
     assert [bench.measure((f"twice_w64_{name}",)).status for name in ("vandal", "good")] == [
         "incorrect",
         "passed",
@@ -177,3 +180,15 @@ def test_a_moved_library_replays_its_own_trace(profile, twice, tmp_path):
     )
     code, _, (row,) = profile("--trace", trace, lib=moved)
     assert (code, row["problem"], row["instance"]) == (0, "m=7 n=70 gain=1.0", "twice_w4096_good")
+
+
+def test_cutoff_stops_repeating_what_is_far_behind(twice, monkeypatch):
+    problems = open_problems(twice, "twice", None)
+    (problem,), settings = problems.read(["-repeat=7", "-cutoff=25"])
+    reference = make_reference(problems.operator, problems.target, settings, problem, None)
+    memory = DeviceMemory(problems.operator.library.native, problems.target)
+    bench, repeats = Bench(problems.operator, memory, settings, reference), []
+    for ms in (2.0, 1.0, 1.2, 1.3):
+        monkeypatch.setattr(PreparedCall, "time", lambda _, names, warmup, count, *rest, ms=ms: [ms] * count)
+        repeats.append(len(bench.measure(("twice_w64_good",)).times))
+    assert repeats == [7, 7, 7, 2]

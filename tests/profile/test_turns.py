@@ -1,12 +1,11 @@
-"""Several processes on one device."""
+"""Helper processes, and turns on a device."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
-from types import SimpleNamespace
 
 import pytest
 
 from kernelmill.build.machine import Capacity
-from kernelmill.profile import Work, turns
+from kernelmill.profile import Work, devices, turns
 from kernelmill.profile.child import Setup
 from kernelmill.profile.describe import open_problems
 from kernelmill.profile.devices import local_pool
@@ -22,7 +21,7 @@ def test_nothing_is_measured_during_anothers_turn_and_a_crash_gives_the_turn_bac
     planner = Planner(problems, Choosing(include=["w64_crash", "w64_good"]))
     jobs = [planner.job(problem) for problem in found]
     as_on_a_gpu = Setup(twice, "twice", problems.target.name, settings, timeout=60, emulated=False)
-    with local_pool(as_on_a_gpu, [0], required=True, each=2) as pool, ThreadPoolExecutor() as threads:
+    with local_pool(as_on_a_gpu, [0], required=True, helpers=2) as pool, ThreadPoolExecutor() as threads:
         results = pool.measure(jobs)
         with turns.turn(0, emulated=False):
             first = threads.submit(next, results)
@@ -32,16 +31,9 @@ def test_nothing_is_measured_during_anothers_turn_and_a_crash_gives_the_turn_bac
 
 
 @pytest.mark.parametrize(
-    ("emulated", "devices", "cores", "size", "workers"),
-    [
-        (False, 1, 16, 1e8, 4),
-        (False, 4, 16, 1e8, 2),
-        (False, 1, 16, 2e10, 1),
-        (False, 1, 2, 1e8, 1),
-        (True, 1, 16, 1, 1),
-    ],
+    ("gpus", "cores", "size", "count", "helpers"),
+    [(1, 16, 1e8, 20, 6), (4, 16, 1e8, 20, 8), (1, 16, 2e10, 20, 0), (1, 2, 1e8, 20, 1), (1, 16, 1e8, 1, 0)],
 )
-def test_workers_fit_the_cores_and_the_memory(monkeypatch, emulated, devices, cores, size, workers):
-    monkeypatch.setattr(turns, "capacity", lambda: Capacity(cores, 64 * 10**9))
-    jobs = [Job({}, Work(0, size), None)] * 20
-    assert turns.workers_on_each(devices, SimpleNamespace(emulated=emulated), jobs) == workers
+def test_helpers_fit_the_cores_the_memory_and_the_jobs(monkeypatch, gpus, cores, size, count, helpers):
+    monkeypatch.setattr(devices, "capacity", lambda: Capacity(cores, 64 * 10**9))
+    assert devices.helper_count(gpus, [Job({}, Work(0, size), None)] * count) == helpers

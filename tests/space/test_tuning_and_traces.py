@@ -94,3 +94,8 @@ def test_a_damaged_or_foreign_trace_names_its_line(tmp_path, facts, tail, messag
     trace(tmp_path, facts, tail=tail)
     with pytest.raises(InputError, match="app.trace" + message):
         rows_of(tmp_path, top="traces: app.trace")
+
+
+def test_a_winner_that_where_excludes_is_not_built(tmp_path):
+    (tmp_path / "table.yaml").write_text(tuning_table_text(table_of(tmp_path, {4096: LARGE})))
+    assert pick(rows_of(tmp_path, "where: tile == 'small'", "tuning: table.yaml"), 4096) == SMALL

@@ -29,8 +29,10 @@ def read_cells(path: Path, required: Sequence[str]) -> Cells:
     lines = io.StringIO(path.read_text(encoding="utf-8-sig", errors="replace")).readlines()
     start, separator = _find_header(lines, required, Location(str(path)))
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    rows = {}
     try:
-        rows = {start + reader.line_num: [cell.strip() for cell in row] for row in reader}
+        for row in reader:
+            rows[start + reader.line_num] = [cell.strip() for cell in row]
     except csv.Error as error:
         raise InputError(f"is not valid CSV: {error}", Location(str(path), start + reader.line_num)) from None
     header = rows.pop(first := next(iter(rows)))

@@ -1,6 +1,7 @@
 """The look that all plots share, and their way into a page."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -37,7 +38,8 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def plot_style() -> Iterator[None]:
     """A user's matplotlibrc has no say."""
-    with matplotlib.rc_context():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, in its own fonts
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         yield

@@ -1,5 +1,7 @@
 """The findings as tables."""
 
+from collections.abc import Collection, Iterator, Sequence
+
 from kernelmill.analyse.findings import Findings
 from kernelmill.analyse.tables import Table, counted, figure, percent
 from kernelmill.analyse.timings import geometric_mean
@@ -13,13 +15,23 @@ def statuses(found: Findings) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.items())
 
 
-def dispatch_verdict(found: Findings) -> str:
-    if found.shares.empty:
+def dispatch_verdict(shares: Collection[float]) -> str:
+    if len(shares) == 0:
         return "To see what dispatch loses, profile with --all or --nearest."
+    mean, least = percent(geometric_mean([*shares])), percent(min(shares))
     return (
-        f"On {counted(len(found.shares), 'problem')}, dispatch reaches {percent(geometric_mean(found.shares))} "
-        f"of the best instance by geometric mean, and {percent(found.shares.min())} at worst."
+        f"On {counted(len(shares), 'problem')}, dispatch reaches {mean} of the best instance "
+        f"by geometric mean, and {least} at worst."
     )
+
+
+def device_verdicts(findings: Sequence[Findings]) -> Iterator[str]:
+    """For each device on which several operators had a choice."""
+    for target, device in sorted({(found.target, found.device) for found in findings}):
+        own = [f.shares for f in findings if (f.target, f.device) == (target, device) and len(f.shares)]
+        if len(own) > 1:
+            verdict = dispatch_verdict([share for shares in own for share in shares])
+            yield f"All {len(own)} operators on {target} ({device}). {verdict}"
 
 
 def best_table(found: Findings) -> Table:

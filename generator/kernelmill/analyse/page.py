@@ -58,7 +58,7 @@ def _cards(found: Findings, peaks: plots.Peaks) -> list[Card]:
             "What dispatch loses",
             plots.dispatch_loss(found),
             "Grey is within the noise. A tuning table wins back the rest.",
-            finding_tables.dispatch_verdict(found),
+            finding_tables.dispatch_verdict(found.shares),
         ),
         _card(
             "Roofline",
@@ -75,7 +75,7 @@ def _cards(found: Findings, peaks: plots.Peaks) -> list[Card]:
         _card(
             "How much each choice matters",
             plots.choice_effects(found),
-            "A long line is a choice that matters. A best value short of 100% means that no value suits every problem.",
+            "A long line matters. A best value short of 100% means that no value suits every problem.",
             rivals,
         ),
         _card(
@@ -87,7 +87,7 @@ def _cards(found: Findings, peaks: plots.Peaks) -> list[Card]:
         _card(
             "Instances that never win",
             plots.never_winners(found) if len(found.shares) else None,
-            "To win is to come within the noise of the fastest. Other calls may still need an instance that never does.",
+            "To win is to come within the noise of the fastest. Other calls may still need the losers.",
             rivals,
         ),
     ]

@@ -34,7 +34,8 @@ class Tuned:
 
 def tune(rows: pd.DataFrame, request: TuneRequest) -> Tuned:
     rows = _of_device(_of_target(rows, request.target), request.device)
-    known = {name for traits in set(rows["traits"]) for name, _ in traits}
+    kernels = set(zip(rows["kernel"], rows["traits"], strict=True))
+    known = {each for kernel, traits in kernels for name, _ in traits for each in (name, f"{kernel}.{name}")}
     if strange := sorted(set(request.any_traits) - known):
         raise unknown("keyed trait", strange[0], sorted(known), Location("--any"))
     eligible = candidates(without_traits(rows, request.any_traits))

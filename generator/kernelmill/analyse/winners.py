@@ -10,7 +10,12 @@ from kernelmill.space.dispatch import log_size
 
 
 def without_traits(rows: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
-    return rows.assign(traits=[tuple(pair for pair in own if pair[0] not in names) for own in rows["traits"]])
+    """A name is a trait's, or KERNEL.TRAIT."""
+    traits = [
+        tuple((name, value) for name, value in own if name not in names and f"{kernel}.{name}" not in names)
+        for kernel, own in zip(rows["kernel"], rows["traits"], strict=True)
+    ]
+    return rows.assign(traits=traits)
 
 
 def candidates(rows: pd.DataFrame) -> pd.DataFrame:

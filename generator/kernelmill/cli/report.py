@@ -63,7 +63,7 @@ def command(
         click.secho(printable(f"{found.title}: {finding_tables.statuses(found)}"), bold=True)
         if found.emulated:
             click.echo(finding_tables.EMULATED)
-        click.echo(finding_tables.dispatch_verdict(found))
+        click.echo(finding_tables.dispatch_verdict(found.shares))
         show(finding_tables.best_table(found), _MAX_ROWS)
         for make in (
             finding_tables.choice_table,
@@ -72,6 +72,8 @@ def command(
         ):
             show(make(found), _MAX_MINOR_ROWS)
         click.echo()
+    for verdict in finding_tables.device_verdicts(findings):
+        click.echo(printable(verdict))
     if changes:
         click.echo(changes.verdict)
         show(changes.table, _MAX_ROWS)

@@ -36,7 +36,11 @@ def _check_replaceable(path: Path, target: str) -> None:
 )
 @click.option("--budget", type=click.IntRange(1), metavar="N", help="Keep the N that lose the least time.")
 @click.option(
-    "--any", "any_traits", multiple=True, metavar="TRAIT", help="Winners hold for every value of this trait."
+    "--any",
+    "any_traits",
+    multiple=True,
+    metavar="[KERNEL.]TRAIT",
+    help="Winners hold for every value of this trait; repeatable.",
 )
 @click.option("--target", metavar="T", help="Whose rows to use, when there are several targets'.")
 @click.option("--device", metavar="NAME", help="Whose rows to use, when there are several devices'.")

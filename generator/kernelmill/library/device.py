@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kernelmill.blueprint.model import Target
 from kernelmill.errors import InputError
 from kernelmill.library.elements import numpy_types
-from kernelmill.library.memory import ALIGNMENT, Array, Memory, NumpyMemory, View
+from kernelmill.library.memory import Array, Memory, View
 from kernelmill.library.native import Native
 
 
@@ -71,16 +70,8 @@ class DeviceMemory(Memory):
             self.fill(array, 0)
         return self.view("", array)
 
-    def mirror(self, host: NDArray[Any], copy: bool = True) -> DeviceArray:
-        """An array with the same strides and alignment and, with `copy`, the same contents."""
-        view = NumpyMemory(self.target).view("an input", host)
-        size, skew = _span(view.shape, view.strides) * host.itemsize, view.pointer % ALIGNMENT
-        array = DeviceArray(self, self._allocate(size + skew) + skew, view.shape, view.strides, view.element)
-        if copy and size:
-            self._copy(self._id, array.pointer, view.pointer, size)
-        return array
-
-    def read(self, destination: int, source: int, size: int) -> None:
+    def copy(self, destination: int, source: int | bytes, size: int) -> None:
+        """Either address may be the host's or the device's."""
         self._copy(self._id, destination, source, size)
 
     def fill(self, array: DeviceArray, byte: int) -> None:

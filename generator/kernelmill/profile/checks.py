@@ -64,11 +64,14 @@ def compare(check: Check, found: NDArray[Any]) -> Deviation:
     """`found` is `output[index]`. An expected infinity must be met exactly, and NaN meets nothing."""
     if found.size == 0:
         return Deviation()
-    found = np.asarray(found, dtype=np.float64)
+    found, tolerance = np.asarray(found, dtype=np.float64), np.asarray(check.tolerance)
     expected = np.broadcast_to(np.asarray(check.expected, dtype=np.float64), found.shape)
     with np.errstate(invalid="ignore", divide="ignore"):
-        errors = np.where(found == expected, 0, np.abs(found - expected))
-        ratios = np.where(errors == 0, 0, errors / np.asarray(check.tolerance))
+        errors = np.abs(found - expected)
+        if np.isfinite(error := float(errors.max())) and (errors <= tolerance).all():
+            return Deviation(float(np.fmax.reduce(errors / tolerance, None, initial=0)), error)
+        errors = np.where(found == expected, 0, errors)
+        ratios = np.where(errors == 0, 0, errors / tolerance)
     worst = np.unravel_index(np.argmax(ratios), found.shape)  # the first NaN, if there is one
     ratio, error = (np.inf if np.isnan(x) else float(x) for x in (ratios[worst], errors.max()))
     if ratio <= 1:

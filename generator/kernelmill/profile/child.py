@@ -1,6 +1,7 @@
 """The process that runs instances, so that one which crashes or hangs takes nothing else with it."""
 
 import os
+import pickle
 import sys
 import threading
 from multiprocessing.connection import Connection
@@ -10,12 +11,13 @@ from typing import NamedTuple
 from kernelmill.errors import KernelmillError
 from kernelmill.library.device import DeviceMemory
 from kernelmill.library.loader import Library
-from kernelmill.profile.measure import Bench, Reference
+from kernelmill.profile.measure import Bench
+from kernelmill.profile.reference import make_reference
 from kernelmill.profile.settings import Settings
 
 
 class Setup(NamedTuple):
-    """The first message. For each problem there follow prepare, upload, measure for each run, and release."""
+    """The first message."""
 
     folder: Path
     operator: str
@@ -29,21 +31,21 @@ class Setup(NamedTuple):
 def serve(connection: Connection) -> None:
     setup: Setup = connection.recv()
     library = Library(setup.folder, setup.target)
-    memory = DeviceMemory(library.native, library.current_target(), setup.ordinal)
-    connection.send(memory.info.name.decode())
-    reference = bench = None
+    operator, target = library.operator(setup.operator), library.current_target()
+    memory = bench = None
     while True:
-        answer = None
+        answer: object = None
         match connection.recv():
-            case ("prepare", problem, work):
-                reference = bench = None  # the last problem's arrays go before the next one's come
-                operator = library.operator(setup.operator)
-                reference = Reference(operator, memory.target, setup.settings, problem, work)
-            case ("upload",) if reference:
-                bench = Bench(reference, memory)
+            case ("reference", problem, work):
+                answer = pickle.dumps(make_reference(operator, target, setup.settings, problem, work))
+            case ("open",):
+                memory = DeviceMemory(library.native, target, setup.ordinal)
+                answer = memory.info.name.decode()
+            case ("upload", reference) if memory:
+                bench = Bench(operator, memory, setup.settings, pickle.loads(reference))
             case ("measure", instances) if bench:
                 answer = bench.measure(instances)
-            case ("release",):
+            case ("release",) if memory:
                 memory.free()
         connection.send(answer)
 

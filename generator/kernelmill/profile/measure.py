@@ -1,22 +1,18 @@
-"""Verifies and times instances on one problem, whose inputs and reference are made once."""
+"""Verifies and times instances on one problem."""
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
-import numpy as np
-
-from kernelmill.blueprint.model import Target
-from kernelmill.library.calls import Operator, PreparedCall
+from kernelmill.library.calls import Operator
 from kernelmill.library.device import DeviceArray, DeviceMemory
-from kernelmill.library.memory import View
-from kernelmill.profile.checks import Check, Deviation, Sampler, worst
-from kernelmill.profile.maker import Maker
-from kernelmill.profile.options import Problem, Work
-from kernelmill.profile.readback import Readback
+from kernelmill.profile.checks import Deviation, worst
+from kernelmill.profile.images import Image, upload
+from kernelmill.profile.reference import Reference, outputs_of
 from kernelmill.profile.settings import Settings
 
 POISON = 0xFF  # NaN, so that an element which an instance leaves alone cannot pass
-_SMALL_PROBLEM = Work(flops=1e9, bytes=8e6)  # up to here every element is checked
 _FLUSH_BYTES = 256 * 2**20
+_TRIAL_REPEATS = 2
 
 
 class Measurement(NamedTuple):
@@ -27,73 +23,51 @@ class Measurement(NamedTuple):
     message: str = ""
 
 
-def _outputs(call: PreparedCall) -> dict[str, Any]:
-    written = {argument.name for argument in call.operator.blueprint.arguments if argument.kind == "output"}
-    return {
-        name: view.array
-        for name, view in call.arguments.items()
-        if name in written and isinstance(view, View)
-    }
-
-
-class Reference:
-    """A problem's inputs, and what its outputs should hold. Making one leaves the device alone."""
-
-    def __init__(
-        self, operator: Operator, target: Target, settings: Settings, problem: Problem, work: Work | None
-    ) -> None:
-        small = work is not None and work.flops <= _SMALL_PROBLEM.flops and work.bytes <= _SMALL_PROBLEM.bytes
-        sample = Sampler(everything=small, seed=settings.seed)
-        self.operator, self.settings = operator, settings
-        self.maker = Maker(operator.blueprint, target, settings.init, settings.seed, sample)
-        self.inputs: dict[str, Any] = operator.module.inputs(problem, self.maker)
-        outputs = _outputs(operator.prepare(**self.inputs))
-        checks: dict[str, list[Check]] = {}
-        if settings.v and hasattr(operator.module, "checks"):
-            types = {name: output.dtype for name, output in outputs.items()}
-            for check in operator.module.checks(self.inputs, types, sample):
-                checks.setdefault(check.output, []).append(check)
-        self.readbacks = {name: Readback(outputs[name], own) for name, own in checks.items()}
-
-
 class Bench:
     """A problem on the device. It takes all of `memory`."""
 
-    def __init__(self, reference: Reference, memory: DeviceMemory) -> None:
-        self._reference, self._memory = reference, memory
+    def __init__(
+        self, operator: Operator, memory: DeviceMemory, settings: Settings, reference: Reference
+    ) -> None:
+        self._operator, self._memory, self._settings, self._reference = operator, memory, settings, reference
+        self._fastest = math.inf
         self._upload()
 
     def measure(self, instances: tuple[str, ...]) -> Measurement:
-        settings, device = self._reference.settings, self._memory.info.name.decode()
+        device = self._memory.info.name.decode()
         if (size := self._call.workspace_size(instances)) > self._workspace.span:
             self._workspace = self._bytes(size)
         deviation = self._verify(instances) if self._reference.readbacks else None
         if deviation and deviation.ratio > 1:
             self._upload()  # it may have written over the inputs too
             return Measurement("incorrect", device, deviation, message=deviation.where)
-        times: list[float] = []
-        if settings.repeat:
-            times = self._call.time(instances, settings.warmup, settings.repeat, self._flush, self._workspace)
+        times = self._times(instances) if self._settings.repeat else []
         return Measurement("passed" if deviation else "not_verified", device, deviation, tuple(times))
 
     def _verify(self, instances: tuple[str, ...]) -> Deviation:
-        outputs = _outputs(self._call)
+        outputs = outputs_of(self._call)
         for array in (*outputs.values(), self._workspace):
             self._memory.fill(array, POISON)
         self._call.run(instances, self._workspace)
         self._memory.synchronize()
         return worst(each.deviation(outputs[name]) for name, each in self._reference.readbacks.items())
 
+    def _times(self, instances: tuple[str, ...]) -> list[float]:
+        settings = self._settings
+        trial = min(_TRIAL_REPEATS, settings.repeat) if settings.cutoff else settings.repeat
+        times = self._call.time(instances, settings.warmup, trial, self._flush, self._workspace)
+        if trial < settings.repeat and min(times) <= (1 + settings.cutoff / 100) * self._fastest:
+            times += self._call.time(instances, 0, settings.repeat - trial, self._flush, self._workspace)
+        self._fastest = min(self._fastest, *times)
+        return times
+
     def _upload(self) -> None:
-        memory, reference = self._memory, self._reference
+        memory, arguments = self._memory, self._reference.arguments
         memory.free()
-        arguments = {
-            name: memory.mirror(value, not reference.maker.is_output(value))
-            if isinstance(value, np.ndarray)
-            else value
-            for name, value in reference.inputs.items()
+        arrays = {
+            name: upload(value, memory) for name, value in arguments.items() if isinstance(value, Image)
         }
-        self._call = reference.operator.prepare(**arguments)
+        self._call = self._operator.prepare(**arguments | arrays)
         self._workspace = self._bytes(0)
         self._flush = None if memory.on_host else self._bytes(max(2 * memory.info.cache_bytes, _FLUSH_BYTES))
 

@@ -17,21 +17,20 @@ class Readback:
         offsets = np.sort(np.concatenate([_offsets(like.shape, like.strides, c.index) for c in checks]))
         pieces = np.split(offsets, np.flatnonzero(np.diff(offsets) > _GAP_BYTES) + 1)
         self._copies = [(int(each[0]), int(each[-1]) + like.itemsize) for each in pieces if len(each)]
-        # Pages that no check names are never touched, so they cost no memory.
-        last = sum(max(n - 1, 0) * step for n, step in zip(like.shape, like.strides, strict=True))
-        self._bytes = np.empty(last + like.itemsize, np.uint8)
-        self._host: NDArray[Any] = np.ndarray(like.shape, like.dtype, self._bytes.data, 0, like.strides)
         self._checks, self._last_copied, self._last_deviation = checks, b"", Deviation()
 
     def deviation(self, output: DeviceArray) -> Deviation:
-        host = self._bytes.ctypes.data
+        host = np.empty(output.span, np.uint8)  # pages that no check names are never touched
+        address = host.ctypes.data
         for start, end in self._copies:
-            output.memory.read(host + start, output.pointer + start, end - start)
+            output.memory.copy(address + start, output.pointer + start, end - start)
         # Instances often agree to the bit, and comparing bytes is far cheaper than comparing numbers.
-        copied = b"".join(self._bytes[start:end].data for start, end in self._copies)
+        copied = b"".join(host[start:end].data for start, end in self._copies)
         if copied != self._last_copied:
+            strides = [step * output.dtype.itemsize for step in output.strides]
+            found: NDArray[Any] = np.ndarray(output.shape, output.dtype, host.data, 0, strides)
             self._last_copied = copied
-            self._last_deviation = worst(compare(check, self._host[check.index]) for check in self._checks)
+            self._last_deviation = worst(compare(check, found[check.index]) for check in self._checks)
         return self._last_deviation
 
 

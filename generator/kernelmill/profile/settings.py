@@ -20,6 +20,12 @@ SETTINGS = (
     Option("seed", integer(0, 2**64 - 1), 11939, "of the inputs"),
     Option("warmup", integer(0, 10**6), 5, "runs before the timed ones; 0 on an emulator"),
     Option("repeat", integer(0, 10**6), 20, "timed runs; 3 on an emulator"),
+    Option(
+        "cutoff",
+        integer(0, 10**6),
+        0,
+        "stop repeating what is this many percent behind the fastest; 0: never",
+    ),
 )
 _EMULATOR_DEFAULTS = {"warmup": 0, "repeat": 3}
 
@@ -32,6 +38,7 @@ class Settings:
     seed: int
     warmup: int
     repeat: int
+    cutoff: int
 
 
 def take_settings(sweep: Sweep, target: Target) -> Settings:

@@ -11,12 +11,11 @@ from kernelmill.library.device import device_count
 from kernelmill.profile import results
 from kernelmill.profile.child import Setup
 from kernelmill.profile.describe import open_problems
-from kernelmill.profile.devices import Pool, local_pool
+from kernelmill.profile.devices import Pool, helper_count, local_pool
 from kernelmill.profile.jobs import Choosing, Job, Planner, Run
 from kernelmill.profile.measure import Measurement
 from kernelmill.profile.problems import problem_text
 from kernelmill.profile.rows import Row, Rows
-from kernelmill.profile.turns import workers_on_each
 
 GPU_TIMEOUT, EMULATOR_TIMEOUT = 60.0, 3600.0
 _LOCAL_EMULATOR_WORKERS = 2
@@ -104,6 +103,8 @@ class Sweep:
         for job in self._jobs:
             needed(job, None)  # an old refusal goes, whatever happens now
             runs = tuple(run for run in job.runs if needed(job, run))
+            if self._settings.cutoff:  # dispatch's pick is a good time to hold the others to
+                runs = tuple(sorted(runs, key=lambda run: not run.dispatched))
             jobs += [replace(job, runs=runs)] if runs or job.refusal else []
         if done:
             self._progress.say(f"resuming: {self._request.csv} has {len(done)} of the rows (see --overwrite)")
@@ -129,9 +130,9 @@ class Sweep:
             )
             return cluster_pool(setup, request.cluster, local, self._progress.say)
         ordinals = request.devices or range(self._device_count())
-        return local_pool(
-            setup, ordinals, bool(request.devices), workers_on_each(len(ordinals), target, jobs)
-        )
+        # An emulator shares the cores with its helpers, which would spoil its times.
+        helpers = 0 if target.emulated else helper_count(len(ordinals), jobs)
+        return local_pool(setup, ordinals, bool(request.devices), helpers)
 
     def _device_count(self) -> int:
         """At least 1: with no device, a worker's own failure says why."""

@@ -90,11 +90,13 @@ def _pruned(space: Space, pool: OperatorSpace, tuning: Tuning, calls: list[Trace
     if not pool.instances:
         return pool
     if config.traces:
-        tuned = tuning.within_budget(tuning.with_winners(pool, space.filters), operator.keep)
+        tuned = tuning.within_budget(
+            tuning.with_winners(pool, operator.subsets, space.filters), operator.keep
+        )
         return domains.traced(config, tuned, calls, bool(space.filters), space.warnings)
     if operator.smallest:
         pool = domains.smallest(config, pool, space.filters)
-    return tuning.within_budget(tuning.with_winners(pool, space.filters), operator.keep)
+    return tuning.within_budget(tuning.with_winners(pool, operator.subsets, space.filters), operator.keep)
 
 
 def _check_served(space: Space) -> None:

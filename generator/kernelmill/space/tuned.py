@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cache
 
 from kernelmill.blueprint.model import Blueprint, Expression, Kernel, Target
-from kernelmill.blueprint.terms import all_of
+from kernelmill.blueprint.terms import all_of, any_of
 from kernelmill.blueprint.yaml_file import Document
 from kernelmill.errors import Location, spell
+from kernelmill.space.config import Subset
 from kernelmill.space.dispatch import Tiers, build_table
 from kernelmill.space.instances import instance_maker
 from kernelmill.space.model import Instance, KernelSpace, OperatorSpace, Row, Winner
@@ -79,14 +80,19 @@ class Tuning:
                 winner = Winner(traits, sizes, instance.values[len(kernel.traits) :])
                 self._winners.setdefault(kernel.name, []).append(winner)
 
-    def with_winners(self, space: OperatorSpace, only: Sequence[Expression]) -> OperatorSpace:
+    def with_winners(
+        self, space: OperatorSpace, subsets: Sequence[Subset], only: Sequence[Expression]
+    ) -> OperatorSpace:
         """Adds each winner's choices to the instances that its calls use, padded and unpadded alike."""
         kernels = {
-            name: self._kernel_with_winners(space.kernels[name], only) for name in self._winners | self._kept
+            name: self._kernel_with_winners(space.kernels[name], subsets, only)
+            for name in self._winners | self._kept
         }
         return replace(space, kernels=space.kernels | kernels)
 
-    def _kernel_with_winners(self, space: KernelSpace, only: Sequence[Expression]) -> KernelSpace:
+    def _kernel_with_winners(
+        self, space: KernelSpace, subsets: Sequence[Subset], only: Sequence[Expression]
+    ) -> KernelSpace:
         kernel, traits = space.kernel, len(space.kernel.traits)
         maker, tiers = instance_maker(self._blueprint, kernel, self._target), Tiers(kernel, space.instances)
         winners = self._winners.get(kernel.name, [])
@@ -98,7 +104,10 @@ class Tuning:
         for kept in self._kept.get(kernel.name, []):
             if tuple(kept[axis.name] for axis in kernel.keyed) in tiers.exact:
                 rows.add(kept.values)
-        allowed = RowTest(kernel, all_of([maker.valid, filters(self._blueprint, kernel, self._target, only)]))
+        # A winner overrides a config's `choices`, but not its `where`.
+        wheres = [(*only, *subset.where) for subset in subsets] or [tuple(only)]
+        wanted = any_of(filters(self._blueprint, kernel, self._target, where) for where in wheres)
+        allowed = RowTest(kernel, all_of([maker.valid, wanted]))
         instances = merged(space.instances, maker.make(filter(allowed, rows)))
         return KernelSpace(kernel, instances, tuple(winners))
 
