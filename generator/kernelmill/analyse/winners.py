@@ -1,11 +1,13 @@
 """Picks the winning choices for each kernel, set of traits and measured shape."""
 
+import statistics
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kernelmill.analyse.timings import CONTEST, contested, faulty, timings
+from kernelmill.analyse.timings import CONTEST, contested, faulty, geometric_mean, timings
 from kernelmill.space.dispatch import log_size
 
 
@@ -39,21 +41,24 @@ def winners(rows: pd.DataFrame, noise: float) -> pd.DataFrame:
     """
     rows = contested(rows[rows["tunable"]], noise)
     rows["point"] = [tuple(log_size(size) for _, size in sizes) for sizes in rows["sizes"]]
-    return pd.concat(_at_point(point) for _, point in rows.groupby(["kernel", "traits", "point"]))
+    points: dict[object, list[Any]] = {}
+    for row in rows.sort_values(["dispatched", "instance"], ascending=[False, True]).itertuples():
+        points.setdefault((row.kernel, row.traits, row.point), []).append(row)
+    won = dict(sorted(pair for point in points.values() for pair in _at_point(point)))
+    return rows.loc[list(won)].assign(won=list(won.values()))
 
 
-def _at_point(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of choices within the noise of the fastest, the dispatched ones win, and else the first by name."""
-    rows = rows.sort_values(["dispatched", "instance"], ascending=[False, True])
-    rows = rows.assign(option=pd.factorize(rows["choices"])[0]).drop_duplicates(["problem", "option"])
+def _at_point(rows: list[Any]) -> list[tuple[int, bool]]:
+    """Of the choices within the noise of the fastest, those that come first in `rows` win."""
+    options: dict[object, dict[str, Any]] = {}
+    for row in rows:
+        options.setdefault(row.choices, {}).setdefault(row.problem, row)
     # Where a winner's guard fails the call goes to the default; if that was not timed, assume the worst.
-    fallback = rows.sort_values(["dispatched", "ratio"]).drop_duplicates("problem", keep="last")
-    ratios = rows.pivot(index="option", columns="problem", values="ratio")
-    scores = ratios.fillna(fallback.set_index("problem")["ratio"]).map(np.log).mean(axis=1)
-    tied = scores[scores <= scores.min() + np.log1p(rows["noise"].median())]
-    won = rows[rows["option"] == tied.index.min()]
-    others = fallback[~fallback["problem"].isin(won["problem"])]
-    return pd.concat([won.assign(won=True), others.assign(won=False)])
+    fallback = {row.problem: row for row in sorted(rows, key=lambda row: (row.dispatched, row.ratio))}
+    ratios = [geometric_mean([row.ratio for row in (fallback | own).values()]) for own in options.values()]
+    limit = min(ratios) * (1 + statistics.median(row.noise for row in rows))
+    winner = next(own for own, ratio in zip(options.values(), ratios, strict=True) if ratio <= limit)
+    return [(row.Index, problem in winner) for problem, row in (fallback | winner).items()]
 
 
 def winning_rows(picked: pd.DataFrame) -> pd.DataFrame:
