@@ -59,6 +59,8 @@ KM_DEVICE void matrix_instruction(float* c, const u32* a, const u32* b) {
   auto sum = amd::registers<Vector<float, Instruction::C::kSize>>(c);
   if constexpr (kFamily == Family::rdna3 || kFamily == Family::rdna4) {
     sum = amd::wmma<A>(sum, a, b);
+    // Without a use here, clang 22 sinks the instruction into a later branch that only some lanes take.
+    asm volatile("" ::"v"(sum));
   } else {
     sum = amd::mfma<A, typename Instruction::BType, Instruction::A::kRows, Instruction::A::kCols>(sum, a, b);
   }
