@@ -25,7 +25,8 @@ KM_DEVICE void wave_barrier() {
 }
 
 KM_DEVICE float shuffle_xor(float value, int lanes) {
-  return bit_cast<float>(__builtin_amdgcn_ds_bpermute((thread_id() ^ lanes) * 4, bit_cast<int>(value)));
+  const int source = thread_id() % kWaveSize ^ lanes;
+  return bit_cast<float>(__builtin_amdgcn_ds_bpermute(source * 4, bit_cast<int>(value)));
 }
 
 KM_DEVICE bool wave_any(bool condition) {
