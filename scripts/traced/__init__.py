@@ -1,0 +1,1 @@
+"""The application whose trace scripts/benchmark_trace.py builds a library from."""
