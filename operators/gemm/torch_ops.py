@@ -20,7 +20,7 @@ def _gradients(call: Any, dc: Tensor) -> dict[str, Tensor]:
     if "b" in call.wanted:
         if b.dim() == 2:  # one product then sums over the batch too
             a, dc = a.flatten(0, -2), dc.flatten(0, -2)
-        found["b"] = gemm(dense_rows(a.mT), dc).sum_to_size(b.shape)
+        found["b"] = gemm(a.mT, dc).sum_to_size(b.shape)
     return found
 
 

@@ -13,3 +13,9 @@ operators:
   add_rmsnorm2d_rdquant:
     traits: {dtype: bf16, save_x: true, pad_n: true, passes: three}
     where: vector == 8
+  gemm:
+    traits: {dtype: bf16}
+    smallest: true
+  contraction:
+    traits: {dtype: bf16}
+    smallest: true
