@@ -34,6 +34,8 @@ class Fingerprint:
                 return None
             if any(stamp(path) != (old and tuple(old)) for path, old in record["files"].items()):
                 return None
+            if _python_files(map(Path, record["python"])) != record["python"]:
+                return None
             library, warnings = Path(record["library"]), tuple(record["warnings"])
             return BuildResult(self._out, library, record["instances"], up_to_date=True, warnings=warnings)
         except (OSError, ValueError, LookupError, TypeError, AttributeError):  # none yet, or a damaged one
@@ -46,6 +48,7 @@ class Fingerprint:
         self,
         result: BuildResult,
         inputs: Iterable[Path],
+        python_folders: Iterable[Path],
         compiled: Mapping[str, Stamp],
         published: Iterable[Path],
         targets_follow_gpus: bool,
@@ -63,6 +66,7 @@ class Fingerprint:
             "instances": result.instances,
             "warnings": result.warnings,
             "files": {**compiled, **read, **_stamps([*published, self._instances])},
+            "python": _python_files(python_folders),
         }
         write_atomically(self._path, json.dumps(record).encode())
 
@@ -79,6 +83,11 @@ class Fingerprint:
                 [dataclasses.astuple(gpu) for gpu in find_gpus()] if targets_follow_gpus else None,
             ]
         )
+
+
+def _python_files(folders: Iterable[Path]) -> dict[str, list[str]]:
+    """A folder's own time will not do: a build or a profile beside the sources changes it."""
+    return {str(folder): sorted(path.name for path in folder.glob("*.py")) for folder in folders}
 
 
 def _stamps(paths: Iterable[Path]) -> dict[str, Stamp]:

@@ -11,7 +11,7 @@ from kernelmill.build.failures import compile_error
 from kernelmill.build.fingerprint import Fingerprint
 from kernelmill.build.folder import locked, publish, scratch_folder
 from kernelmill.build.gate import apply_limits
-from kernelmill.build.inputs import input_files
+from kernelmill.build.inputs import input_files, python_folders
 from kernelmill.build.link import stage_output
 from kernelmill.build.machine import capacity
 from kernelmill.build.objects import Objects, Runner
@@ -101,7 +101,12 @@ class Session:
             inputs = input_files(self._space, compilers)
             follow_gpus = not (self._request.targets or self._space.config.targets)
             self._fingerprint.record(
-                self.result, inputs, self._objects.digests.stamps, published, follow_gpus
+                self.result,
+                inputs,
+                python_folders(self._space),
+                self._objects.digests.stamps,
+                published,
+                follow_gpus,
             )
 
     def _render(self) -> list[Unit]:
