@@ -26,7 +26,8 @@ def explain(snapshot: "Snapshot", operator: str, target: str, call: Call) -> str
 
 
 def explain_choice(blueprint: Blueprint, target: str, call: Call, names: list[str]) -> str:
-    heading = f"{blueprint.operator} on {target} for {describe(demanded(blueprint, call) or {})} runs"
+    traits = describe(demanded(blueprint, call) or {})
+    heading = f"{blueprint.operator} on {target}{f' for {traits}' if traits else ''} runs"
     return "\n  ".join([heading, *names])
 
 
