@@ -20,6 +20,8 @@ COMMANDS = {
     "profile": "Verify and time a built library.",
     "report": "Tables and plots from profile CSVs.",
     "tune": "Turn profile CSVs into a tuning table.",
+    "new": "Write a small working operator of your own.",
+    "cmake": "The CMake module that builds a library inside your project.",
     "schema": "The JSON Schema of blueprints or library configs.",
     "catalogue": "List the warp GEMMs, or draw one's lane layout.",
     "doctor": "Compilers, runtimes and GPUs found.",

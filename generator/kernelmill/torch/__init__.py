@@ -14,6 +14,8 @@ from kernelmill.library.loader import Library
 from kernelmill.library.modules import import_path
 from kernelmill.torch.custom_ops import libraries
 
+__all__ = ["use"]
+
 _REGISTRATION = "torch_ops.py"
 
 
@@ -30,11 +32,11 @@ def use(folder: str | PathLike[str], target: str | None = None) -> Library:
 def _register(path: Path) -> None:
     module = import_path(path)
     globals().update({name: getattr(module, name) for name in module.__all__})
+    __all__.extend(name for name in module.__all__ if name not in __all__)
 
 
 def __getattr__(name: str) -> Any:
-    functions = (known for known, value in globals().items() if callable(value) and known.islower())
-    raise AttributeError(f"{__name__} has no '{name}'{did_you_mean(name, functions)}")
+    raise AttributeError(f"{__name__} has no '{name}'{did_you_mean(name, __all__)}")
 
 
 for _shipped in sorted(paths.OPERATORS.glob(f"*/{_REGISTRATION}")):

@@ -1,0 +1,1 @@
+"""What lets another project's CMake or SCons build run kernelmill."""

@@ -1,0 +1,31 @@
+"""Renders the project's templates into a new folder."""
+
+from pathlib import Path
+
+import jinja2
+
+from kernelmill.errors import InputError
+from kernelmill.new.names import check_operator_name
+
+TEMPLATES = Path(__file__).with_name("project")
+
+
+def write_project(folder: Path) -> list[Path]:
+    """The operator takes the folder's name. Returns the files."""
+    name = folder.name
+    check_operator_name(name)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists; choose another name, or remove it")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+    )
+    written = []
+    for template in environment.list_templates(["j2"]):
+        # Headers go in a folder of the operator's name, so that several projects can share a library.
+        path = folder / template.removesuffix(".j2").replace("include/", f"include/{name}/")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(environment.get_template(template).render(name=name), encoding="utf-8")
+        written.append(path)
+    return written
