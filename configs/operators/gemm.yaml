@@ -120,15 +120,15 @@ kernels:
         because: the stages and the result's slabs must fit in shared memory
     defaults:
       - when: target.matrix_unit == 'mma' and not unaligned
-        prefer: m <= 64
+        prefer: m <= 32
         use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
       - when: target.matrix_unit == 'mma' and not unaligned
-        prefer: m <= 64
+        prefer: m <= 32
         use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
-      - prefer: outputs >= 1310720 and m >= 129 and n >= 129
+      - prefer: outputs >= 2200000 and m >= 129 and n >= 129
         use: {pipeline: wgmma, tile: 128x256x64, stages: 4, cluster: 2}
-      - prefer: outputs >= 1310720 and m >= 65
-        use: {pipeline: wgmma, tile: 128x128x64, stages: 6, cluster: 1}
+      - prefer: outputs >= 1100000 and m >= 129
+        use: {pipeline: wgmma, tile: 128x128x64, stages: 6, cluster: 2}
       - use: {pipeline: wgmma, tile: 64x128x64, stages: 8, cluster: 1}
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: outputs >= 2097152

@@ -1,8 +1,8 @@
 // How tiles of a packed and of a general tensor move between global and shared memory.
 #pragma once
 
-#include "kernelmill/core/tile_copy.h"
 #include "kernelmill/ops/contraction/params.h"
+#include "kernelmill/ops/gemm/matrix_loader.h"
 #include "kernelmill/ops/gemm/offset.h"
 
 namespace km::contraction {
@@ -25,7 +25,7 @@ class PackedAccess {
 
  private:
   Matrix<T> matrix_;
-  TileLoader<Shared, Matrix<T>, Checks, Threads> loader_;
+  MatrixLoader<Shared, Checks, Threads> loader_;
 };
 
 // The same for a general tensor, whose every row and column is looked up. It checks all bounds.

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "kernelmill/core/staged_tile.h"
-#include "kernelmill/core/tile_copy.h"
+#include "kernelmill/ops/gemm/matrix_loader.h"
 
 namespace km::gemm {
 
@@ -14,7 +14,7 @@ KM_DEVICE Matrix<T> skip_tiles(const Matrix<T>& matrix, int tiles) {
   return Strided ? matrix.below(tiles * Shared::kRows) : matrix.right_of(tiles * Shared::kCols);
 }
 
-// Through a TileLoader, which takes any strides and any target, in one part.
+// Through a MatrixLoader, which takes any strides and any target, in one part.
 template <class Shared, bool Strided, class Checks, int Threads>
 class LoaderStream {
   using Source = Matrix<typename Shared::Element>;
@@ -35,7 +35,7 @@ class LoaderStream {
 
  private:
   Source rest_;
-  TileLoader<Shared, Source, Checks, Threads> loader_;
+  MatrixLoader<Shared, Checks, Threads> loader_;
 };
 
 // By asynchronous copies from one running address, which costs an addition a copy and four registers.
