@@ -57,6 +57,11 @@ def test_several_operators_get_a_common_verdict(report):
     assert "All 2 operators on sm_90a (GPU 1). On 3 problems, dispatch reaches 63.0%" in out
 
 
+def test_dispatch_loses_nothing_against_another_timing_of_itself(report):
+    again = row(64, "a", 1.1, kernel="second", instance="second_a")
+    assert "100.0% at worst" in report([*rows_of({64: TIMES[64]}), again]).out
+
+
 def test_an_incorrect_instance_is_never_the_best(report):
     out = report([*rows_of(TIMES), row(4096, "b", None, status="incorrect")]).out
     assert "n=1024 4 256 2048 50.0% op_fp16_c" in lines(out)

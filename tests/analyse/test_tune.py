@@ -24,6 +24,12 @@ def test_each_shape_gets_its_fastest_and_the_gain_is_said(tune):
     assert said.splitlines()[-1].split() == ["op", "2", "70.7%", "50.0%", "100.0%", "100.0%"]
 
 
+def test_a_second_kernels_noise_is_no_loss(tune):
+    second = rows_of({64: {"a": 1.0, "b": 0.99}}, kernel="second")
+    said = tune([*rows_of({64: {"a": 1.0, "b": 0.99}}), *second]).err
+    assert said.splitlines()[-1].split() == ["op", "1", *["99.0%"] * 4]
+
+
 def test_one_line_says_that_one_choice_wins_everywhere(tune):
     table = tune(rows_of({n: {"a": 2.0, "b": 1.0} for n in (64, 256, 1024)})).out
     assert list(winners(table).values()) == ["op_fp16_b"]

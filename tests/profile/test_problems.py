@@ -62,10 +62,15 @@ def test_wrong_options_are_refused(read, words, message):
         "\ufeffM, N, Gain\r\n1, 2, 0.5\r\n\r\n,,\r\n3\r\n",
         "Shapes of our model;;\n\nname;rows;n;gain\nfirst;1;2;0,5\nsecond;3.0;;\n",
         "# a remark\n-m\t-n\t-gain\n1\t2\t.5\n3\t\t\n1\t2\t0.5",
+        "```csv\nname,m,n,gain,Remarks\nfirst,1,2,0.5,x\nsecond,3\n```\n",
     ],
 )
 def test_a_csv_reads_however_it_was_saved(read, content):
     assert read(content=content) == [(1, 2, 0.5), (3, 50, 1.0)]
+
+
+def test_a_spreadsheets_thousands_space_is_read(read):
+    assert read(content="m;n\n4\u00a0096;2\n") == [(4096, 2, 1.0)]
 
 
 def test_yaml_lists_sweep_and_the_command_line_wins(read):
@@ -81,6 +86,7 @@ def test_yaml_lists_sweep_and_the_command_line_wins(read):
         ("a.csv", "m\n1\nx\n", r"a.csv:3: m: 'x' is not a whole number"),
         ("a.csv", "m;n\n1,024;2\n", "ambiguous"),
         ("a.csv", "m,n\n1,2,3\n", "more cells than the header"),
+        ("a.csv", "name,m\na,1\nTotal,1\n", "a.csv:3: a row of totals"),
         ("a.csv", "1,2\n", "no header row"),
         ("a.csv", "m,n\n", "has no problem"),
         ("a.csv", "m,n\n1,2\n".encode("utf-16"), "save it as CSV UTF-8"),

@@ -99,3 +99,7 @@ def test_a_damaged_or_foreign_trace_names_its_line(tmp_path, facts, tail, messag
 def test_a_winner_that_where_excludes_is_not_built(tmp_path):
     (tmp_path / "table.yaml").write_text(tuning_table_text(table_of(tmp_path, {4096: LARGE})))
     assert pick(rows_of(tmp_path, "where: tile == 'small'", "tuning: table.yaml"), 4096) == SMALL
+
+
+def test_a_misspelt_target_is_said(tmp_path):
+    assert "did you mean 'gfx942'" in tuned(tmp_path, {4096: LARGE}, "gfx_942")[1][0]

@@ -59,9 +59,8 @@ def _kind(pair: "pd.Series", noise: float) -> str:
 
 
 def _described(rows: pd.DataFrame) -> str:
-    return ", ".join(
-        sorted({f"{r.operator} on {r.target} ({r.device})" for r in rows.itertuples() if r.device})
-    )
+    ran = rows[rows["device"] != ""]
+    return ", ".join(sorted(set(ran["operator"] + " on " + ran["target"] + " (" + ran["device"] + ")")))
 
 
 def compare(new: pd.DataFrame, old: pd.DataFrame, noise: float) -> Changes:

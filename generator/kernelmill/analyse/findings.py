@@ -43,6 +43,7 @@ class Findings:
         best = best.loc[[problem for problem in self.labels if problem in best.index]]
         # Each kernel of the dispatched call has a row, and all of them time the same launches.
         dispatched = timed[timed["dispatched"]].groupby("problem")["time_ms"].median().reindex(best.index)
+        dispatched = dispatched.mask(best["dispatched"], best["time_ms"])
         rivals = timed.groupby("problem")["instances"].nunique().reindex(best.index)
         share = (best["time_ms"] / dispatched).where(rivals > 1)
         return best.assign(label=best.index.map(self.labels), dispatched_ms=dispatched, share=share)

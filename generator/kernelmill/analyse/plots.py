@@ -1,6 +1,6 @@
 """The report's plots. Each returns None when the rows cannot give it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -92,7 +92,11 @@ def choice_effects(found: Findings) -> Axes | None:
         dots(axes, speeds[1:-1], [row] * (len(speeds) - 2), OTHER, size=26)
         for end, colour, name, above in ((-1, DISPATCH, "worst", -1), (0, BEST, "best", 1)):
             dots(axes, [speeds[end]], [row], colour, None if row else f"the {name} value", 30)
-            place = {"xytext": (0, 8 * above - 3), "textcoords": "offset points", "ha": "center"}
+            place: dict[str, Any] = {
+                "xytext": (0, 8 * above - 3),
+                "textcoords": "offset points",
+                "ha": "center",
+            }
             axes.annotate(names[end][:40], (speeds[end], row), color=colour, fontsize=7.5, **place)
     label_rows(axes, labels)
     margin = (1 - lowest) * 0.12

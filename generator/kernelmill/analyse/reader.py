@@ -55,9 +55,12 @@ def _read_profile(path: Path, warn: Callable[[str], None]) -> pd.DataFrame:
     )
     _check_rows(frame)
     sizes = pd.DataFrame({name: numbers[column] for name, column in size_columns.items()}, cells.index)
-    return frame.assign(
-        traits=_traits(cells), choices=_choices(cells, where), sizes=_sizes(frame, cells, sizes)
-    )
+    pairs = {
+        "traits": _traits(cells),
+        "choices": _choices(cells, where),
+        "sizes": _sizes(frame, cells, sizes),
+    }
+    return frame.join(pd.DataFrame(pairs, frame.index))
 
 
 def _check_rows(frame: pd.DataFrame) -> None:

@@ -133,10 +133,14 @@ def _calls(lines: pd.DataFrame) -> dict[str, Any]:
 
 
 def _times(eligible: pd.DataFrame, picked: pd.DataFrame) -> pd.DataFrame:
-    """A call's kernels run one after another, so what each loses against its own fastest adds up."""
-    problem = ["operator", "problem"]
-    lost = picked.set_index(CONTEST)["time_ms"] - eligible.groupby(CONTEST)["time_ms"].min()
-    fastest = eligible.groupby(problem)["time_ms"].min()
-    dispatched = eligible[eligible["dispatched"]].groupby(problem)["time_ms"].median()
-    tuned = fastest + lost.groupby(level=problem).sum()
-    return pd.DataFrame({"fastest": fastest, "dispatched": dispatched, "tuned": tuned})
+    """A call's kernels run one after another, so what each gains on dispatch's pick adds up.
+
+    Where that pick has no row, what each loses against its own fastest does.
+    """
+    problem, picks = ["operator", "problem"], picked.set_index(CONTEST)["time_ms"]
+    before = eligible[eligible["dispatched"]].groupby(CONTEST)["time_ms"].median().reindex(picks.index)
+    fastest, dispatched = eligible.groupby(problem)["time_ms"].min(), before.groupby(level=problem).median()
+    gained = (before - picks).groupby(level=problem).sum()
+    lost = (picks - eligible.groupby(CONTEST)["time_ms"].min()).groupby(level=problem).sum()
+    tuned = (dispatched - gained).where(before.notna().groupby(level=problem).all(), fastest + lost)
+    return pd.DataFrame({"fastest": fastest, "dispatched": dispatched, "tuned": tuned.clip(lower=fastest)})

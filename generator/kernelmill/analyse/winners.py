@@ -17,7 +17,7 @@ def without_traits(rows: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
         tuple((name, value) for name, value in own if name not in names and f"{kernel}.{name}" not in names)
         for kernel, own in zip(rows["kernel"], rows["traits"], strict=True)
     ]
-    return rows.assign(traits=traits)
+    return rows.assign(traits=pd.Series(traits, rows.index, object))
 
 
 def candidates(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """How an operator says what its outputs should hold, and how outputs are compared with that."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import ml_dtypes
@@ -11,7 +12,8 @@ SAMPLED_SLICES = 3
 SAMPLED_ROWS = 24
 
 
-class Check(NamedTuple):
+@dataclass(frozen=True)
+class Check:
     """`output[index]` must be within `tolerance` of `expected`. `output` is the blueprint's name for it."""
 
     output: str

@@ -84,5 +84,5 @@ class Maker:
             case "uf":
                 return self.generator.uniform(-1, 1, count)
             case "tf":
-                return np.sin(np.arange(count) + self.generator.uniform(0, 2 * np.pi))
+                return np.asarray(np.sin(np.arange(count) + self.generator.uniform(0, 2 * np.pi)))
         return self.generator.standard_normal(count, np.float32)

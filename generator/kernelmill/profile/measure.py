@@ -26,6 +26,8 @@ class Measurement(NamedTuple):
 class Bench:
     """A problem on the device. It takes all of `memory`."""
 
+    _workspace: DeviceArray
+
     def __init__(
         self, operator: Operator, memory: DeviceMemory, settings: Settings, reference: Reference
     ) -> None:

@@ -14,7 +14,7 @@ from kernelmill.profile.words import OptionSet, Sweep, parse_value
 from kernelmill.space.trace import check_traced, read_trace
 
 MAX_CSV_BYTES = 16 * 2**20
-_REMARKS = ("", "name", "note", "notes", "comment")
+_REMARKS = ("", "name", "note", "notes", "comment", "comments", "remark", "remarks", "description")
 _SEPARATORS = ",;\t|"
 
 Entries = Iterator[tuple[Sweep, Location]]
@@ -95,8 +95,11 @@ def _from_csv(path: Path, options: OptionSet) -> Entries:
             continue
         if any(cells[len(columns) :]):
             raise InputError("the row has more cells than the header; quote a value with a comma", location)
+        if cells[0].lower().rstrip(":") in ("total", "sum"):
+            raise InputError("a row of totals is no problem; delete it, or rename it", location)
         pairs = zip(columns, cells, strict=False)
-        yield {o.name: [_cell(o, cell, location)] for o, cell in pairs if o and cell}, location
+        if given := {o.name: [_cell(o, cell, location)] for o, cell in pairs if o and cell}:
+            yield given, location
 
 
 def _find_header(lines: list[str], options: OptionSet, location: Location) -> tuple[int, str]:
@@ -111,6 +114,8 @@ def _find_header(lines: list[str], options: OptionSet, location: Location) -> tu
 
 
 def _cell(option: Option, text: str, location: Location) -> Any:
+    if re.fullmatch(r"[1-9]\d{0,2}(\s\d{3})+", text) and " " not in text:  # a spreadsheet's no-break spaces
+        text = "".join(text.split())
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text):
         fix = f"write {text.replace(',', '')} for one number, or [{text}] for a list"
         raise InputError(f"{option.name}: '{text}' is ambiguous; {fix}", location)

@@ -7,7 +7,7 @@ from functools import cache
 from kernelmill.blueprint.model import Blueprint, Expression, Kernel, Target
 from kernelmill.blueprint.terms import all_of, any_of
 from kernelmill.blueprint.yaml_file import Document
-from kernelmill.errors import Location, spell
+from kernelmill.errors import Location, spell, unknown
 from kernelmill.space.config import Subset
 from kernelmill.space.dispatch import Tiers, build_table
 from kernelmill.space.instances import instance_maker
@@ -34,8 +34,14 @@ class Tuning:
         self._find = cache(lambda kernel, name: instance_maker(blueprint, kernel, target).named(name))
         self._gone: set[str] = set()
         for table, document in tables:
+            if table.target.lower() not in blueprint.targets:
+                error = unknown("target", table.target, blueprint.targets, document.at("target"))
+                self.warnings.append(f"{error} (the table is ignored)")
             for name, tuned in table.kernels.items():
-                if table.target.lower() == target.name and tuned.operator == blueprint.operator:
+                if (table.target.lower(), tuned.operator.lower()) == (
+                    target.name,
+                    blueprint.operator.lower(),
+                ):
                     self._read_kernel(name, tuned, document / "kernels" / name)
 
     def _read_kernel(self, name: str, tuned: TunedKernel, document: Document) -> None:
