@@ -7,19 +7,30 @@
 
 namespace km::host {
 
-// log2 in sixteenths, read off the bits of a float.
-inline int16_t log_size(int64_t size) {
-  const float value = size < 1 ? 1 : size;
-  uint32_t bits;
+// log2 in sixteenths, read off the bits of a float, and moved into the ruler's range.
+inline int log_size(int64_t size, const table::Ruler& ruler) {
+  const float value = size;
+  int32_t bits;
   memcpy(&bits, &value, sizeof bits);
-  return bits >> 19;
+  const int capped = bits >> 19 < ruler.greatest ? bits >> 19 : ruler.greatest;
+  return capped > ruler.least ? capped : ruler.least;
 }
 
-// The first of the nearest points.
+using GroupRow = int16_t __attribute__((vector_size(2 * table::kGroupPoints)));
+
+// A row's least value, in every place.
+inline GroupRow spread_least(GroupRow row) {
+  const auto take_lesser = [&row](GroupRow other) { row = other < row ? other : row; };
+  take_lesser(GroupRow{row[4], row[5], row[6], row[7], row[0], row[1], row[2], row[3]});
+  take_lesser(GroupRow{row[2], row[3], row[0], row[1], row[6], row[7], row[4], row[5]});
+  take_lesser(GroupRow{row[1], row[0], row[3], row[2], row[5], row[4], row[7], row[6]});
+  return row;
+}
+
+// The winner at the first of the nearest points.
 inline uint32_t nearest_in_leaf(const table::Leaf& leaf, const int16_t* sizes, uint32_t size_count) {
   using table::kGroupPoints;
-  using GroupRow = int16_t __attribute__((vector_size(2 * kGroupPoints)));
-  const int16_t* row = leaf.log_sizes.get();
+  const int16_t* row = reinterpret_cast<const int16_t*>(&leaf + 1);
   GroupRow places = {0, 1, 2, 3, 4, 5, 6, 7}, best_places = places, least = GroupRow{} + INT16_MAX;
   for (uint32_t group = 0; group < leaf.groups; ++group, places += kGroupPoints) {
     GroupRow distances = {};
@@ -33,45 +44,35 @@ inline uint32_t nearest_in_leaf(const table::Leaf& leaf, const int16_t* sizes, u
     best_places = distances < least ? places : best_places;
     least = distances < least ? distances : least;
   }
-  uint32_t best = UINT32_MAX;
-#pragma GCC unroll 8
-  for (int i = 0; i < kGroupPoints; ++i) {
-    const uint32_t ranked = least[i] << 16 | best_places[i];
-    best = ranked < best ? ranked : best;
-  }
-  return leaf.points[best & 0xFFFF];
+  return leaf.winners[spread_least(least == spread_least(least) ? best_places : places)[0]];
 }
 
-// The tree leads to the few measured shapes that can be nearest, however many were measured.
-inline uint32_t nearest_measured(const table::Tuning& tuning, List<uint32_t> size_facts,
-                                 const int64_t* facts) {
+// The grid leads to the few measured shapes that can be nearest, however many were measured.
+inline uint32_t nearest_winner(const table::Cell& cell, List<uint32_t> size_facts, const int64_t* facts) {
   int16_t sizes[kMaxEach];
+  uint32_t box = 0;
 #pragma GCC unroll 8
-  for (uint32_t i = 0; i < size_facts.size; ++i) sizes[i] = log_size(facts[size_facts[i]]);
-
-  uint32_t node = tuning.root;
-  while (node % 2 == 0) {
-    const table::Split& split = *table::Ref<table::Split>{node};
-    node = split.halves[sizes[split.size_fact] > split.last_of_lower];
+  for (uint32_t i = 0; i < size_facts.size; ++i) {
+    const table::Ruler& ruler = cell.rulers[i];
+    const int size = log_size(facts[size_facts[i]], ruler);
+    sizes[i] = size;
+    box += ((size - ruler.least) >> ruler.shift) * ruler.stride;
   }
-  return nearest_in_leaf(*table::Ref<table::Leaf>{node - 1}, sizes, size_facts.size);
+  return nearest_in_leaf(*cell.grid[box], sizes, size_facts.size);
 }
 
 // No branch depends on which guards hold, so an unusual call costs no more than a usual one.
 inline const Instance* best_instance(const Signature& signature, const Request& request, uint32_t kernel) {
   const table::Cell& cell = request.table->kernels[kernel].cells[request.demand.kernel_keys[kernel]];
-  const table::CandidateList* list = &cell.list;
-  if (!list->filter) {
-    const table::Tuning& tuning = *cell.tuned.tuning;
-    list = &tuning.lists[nearest_measured(tuning, signature.size_facts, request.demand.facts)];
-  }
-  for (;;) {
+  const uint32_t winner = cell.grid ? nearest_winner(cell, signature.size_facts, request.demand.facts) : 0;
+  for (const table::CandidateList* list = &cell.list;;) {
     const table::Filter& filter = *list->filter;
     uint64_t failed = 0;
+#pragma GCC unroll 2
     for (const table::Atom& atom : filter.atoms) {
       failed |= atom.needed_by & -uint64_t{!atom.holds(request.demand.facts)};
     }
-    for (uint64_t left = filter.candidates & ~failed; left; left &= left - 1) {
+    for (uint64_t left = filter.candidates[winner] & ~failed; left; left &= left - 1) {
       const Instance* instance = table::Ref<Instance>{list->picks[__builtin_ctzll(left)]}.get();
       if (!signature.has_host_functions || !refusal(request, *instance)) return instance;
     }

@@ -79,6 +79,18 @@ template <int kCount>
 }
 
 template <int kCount>
+[[gnu::always_inline]] constexpr bool is_among(int64_t value, const int64_t (&values)[kCount]) {
+#pragma GCC unroll 16
+  for (int64_t each : values) {
+    if (each < 0 || each > 63) return position_of(value, values) < kCount;
+  }
+  uint64_t members = 0;
+#pragma GCC unroll 16
+  for (int64_t each : values) members |= uint64_t{1} << each;
+  return static_cast<uint64_t>(value) < 64 && members >> value & 1;
+}
+
+template <int kCount>
 constexpr int64_t value_at(uint32_t position, const int64_t (&values)[kCount]) {
   return values[position];
 }

@@ -47,7 +47,7 @@ struct Atom {
 
 // The guards of up to 64 candidates. Lists that differ only in their instances share one, so it stays cached.
 struct Filter {
-  uint64_t candidates;  // A bit for each.
+  Ref<uint64_t> candidates;  // For each winner, a bit for its own candidates and for the untuned ones.
   Span<Atom> atoms;
   uint32_t count;
 };
@@ -62,31 +62,21 @@ struct CandidateList {
 inline constexpr int kGroupPoints = 8;
 
 // The measured shapes that can be the nearest one somewhere in a box of sizes, in groups that fill a vector.
+// Their logarithms follow it, as int16_t [group][size fact][point].
 struct Leaf {
-  Ref<uint32_t> points;
-  Ref<int16_t> log_sizes;  // [group][size fact][point]
+  Ref<uint32_t> winners;  // Of each point. A cell's distinct winners are numbered from 0.
   uint32_t groups;
 };
 
-// Cuts a box in two. An odd offset is a Leaf's, plus 1.
-struct Split {
-  uint16_t size_fact;
-  int16_t last_of_lower;
-  uint32_t halves[2];
+// How a grid divides one size fact's logarithm.
+struct Ruler {
+  int32_t least, greatest, shift, stride;
 };
 
-struct Tuning {
-  uint32_t root;             // As Split::halves.
-  Ref<CandidateList> lists;  // For each measured shape, its winner and then the untuned list.
-};
-
-// A cell without a filter is tuned.
-union Cell {
-  CandidateList list;
-  struct {
-    Ref<Filter> filter;
-    Ref<Tuning> tuning;
-  } tuned;
+struct Cell {
+  CandidateList list;  // Every winner's candidates, and then the untuned ones.
+  Ref<Ruler> rulers;
+  Ref<Ref<Leaf>> grid;  // None unless there are several winners.
 };
 
 inline constexpr uint16_t kAnyValue = 0xFFFF;

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from kernelmill.render.atoms import as_test
 from kernelmill.render.blob import Blob
-from kernelmill.render.neighbours import write_tree
+from kernelmill.render.neighbours import Grid
 from kernelmill.render.packs import CodeObject, Pack
 from kernelmill.space.model import Atom
 
@@ -25,23 +25,24 @@ def test_an_atoms_test_holds_exactly_when_the_atom_does(op, constant, anywhere, 
             assert ((mixed >> rotation | mixed << 64 - rotation) % 2**64 <= limit) == atom.holds(fact)
 
 
-def leaf_points(table, node, sizes):
-    while node % 2 == 0:
-        size, cut, *halves = struct.unpack_from("=HhII", table, node)
-        node = halves[sizes[size] > cut]
-    points, _, groups = struct.unpack_from("=3I", table, node - 1)
+def leaf_points(table, grid, sizes):
+    (rulers, cells), cell = grid, 0
+    for index, size in enumerate(sizes):
+        least, greatest, shift, stride = struct.unpack_from("=4i", table, rulers + 16 * index)
+        cell += (min(max(size, least), greatest) - least >> shift) * stride
+    points, groups = struct.unpack_from("=2I", table, *struct.unpack_from("=I", table, cells + 4 * cell))
     return struct.unpack_from(f"={8 * groups}I", table, points)
 
 
 @pytest.mark.parametrize(("dimensions", "step"), [(0, 1), (1, 1), (2, 1), (3, 16), (3, 1), (5, 64)])
-def test_the_tree_keeps_the_nearest_shape_and_the_first_of_a_tie(dimensions, step):
+def test_the_grid_keeps_the_nearest_shape_and_the_first_of_a_tie(dimensions, step):
     rng, blob = random.Random(dimensions), Blob()
     points = [tuple(rng.randrange(2100, 2300, step) for _ in range(dimensions)) for _ in range(150)]
-    root = write_tree(blob, points)
+    grid = Grid(points).write(blob, range(len(points)))
     table = blob.finish((0, 0))
     for sizes in points + [[rng.randrange(2032, 2400, 4) for _ in range(dimensions)] for _ in range(200)]:
         distances = [sum(abs(a - b) for a, b in zip(point, sizes, strict=True)) for point in points]
-        assert min(leaf_points(table, root, sizes), key=distances.__getitem__) == distances.index(
+        assert min(leaf_points(table, grid, sizes), key=distances.__getitem__) == distances.index(
             min(distances)
         )
 

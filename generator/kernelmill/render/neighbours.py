@@ -1,45 +1,78 @@
-"""A tree that leads from a call's sizes to the few measured shapes that can be its nearest.
+"""A grid that leads from a call's sizes to the few measured shapes that can be its nearest.
 
 Sizes are logarithms, distance is the sum of their differences, and the earlier of two shapes wins a tie.
+The grid covers only the shapes' bounding box: moving a call into it takes the same off every distance.
 """
 
+import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count, product
 
 from kernelmill.render.blob import Blob
 
 GROUP_POINTS = 8
-LEAF_POINTS = 48  # fewer would save a call little time, and make the tree far larger
+BOXES_FOR_A_POINT = 32  # enough that nearly every box has a single group
+MOST_BOXES = 2**15
 STRONGEST = 8
-LEAF_TAG = 1
-LOG_SIZES = (0, 2**15 - 1)
 
 Point = tuple[int, ...]
 Box = tuple[tuple[int, int], ...]
 """The least and the greatest value of each size."""
 
 
-def write_tree(blob: Blob, points: Sequence[Point]) -> int:
-    """Returns the root, as `table::Tuning` holds it."""
-    return _node(blob, points, list(range(len(points))), (LOG_SIZES,) * len(points[0]))
+class Grid:
+    def __init__(self, points: Sequence[Point]) -> None:
+        self._points = points
+        self._bounds = tuple((min(column), max(column)) for column in zip(*points, strict=True))
+        budget = min(BOXES_FOR_A_POINT * len(points), MOST_BOXES)
+        self._shift = next(shift for shift in count() if math.prod(_extents(self._bounds, shift)) <= budget)
+        self._regions = list(_regions(points, list(range(len(points))), self._bounds, self._shift))
+
+    def write(self, blob: Blob, winners: Sequence[int]) -> tuple[int, int]:
+        """Takes each point's winner. Returns the rulers and the grid, as `table::Cell` holds them."""
+        shift, extents = self._shift, _extents(self._bounds, self._shift)
+        strides = [math.prod(extents[:size]) for size in range(len(extents))]
+        leaves = [0] * math.prod(extents)
+        for box, rivals in self._regions:
+            leaf = _leaf(blob, self._points, winners, rivals)
+            steps = [
+                range((low - origin >> shift) * stride, (high - origin >> shift) * stride + 1, stride)
+                for (low, high), (origin, _), stride in zip(box, self._bounds, strides, strict=True)
+            ]
+            for place in product(*steps):
+                leaves[sum(place)] = leaf
+        rulers = zip(self._bounds, strides, strict=True)
+        return blob.span([struct.pack("=4i", *ends, shift, step) for ends, step in rulers])[0], blob.words(
+            leaves
+        )
 
 
-def _node(blob: Blob, points: Sequence[Point], rivals: list[int], box: Box) -> int:
-    rivals = _may_be_nearest(points, rivals, box)
-    if len(rivals) <= LEAF_POINTS:
-        return _leaf(blob, points, rivals)
-    size, cut = _cut([_clamp(points[rival], box) for rival in rivals])
+def _extents(box: Box, shift: int) -> list[int]:
+    return [(high - low >> shift) + 1 for low, high in box]
+
+
+def _regions(
+    points: Sequence[Point], rivals: list[int], box: Box, shift: int
+) -> Iterator[tuple[Box, list[int]]]:
+    """Halves a box along the grid's lines until its rivals fit one group, or no line crosses it."""
+    rivals, extents = _may_be_nearest(points, rivals, box), _extents(box, shift)
+    if len(rivals) <= GROUP_POINTS or math.prod(extents) == 1:
+        yield box, rivals
+        return
+    size = extents.index(max(extents))
     low, high = box[size]
-    boxes = [(*box[:size], half, *box[size + 1 :]) for half in ((low, cut), (cut + 1, high))]
-    return blob.add(struct.pack("=HhII", size, cut, *(_node(blob, points, rivals, half) for half in boxes)))
+    cut = low + (extents[size] // 2 << shift)
+    for half in ((low, cut - 1), (cut, high)):
+        yield from _regions(points, rivals, (*box[:size], half, *box[size + 1 :]), shift)
 
 
-def _leaf(blob: Blob, points: Sequence[Point], rivals: list[int]) -> int:
+def _leaf(blob: Blob, points: Sequence[Point], winners: Sequence[int], rivals: list[int]) -> int:
     filled = rivals + rivals[-1:] * (-len(rivals) % GROUP_POINTS)
     groups = [filled[start : start + GROUP_POINTS] for start in range(0, len(filled), GROUP_POINTS)]
     sizes = [points[rival][size] for group in groups for size in range(len(points[0])) for rival in group]
-    log_sizes = blob.add(struct.pack(f"={len(sizes)}h", *sizes))
-    return blob.words([blob.words(filled), log_sizes, len(groups)]) + LEAF_TAG
+    won_by = blob.words([winners[rival] for rival in filled])
+    return blob.add(struct.pack(f"=II{len(sizes)}h", won_by, len(groups), *sizes))
 
 
 def _clamp(point: Point, box: Box) -> Point:
@@ -63,11 +96,3 @@ def _always_beats(points: Sequence[Point], one: int, other: int, box: Box) -> bo
         end = high if theirs > mine else low
         disadvantage += abs(end - mine) - abs(end - theirs)
     return disadvantage < 0 or (disadvantage == 0 and one < other)
-
-
-def _cut(clamped: list[Point]) -> tuple[int, int]:
-    """Halfway between the two middle values of the size that has the most values."""
-    values = [sorted(set(column)) for column in zip(*clamped, strict=True)]
-    size = max(range(len(values)), key=lambda size: len(values[size]))
-    middle = len(values[size]) // 2
-    return size, (values[size][middle - 1] + values[size][middle]) // 2
