@@ -1,5 +1,6 @@
 """Runs one call on guarded buffers and holds it to the operator's float64 reference."""
 
+import mmap
 import os
 import signal
 import traceback
@@ -162,7 +163,11 @@ class DeviceCopy:
             end = np.lib.array_utils.byte_bounds(buffer.array)[1] - buffer.memory.ctypes.data
             self.host = buffer.memory[: max(-(-end // 16) * 16, buffer.offset + 16)]
         margin = 0 if self.host is not buffer.memory else 4096
-        self.whole = torch.full((len(self.host) + 2 * margin,), POISON, dtype=torch.uint8, device=device)
+        size = len(self.host) + 2 * margin
+        if device == "cpu":  # torch aligns its own CPU tensors to less than a workspace needs
+            self.whole = torch.frombuffer(mmap.mmap(-1, size), dtype=torch.uint8).fill_(POISON)
+        else:
+            self.whole = torch.full((size,), POISON, dtype=torch.uint8, device=device)
         self.margin, self.name = margin, buffer.name
         self.inner = self.whole[margin : margin + len(self.host)].copy_(torch.from_numpy(self.host))
 

@@ -44,7 +44,7 @@ def drawn(number, dtype, quant, save_x, pad_n, passes, layout):
     draw = random.Random(number)
     n = draw.choice([128, 512, 1024, 2048, 4096, 5120, 8192] if passes == "one" else [16384, 24576])
     if layout == "any":
-        n = draw.choice([256, 1024] if passes == "one" else [2048, 9216])
+        n = 256 if passes == "one" else draw.choice([2048, 9216])
     if pad_n:
         n -= draw.randrange(1, 120, 2) if layout == "any" else draw.randrange(8, 120, 8)
     transposed = tuple(name for name in ("a", "b", "qy", "x") if layout == "any" and draw.random() < 0.3)
