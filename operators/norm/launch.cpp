@@ -6,11 +6,11 @@ namespace km::host::add_rmsnorm2d_rdquant {
 namespace {
 
 // Has a low bit set for each power of two, in elements, that the tensor's rows are not aligned to.
+// It multiplies where branches would be mispredicted.
 template <int Rank>
 uint64_t misalignment(const Tensor<Rank>& tensor, int element_bytes, int64_t rows) {
-  if (!tensor.data) return 0;
   const uint64_t first = reinterpret_cast<uintptr_t>(tensor.data) >> __builtin_ctz(element_bytes);
-  return first | (tensor.strides[Rank - 1] != 1) | (rows > 1 ? tensor.strides[0] : 0);
+  return !!tensor.data * (first | (tensor.strides[Rank - 1] != 1) | (rows > 1) * tensor.strides[0]);
 }
 
 }  // namespace
