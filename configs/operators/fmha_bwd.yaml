@@ -143,7 +143,7 @@ kernels:
       blocks_per_cu: {when: "pipeline == 'portable'", values: [1, 2], label: "o{}"}
     let:
       rows: tile.m
-      lds: 4 * (tile.m + tile.n) * (hdim + 8) + 4 * tile.m * (tile.n + 8)
+      lds: 4 * (tile.m + tile.n) * (hdim + 8) + 4 * tile.m * (tile.n + 8) + 16
       accumulators: 2 * tile.n * (tile.m + hdim) // (warps * target.wave_size)
     rules:
       bias_grad_needs_bias: *bias_grad_needs_bias
@@ -168,8 +168,8 @@ kernels:
         require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
         because: wgmma and TMA exist on sm_90a alone, and are not emulated
       wgmma_traits:
-        require: pipeline != 'wgmma' or (bias == 'none' and dropout == 'none' and not deterministic and not unaligned)
-        because: the wgmma pipeline takes aligned calls without bias or dropout, and adds to dQ in any order
+        require: pipeline != 'wgmma' or (bias != 'elementwise' and dropout != 'stored' and not unaligned)
+        because: the wgmma pipeline takes aligned calls without an elementwise bias or stored random values
       wgmma_pads:
         require: pipeline != 'wgmma' or (pad_seqlen_q and pad_seqlen_k and pad_hdim_q == pad_hdim_v)
         because: TMA checks bounds at no cost, so fewer pad combinations are built
@@ -179,14 +179,16 @@ kernels:
           and dtype.d_o == dtype.gemm and dtype.dk == dtype.gemm and dtype.dv == dtype.gemm)
         because: TMA copies elements as they are
       wgmma_tile:
-        require: pipeline != 'wgmma' or (tile.n == 128 and tile.m * hdim == 8192)
-        because: each of two warpgroups takes 64 keys and a 64 x 64 part of dQ
+        require: pipeline != 'wgmma' or (tile.n == 128 and hdim >= 64 and tile.m * hdim <= 8192)
+        because: each of two warpgroups takes 64 keys, and at most 64 x 64 of dQ
       wgmma_fits_lds:
-        require: 4 * hdim * (tile.n + stages * tile.m) + 4 * tile.m * tile.n + 36864 <= target.lds_bytes
+        require: 4 * hdim * (tile.n + (stages + 1) * tile.m) + 4 * tile.m * (tile.n + 2 * stages) + 2048 <= target.lds_bytes
         because: the keys, the stages, dS and dQ must fit in shared memory
     defaults:
-      - {when: hdim == 64, use: {pipeline: wgmma, tile: 128x128, stages: 2}}
-      - {when: hdim == 128, use: {pipeline: wgmma, tile: 64x128, stages: 2}}
+      - when: hdim == 64 and bias == 'none' and dropout == 'none'
+        use: {pipeline: wgmma, tile: 128x128, stages: 2}
+      - when: hdim == 128 or bias != 'none' or dropout != 'none'
+        use: {pipeline: wgmma, tile: 64x128, stages: 2}
       - when: target.matrix_unit == 'mfma' and hdim <= 128
         use: {pipeline: portable, tile: 32x64, warps: 4, warp_gemm_s: mfma_16x16x16_t, blocks_per_cu: 1}
       - when: target.matrix_unit == 'mfma' and hdim == 256

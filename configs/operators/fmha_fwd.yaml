@@ -154,8 +154,8 @@ kernels:
         require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
         because: wgmma and TMA exist on sm_90a alone, and are not emulated
       wgmma_traits:
-        require: pipeline != 'wgmma' or (hdim >= 64 and bias != 'elementwise' and dropout == 'none' and v_layout == 'row' and not unaligned)
-        because: the wgmma pipeline takes aligned, row-major calls from head dim 64, without an elementwise bias or dropout
+        require: pipeline != 'wgmma' or (hdim >= 64 and bias != 'elementwise' and dropout != 'stored' and v_layout == 'row' and not unaligned)
+        because: the wgmma pipeline takes aligned, row-major calls from head dim 64, without an elementwise bias or stored random values
       wgmma_pads:
         require: pipeline != 'wgmma' or (pad_seqlen_q and pad_seqlen_k and pad_hdim_q == pad_hdim_v)
         because: TMA checks bounds at no cost, so fewer pad combinations are built
@@ -165,6 +165,9 @@ kernels:
       wgmma_tile:
         require: pipeline != 'wgmma' or (tile.m in [128, 192] and tile.n >= 64 and 3 * tile.n // 4 + hdim // 2 <= (200 if tile.m == 128 else 128))
         because: two or three warpgroups take 64 rows each, and hold scores, weights and output in registers
+      wgmma_dropout_tile:
+        require: pipeline != 'wgmma' or dropout == 'none' or 128 % tile.n == 0
+        because: dropout finds a score's random value by the bits of its column
       wgmma_fits_lds:
         require: 2 * hdim * (tile.m + 2 * stages * tile.n) + 1024 <= target.lds_bytes
         because: Q and the stages must fit in shared memory
@@ -187,8 +190,8 @@ kernels:
         require: pipeline != 'pingpong' or 12 * tile.n * (hdim + 8) <= target.lds_bytes
         because: three stages of K and V must fit in LDS
     defaults:
-      - {when: hdim == 64, use: {pipeline: wgmma, tile: 192x128, stages: 2}}
-      - {when: hdim == 128, use: {pipeline: wgmma, tile: 128x128, stages: 2}}
+      - {when: "hdim == 64 and dropout == 'none'", use: {pipeline: wgmma, tile: 192x128, stages: 2}}
+      - {when: "hdim == 128 or (hdim == 64 and dropout != 'none')", use: {pipeline: wgmma, tile: 128x128, stages: 2}}
       - {when: hdim == 256, use: {pipeline: wgmma, tile: 128x80, stages: 2}}
       - when: target.matrix_unit == 'mfma' and hdim <= 128
         use: {pipeline: portable, tile: 128x32, warps: 4, warp_gemm: mfma_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
@@ -201,7 +204,7 @@ kernels:
       - when: target.matrix_unit == 'mma' and hdim <= 64
         use: {pipeline: portable, tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
       - when: target.matrix_unit == 'mma' and hdim == 128 and bias == 'none' and dropout == 'none' and not unaligned
-        use: {pipeline: portable, tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 2}
+        use: {pipeline: portable, tile: 128x32, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 2}
       - when: target.matrix_unit == 'mma' and hdim == 128 and (bias != 'none' or dropout != 'none' or unaligned)
         use: {pipeline: portable, tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
       - when: target.matrix_unit == 'mma' and hdim == 256

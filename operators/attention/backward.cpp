@@ -11,7 +11,7 @@ using km::fmha_bwd::Params;
 
 constexpr int64_t kMostSplits = 32;
 
-// dQ's sums, once for each split, and then D.
+// dQ's sums, once for each split, the ticket counter of persistent blocks, and then D.
 struct Workspace {
   int64_t rows, pitch, key_tiles, splits;
 
@@ -26,6 +26,7 @@ struct Workspace {
   }
 
   int64_t sums() const { return splits * rows * pitch; }
+  int64_t zeroed() const { return sums() + 4; }
 };
 
 template <class RowInstance>
@@ -35,32 +36,36 @@ Status launch_rows(const Args& args, const RowInstance& instance, Params params,
   return launcher.launch(instance, {blocks(params.order)}, params);
 }
 
-Status launch_with_maps(const Args& args, const FmhaBwdDqDkDvInstance& instance, const Params& common,
-                        Launcher& launcher) {
-  km::fmha_bwd::TmaParams params{common, {}, {}, {}, {}, {}};
-  const auto by_query = [&](int64_t cols) { return Shape{entries(args), args.heads_q, args.seqlen_q, cols}; };
-  const auto by_key = [&](int64_t cols) { return Shape{entries(args), args.heads_k, args.seqlen_k, cols}; };
-  KM_TRY(encode_rows(launcher, params.q_map, params.problem.q, by_query(args.hdim_q), instance.tile.m));
-  KM_TRY(encode_rows(launcher, params.k_map, params.problem.k, by_key(args.hdim_q), instance.tile.n));
-  KM_TRY(encode_rows(launcher, params.v_map, params.problem.v, by_key(args.hdim_v), instance.tile.n));
-  KM_TRY(encode_rows(launcher, params.d_o_map, params.d_o, by_query(args.hdim_v), instance.tile.m));
-  KM_TRY(encode_rows(launcher, params.dq_sums_map, params.dq_sums, by_query(args.hdim_q), 16, sizeof(float)));
-  return launcher.launch(instance, {blocks(params.order)}, params);
+Status launch_persistent(const Args& args, const Device& device, const FmhaBwdDqDkDvInstance& instance,
+                         const Workspace& workspace, const Params& common, Launcher& launcher) {
+  KM_TRY(check_range("the number of key tiles", blocks(common.order), 0, INT32_MAX));
+  u32* tickets = static_cast<u32*>(launcher.workspace()) + workspace.sums();
+  km::fmha_bwd::TmaParams params{common, tickets, {}, {}, {}, {}, {}};
+  const auto by_query = [&](int64_t cols) { return query_shape(args, entries(args), cols); };
+  const auto by_key = [&](int64_t cols) { return key_shape(args, entries(args), cols); };
+  KM_TRY(encode_rows(launcher, params.q_maps, params.problem.q, by_query(args.hdim_q), instance.tile.m));
+  KM_TRY(encode_rows(launcher, params.k_maps, params.problem.k, by_key(args.hdim_q), instance.tile.n));
+  KM_TRY(encode_rows(launcher, params.v_maps, params.problem.v, by_key(args.hdim_v), instance.tile.n));
+  KM_TRY(encode_rows(launcher, params.d_o_maps, params.d_o, by_query(args.hdim_v), instance.tile.m));
+  const Shape sums = query_shape(args, workspace.splits * entries(args), args.hdim_q);
+  KM_TRY(encode_rows(launcher, params.dq_sums_maps, params.dq_sums, sums, 16, sizeof(float)));
+  return launcher.launch(instance, {min(blocks(params.order), device.compute_units)}, params);
 }
 
-Status launch_main(const Args& args, const FmhaBwdDqDkDvInstance& instance, const Workspace& workspace,
-                   Params params, Launcher& launcher) {
+Status launch_main(const Args& args, const Device& device, const FmhaBwdDqDkDvInstance& instance,
+                   const Workspace& workspace, Params params, Launcher& launcher) {
   const int64_t query_bytes =
       longest_query(args) * (args.hdim_q * 6 + args.hdim_v * 2) * params.problem.group;
   params.order = tile_order(args.deterministic ? workspace.splits : workspace.key_tiles,
                             args.batch * args.heads_k, args.mask, query_bytes);
-  if (instance.pipeline == Pipeline::wgmma) return launch_with_maps(args, instance, params, launcher);
+  if (instance.pipeline == Pipeline::wgmma)
+    return launch_persistent(args, device, instance, workspace, params, launcher);
   return launcher.launch(instance, {blocks(params.order)}, params);
 }
 
 }  // namespace
 
-Status describe(const Args& args, const Device&, Call& call) {
+[[gnu::flatten]] Status describe(const Args& args, const Device&, Call& call) {
   KM_TRY(check_sizes(args));
   if (args.batch == 0 || args.seqlen_q + args.seqlen_k == 0) return Status::nothing_to_do();
   const ElementBytes bytes = element_bytes(call);
@@ -93,7 +98,7 @@ Status describe(const Args& args, const Device&, Call& call) {
 
 size_t workspace_size(const Args& args, const Device& device, const Plan& plan) {
   const Workspace workspace(args, device, *plan.fmha_bwd_dq_dk_dv);
-  return (workspace.sums() + workspace.rows) * sizeof(float);
+  return (workspace.zeroed() + workspace.rows) * sizeof(float);
 }
 
 Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
@@ -106,15 +111,15 @@ Status launch(const Args& args, const Device& device, const Plan& plan, Launcher
                       KM_TENSOR(args, dk),
                       KM_TENSOR(args, dv),
                       KM_TENSOR(args, dbias),
-                      {sums + workspace.sums(), {entry_rows, head_rows, 1}},
+                      {sums + workspace.zeroed(), {entry_rows, head_rows, 1}},
                       {sums, {entry_rows * pitch, head_rows * pitch, pitch, 1}},
                       workspace.rows * pitch,
                       int(workspace.splits),
                       args.deterministic != 0,
                       {}};
-  if (workspace.rows > 0) KM_TRY(launcher.zero(sums, workspace.sums() * sizeof(float)));
+  if (workspace.rows > 0) KM_TRY(launcher.zero(sums, workspace.zeroed() * sizeof(float)));
   KM_TRY(launch_rows(args, *plan.fmha_bwd_dot_do_o, params, launcher));
-  KM_TRY(launch_main(args, *plan.fmha_bwd_dq_dk_dv, workspace, params, launcher));
+  KM_TRY(launch_main(args, device, *plan.fmha_bwd_dq_dk_dv, workspace, params, launcher));
   return launch_rows(args, *plan.fmha_bwd_convert_dq, params, launcher);
 }
 

@@ -34,10 +34,13 @@ struct Splitting {
   int64_t blocks_per_split(const Args& args) const { return row_tiles * args.heads_k * args.batch; }
 
   // The fewest splits that nearly fill their last wave of blocks, each split with several tiles.
+  // With three stages, one block already draws a CU's share of the bandwidth.
   int64_t choose(const Args& args, const Device& device, const FmhaFwdSplitkvInstance& instance) const {
     const int64_t resident = min(4, max(1, device.lds_bytes_per_cu / max(instance.shared_bytes, 32 << 10)));
     const int64_t slots = device.compute_units * resident, blocks = blocks_per_split(args);
     const int64_t most = min(kMostSplits, max(1, longest_key(args) / (4 * instance.tile.n)));
+    const int64_t alone = min(most, device.compute_units / blocks);
+    if (instance.stages >= 3 && 10 * alone * blocks >= 9 * device.compute_units) return alone;
     int64_t count = min(most, max(1, slots / blocks));
     while (count < most && 5 * count * blocks < 4 * round_up(count * blocks, slots)) ++count;
     return count;
@@ -71,11 +74,11 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaFwdIn
   KM_TRY(check_range("the number of query tiles", blocks(common.order), 0, INT32_MAX));
   km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}};
   const Problem& problem = params.problem;
-  KM_TRY(encode_rows(launcher, params.q, problem.q, {entries(args), args.heads_q, args.seqlen_q, args.hdim_q},
+  KM_TRY(encode_rows(launcher, params.q, problem.q, query_shape(args, entries(args), args.hdim_q),
                      instance.tile.m));
-  KM_TRY(encode_rows(launcher, params.k, problem.k, {entries(args), args.heads_k, args.seqlen_k, args.hdim_q},
+  KM_TRY(encode_rows(launcher, params.k, problem.k, key_shape(args, entries(args), args.hdim_q),
                      instance.tile.n));
-  KM_TRY(encode_rows(launcher, params.v, problem.v, {entries(args), args.heads_k, args.seqlen_k, args.hdim_v},
+  KM_TRY(encode_rows(launcher, params.v, problem.v, key_shape(args, entries(args), args.hdim_v),
                      instance.tile.n));
   if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
     params.tickets = static_cast<u32*>(launcher.workspace());
@@ -98,7 +101,7 @@ Status launch_prefill(const Args& args, const Device& device, const FmhaFwdInsta
 
 }  // namespace
 
-Status describe(const Args& args, const Device&, Call& call) {
+[[gnu::flatten]] Status describe(const Args& args, const Device&, Call& call) {
   KM_TRY(check_sizes(args));
   KM_TRY(check_range("num_splits", args.num_splits, 0, kMostSplits));
   if (args.batch == 0 || args.seqlen_q == 0) return Status::nothing_to_do();
@@ -110,9 +113,9 @@ Status describe(const Args& args, const Device&, Call& call) {
   describe_common(args, call);
   call.lse = args.lse != nullptr;
   call.paged = args.block_table != nullptr;
-  call.split = call.paged || args.num_splits > 1 || call.seqlen_q <= kLongestShortQuery;
+  call.split = call.paged | (args.num_splits > 1) | (call.seqlen_q <= kLongestShortQuery);
   call.positive_scale = args.scale > 0;
-  if (call.split) KM_TRY(check_range("seqlen_q times heads_q", call.seqlen_q * args.heads_q, 0, INT32_MAX));
+  KM_TRY(check_range("seqlen_q times heads_q", call.split * call.seqlen_q * args.heads_q, 0, INT32_MAX));
 
   Alignment alignment;
   alignment.add(KM_TENSOR(args, q), bytes.q, args.hdim_q);

@@ -32,17 +32,17 @@ class Alignment {
   // `along` is the dimension that must be contiguous, and `extent` its length.
   void add(const Tensor<4>& tensor, int element_bytes, int64_t extent, int along = 3) {
     bits_ |= reinterpret_cast<uintptr_t>(tensor.data) >> __builtin_ctz(element_bytes);
-    bits_ |= extent | (tensor.strides[along] != 1) | tensor.strides[0] | tensor.strides[1] |
-             tensor.strides[5 - along];
-    magnitudes_ |= tensor.strides[0] | tensor.strides[1] | tensor.strides[2];
+    bits_ |= extent;
+    gaps_ |= tensor.strides[along] ^ 1;
+    strides_ |= tensor.strides[0] | tensor.strides[1] | tensor.strides[5 - along];
   }
 
-  int64_t fact() const { return 2 * common_power_of_two(bits_, 8); }
+  int64_t fact() const { return 2 * common_power_of_two(bits_ | strides_ | (gaps_ != 0), 8); }
   // Whether tensor maps can hold the strides: none is negative or huge.
-  bool mappable() const { return magnitudes_ >> 36 == 0; }
+  bool mappable() const { return strides_ >> 36 == 0; }
 
  private:
-  uint64_t bits_ = 0, magnitudes_ = 0;
+  uint64_t bits_ = 0, gaps_ = 0, strides_ = 0;
 };
 
 template <class Args>
@@ -71,7 +71,7 @@ Status check_inputs(const Args& args, const ElementBytes& bytes) {
     return Status::invalid("dropout is %g; it must be from 0 to below 1", args.dropout);
   }
   if (!__builtin_isfinite(args.scale)) return Status::invalid("scale is %g; it must be finite", args.scale);
-  if (args.bias && args.alibi_slopes) return Status::invalid("give bias or alibi_slopes, not both");
+  if (!!args.bias + !!args.alibi_slopes == 2) return Status::invalid("give bias or alibi_slopes, not both");
   if (args.seqstart_k && !args.seqstart_q) return Status::invalid("seqstart_k needs seqstart_q");
   KM_TRY(check_pointer("q", args.q, bytes.q, args.seqlen_q > 0));
   KM_TRY(check_pointer("k", args.k, bytes.k, args.seqlen_k > 0));
@@ -93,8 +93,11 @@ void describe_common(const Args& args, Call& call) {
   using Dropout = decltype(call.dropout);
   call.mode = args.seqstart_q ? Mode::group : Mode::batch;
   call.mask = args.mask != 0;
-  call.bias = args.bias ? Bias::elementwise : args.alibi_slopes ? Bias::alibi : Bias::none;
-  call.dropout = args.randval ? Dropout::stored : args.dropout > 0 ? Dropout::on : Dropout::none;
+  // Tables, because a mispredicted branch costs as much as the whole search for an instance.
+  static constexpr Bias kBias[] = {Bias::none, Bias::elementwise, Bias::alibi};
+  static constexpr Dropout kDropout[] = {Dropout::none, Dropout::on, Dropout::stored, Dropout::stored};
+  call.bias = kBias[!!args.bias + 2 * !!args.alibi_slopes];
+  call.dropout = kDropout[(args.dropout > 0) + 2 * !!args.randval];
   call.batch_heads = args.batch * args.heads_q;
   call.seqlen_q = longest_query(args);
   call.seqlen_k = longest_key(args);
@@ -144,7 +147,7 @@ Problem make_problem(const Args& args) {
 
 // Under a mask tiles differ in length, so as many heads go together as keep `streamed_bytes` each in cache.
 inline TileOrder tile_order(int64_t tiles, int64_t heads, bool masked, int64_t streamed_bytes) {
-  constexpr int64_t kCacheBytes = 32 << 20;
+  constexpr int64_t kCacheBytes = 16 << 20;
   const int64_t together = masked ? min(heads, max(1, kCacheBytes / max(1, streamed_bytes))) : 1;
   return {int(tiles), int(heads), int(ceil_div(heads, ceil_div(heads, together)))};
 }

@@ -2,27 +2,43 @@
 #pragma once
 
 #include "arguments.h"
+#include "kernelmill/ops/attention/params.h"
 #include "operator.h"
 
 namespace km::host::attention {
 
 struct Shape {
   int64_t entries, heads, rows, cols;
+  bool ragged;  // whether a sequence can end before the last row
 };
 
-// A box is one slab of a swizzled tile.
-inline Status encode_rows(Launcher& launcher, TensorMap& map, const Tensor<4>& tensor, const Shape& shape,
-                          int box_rows, int element_bytes = 2) {
+template <class Args>
+Shape query_shape(const Args& args, int64_t entries, int64_t cols) {
+  return {entries, args.heads_q, args.seqlen_q, cols, args.seqstart_q != nullptr};
+}
+
+template <class Args>
+Shape key_shape(const Args& args, int64_t entries, int64_t cols) {
+  return {entries, args.heads_k, args.seqlen_k, cols, args.seqstart_k || args.real_seqlen_k};
+}
+
+// A box is one slab of a swizzled tile, or one row of that.
+inline Status encode_rows(Launcher& launcher, km::attention::RowMaps& maps, const Tensor<4>& tensor,
+                          const Shape& shape, int tile_rows, int element_bytes = 2) {
   const auto bytes = [&](int dimension) -> uint64_t { return tensor.strides[dimension] * element_bytes; };
-  const uintptr_t before_first_row = reinterpret_cast<uintptr_t>(tensor.data) - shape.rows * bytes(2);
-  return launcher.encode(&map, {reinterpret_cast<const void*>(before_first_row),
-                                element_bytes,
-                                5,
-                                {uint64_t(shape.cols), uint64_t(shape.rows), uint64_t(shape.rows + 1),
-                                 uint64_t(shape.heads), uint64_t(shape.entries)},
-                                {0, bytes(2), bytes(2), bytes(1), bytes(0)},
-                                {uint32_t(128 / element_bytes), uint32_t(box_rows), 1, 1, 1},
-                                128});
+  const auto encode = [&](TensorMap& map, uint64_t inner_rows, uint32_t box_rows) {
+    return launcher.encode(&map, {tensor.data,
+                                  element_bytes,
+                                  5,
+                                  {uint64_t(shape.cols), inner_rows, shape.rows + 1 - inner_rows,
+                                   uint64_t(shape.heads), uint64_t(shape.entries)},
+                                  {0, bytes(2), bytes(2), bytes(1), bytes(0)},
+                                  {uint32_t(128 / element_bytes), box_rows, 1, 1, 1},
+                                  128});
+  };
+  maps.inner_rows = min(tile_rows, shape.rows);
+  KM_TRY(encode(maps.by_tile, maps.inner_rows, tile_rows));
+  return shape.ragged ? encode(maps.by_row, 1, 1) : Status::ok();
 }
 
 }  // namespace km::host::attention

@@ -24,6 +24,14 @@ LARGE = {
     "d128-group-causal": Attention(
         **_GROUP, slots=(1003, 80, 1600, 9, 2100, 301), heads=(8, 8), dims=(128, 128), mask="b"
     ),
+    "d64-dropout": Attention(**_batch(3, 900, 1030), heads=(8, 8), dropout=0.2, philox=(5, 6)),
+    "d64-group-alibi": Attention(**_GROUP, heads=(6, 6), bias="alibi", deterministic=True),
+    "d128-alibi-dropout": Attention(
+        **_batch(3, 700, 1200), heads=(8, 8), dims=(128, 128), mask="b", bias="alibi", dropout=0.4
+    ),
+    "d128-shared-keys": Attention(
+        **_batch(3, 600, 1500), heads=(8, 8), dims=(128, 96), broadcast_kv=True, deterministic=True
+    ),
     "d256": Attention(**_batch(2, 1024, 1024), heads=(9, 3), dims=(256, 256), dtype="bf16"),
     "d256-causal": Attention(**_batch(2, 1501, 1501), heads=(6, 6), dims=(256, 256), dtype="bf16", mask="t"),
     "d256-group-window": Attention(**_GROUP, heads=(6, 2), dims=(256, 256), mask="xt:400"),

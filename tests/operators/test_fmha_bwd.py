@@ -61,7 +61,7 @@ PIPELINES = [
 REPEATED = {
     AMD: Attention((40,), (300,), heads=(2, 1), dims=(32, 32), deterministic=True),
     GPU: Attention(
-        (1000,) * 2, (2100,) * 2, heads=(8, 2), dims=(128, 128), deterministic=True, exact_lse=False
+        (200,) * 4, (2100,) * 4, heads=(4, 4), dims=(128, 128), deterministic=True, exact_lse=False
     ),
 }
 

@@ -54,6 +54,8 @@ KM_DEVICE void wait_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(GroupsLeftPending) : "memory");
 }
 
+KM_DEVICE void wait_stores_written() { asm volatile("cp.async.bulk.wait_group 0;" ::: "memory"); }
+
 // The inverse of load_matrices<4, false>.
 KM_DEVICE void store_matrices(void* shared_row, const u32* words) {
   asm volatile(

@@ -40,6 +40,12 @@ class Dropout {
     }
   }
 
+  template <class L>
+  KM_DEVICE void drop(Tile<L>& weights, int query, int key) const {
+    if (largest_kept_ < 255)
+      apply<L>(query, key, [&](int i, bool dropped) { weights[i] = dropped ? 0 : weights[i]; });
+  }
+
   // Writes the random bytes of the scores from (query, key) on, where `values` starts.
   template <int Threads>
   KM_DEVICE void store_values(const Matrix<uint8>& values, int query, int key) const {

@@ -28,6 +28,13 @@ struct Problem {
   float scale;
 };
 
+// A tensor as boxes.h reads it.
+struct RowMaps {
+  TensorMap by_tile;
+  TensorMap by_row;  // for a sequence that ends among the tensor's first rows
+  int inner_rows;    // of by_tile
+};
+
 // Work is numbered so that the longest tiles of a few heads go first, while those heads fit the cache.
 struct TileOrder {
   int tiles;  // in each head

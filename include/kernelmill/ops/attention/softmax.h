@@ -11,9 +11,9 @@ template <class L, bool Prescaled>
 class OnlineSoftmax {
   using Rows = typename Tile<L>::Rows;
   static constexpr int kRows = L::kRowsPerLane;
-  // A row's reference may trail its maximum by this many doublings, which spares most tiles the
-  // rescaling of the output. A score that dominates its row still moves the reference.
-  static constexpr float kSlack = 3;
+  // A row's reference may trail its maximum by this many doublings, which spares many tiles the
+  // rescaling of the output. More would cost accuracy: only the reference's own weight rounds exactly.
+  static constexpr float kSlack = 1;
 
  public:
   KM_DEVICE explicit OnlineSoftmax(float scale) : to_log2_(Prescaled ? kLog2E : scale * kLog2E) {

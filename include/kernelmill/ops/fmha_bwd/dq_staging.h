@@ -1,32 +1,39 @@
-// Adds a warp's 16 x 64 part of dQ to the sums in global memory, by way of shared memory and TMA.
+// Adds a warp's 16 rows of dQ to the sums in global memory, by way of shared memory and TMA.
 #pragma once
 
+#include "kernelmill/ops/attention/boxes.h"
 #include "kernelmill/warp/hopper/group_product.h"
 
 namespace km::fmha_bwd {
 
+template <int Cols>
 struct DqStaging {
-  using Staged = hopper::SwizzledTile<float, 16, 64>;
-  Staged tile;
+  hopper::SwizzledTile<float, 16, Cols> tile;
 
-  KM_DEVICE void add(const TensorMap& sums, hopper::Coordinates at, const hopper::Accumulator<64>& dq) {
+  KM_DEVICE void add(const attention::RowMaps& sums, const attention::RowRun& rows, int col,
+                     const hopper::Accumulator<Cols>& dq) {
     drain();
     wave_barrier();
-    // The swizzle gives rows 2r and 2r + 1 the same banks, so odd rows go through their columns in another
-    // order.
+    // The swizzle gives rows 2r and 2r + 1 the same banks, so odd rows take their columns in another order.
     const int row = lane_id() / 4, odd = row % 2;
     KM_UNROLL
-    for (int i = 0; i < 32; i += 2) {
+    for (int i = 0; i < Cols / 2; i += 2) {
       const float pair[2] = {odd ? dq[i ^ 8] : dq[i], odd ? dq[(i ^ 8) + 1] : dq[i + 1]};
       store(tile.at(row + i / 2 % 2 * 8, (i / 4 * 8 ^ odd * 16) + lane_id() % 4 * 2), pack<float, 2>(pair));
     }
     hopper::publish_shared_writes();
     wave_barrier();
-    if (lane_id() != 0) return;
-    KM_UNROLL
-    for (int slab = 0; slab < Staged::kSlabs; ++slab, at.col += Staged::kSlabCols)
-      hopper::add_box(&sums, at, tile.slabs[slab]);
+    if (lane_id() != 0 || rows.first >= rows.end) return;
+    for_each_box(tile, sums, rows, col,
+                 [](void* shared, const TensorMap* map, const hopper::Coordinates& at) {
+                   hopper::add_box(map, at, shared);
+                 });
     hopper::commit_stores();
+  }
+
+  // Orders the additions so far before any later ones.
+  KM_DEVICE void settle() {
+    if (lane_id() == 0) hopper::wait_stores_written();
   }
 
   KM_DEVICE void drain() {

@@ -18,7 +18,8 @@ struct Params {
 };
 
 struct TmaParams : Params {
-  TensorMap q_map, k_map, v_map, d_o_map, dq_sums_map;
+  u32* tickets;  // zeroed; blocks take key tiles as they get free
+  attention::RowMaps q_maps, k_maps, v_maps, d_o_maps, dq_sums_maps;
 };
 
 }  // namespace km::fmha_bwd

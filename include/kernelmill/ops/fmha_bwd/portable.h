@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernelmill/core/kernel.h"
+#include "kernelmill/core/staged_tile.h"
 #include "kernelmill/core/tile_copy.h"
 #include "kernelmill/ops/attention/dropout.h"
 #include "kernelmill/ops/attention/scores.h"
@@ -39,11 +40,11 @@ struct Kernel {
   using VBounds = Bounds<Config::pad_seqlen_k, Config::pad_hdim_v, Config::unaligned>;
   using BiasBounds = Bounds<Config::pad_seqlen_q, Config::pad_seqlen_k, true>;
 
-  using QueryTile = SharedTile<T, kM, kDim>;
+  using QueryTile = StagedTile<T, kM, kDim>;
   using BiasTile = SharedTile<typename Roles::bias, kM, kN>;
 
   struct LoopTiles {
-    SharedTile<T, kN, kDim> k, v;
+    StagedTile<T, kN, kDim> k, v;
     QueryTile q, d_o;
     SharedTile<T, kM, kN> p, ds;
     If<Config::bias::elementwise && sizeof(typename Roles::bias) != sizeof(T), BiasTile, Nothing> other_bias;

@@ -20,8 +20,10 @@ struct RowKernel {
   attention::Work work;
   attention::Sequence sequence;
 
+  // Last rows first: the kernel before left those in the cache, and the one after starts at the others.
   KM_DEVICE explicit RowKernel(const Params& params)
-      : work(attention::find_work(params.order, block_x(), params.problem.heads_q)),
+      : work(attention::find_work(params.order, u32(params.order.tiles) * params.order.heads - 1 - block_x(),
+                                  params.problem.heads_q)),
         sequence(attention::Sequence::find<Config>(params.problem, work.sequence)) {}
 
   KM_DEVICE int query(int pass) const {

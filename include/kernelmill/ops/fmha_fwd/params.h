@@ -11,7 +11,7 @@ struct Params {
 
 struct TmaParams : Params {
   u32* tickets;  // zeroed, where tiles differ in length and blocks must take them as they get free; else null
-  TensorMap q, k, v;
+  attention::RowMaps q, k, v;
 };
 
 // Of the split-KV and the combine kernel.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernelmill/core/kernel.h"
+#include "kernelmill/core/staged_tile.h"
 #include "kernelmill/core/tile_copy.h"
 #include "kernelmill/ops/attention/dropout.h"
 #include "kernelmill/ops/attention/scores.h"
@@ -36,9 +37,9 @@ struct Kernel {
   using OBounds = Bounds<Config::pad_seqlen_q, Config::pad_hdim_v, Config::unaligned>;
   using BiasBounds = Bounds<Config::pad_seqlen_q, Config::pad_seqlen_k, true>;
 
-  using QTile = SharedTile<T, kM, kDim>;
-  using KTile = SharedTile<T, kN, kDim>;
-  using VTile = If<kVByRows, KTile, SharedTile<T, kDim, kN>>;
+  using QTile = StagedTile<T, kM, kDim>;
+  using KTile = StagedTile<T, kN, kDim>;
+  using VTile = If<kVByRows, KTile, StagedTile<T, kDim, kN>>;
   using BiasTile = SharedTile<typename Roles::bias, kM, kN>;
 
   struct LoopTiles {
@@ -132,12 +133,7 @@ struct Kernel {
       }
       if (window.cuts(query + warp_row, kWarpRows, key, kN)) apply_mask(scores, window, queries, key);
       softmax.update(scores, output);
-      if constexpr (!Config::dropout::none) {
-        if (problem.dropout.largest_kept < 255) {
-          dropout.apply<S>(query + warp_row, key,
-                           [&](int i, bool dropped) { scores[i] = dropped ? 0 : scores[i]; });
-        }
-      }
+      if constexpr (!Config::dropout::none) dropout.drop(scores, query + warp_row, key);
       const auto weights = loop.handover[warp_id()](scores);
       if constexpr (kVByRows) {
         PV::accumulate(output, weights, loop.v.view().transposed());

@@ -104,8 +104,8 @@ struct SplitKvKernel {
         loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], group).below(first_row));
 
     using BiasRows = PackedHeads<typename Roles::bias>;
-    TileLoader<KeyTile, decltype(k), QKBounds, kThreads> k_loader;
-    TileLoader<KeyTile, decltype(v), VBounds, kThreads> v_loader;
+    TileLoader<KeyTile, decltype(k), QKBounds, kThreads, true> k_loader;
+    TileLoader<KeyTile, decltype(v), VBounds, kThreads, true> v_loader;
     TileLoader<BiasTile, BiasRows, Bounds<true, true, true>, kThreads> bias_loader;
     const auto fetch = [&](int tile) {
       k_loader.fetch(k.below(tile * kN));

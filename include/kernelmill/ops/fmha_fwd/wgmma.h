@@ -5,6 +5,7 @@
 
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/ops/attention/boxes.h"
+#include "kernelmill/ops/attention/dropout.h"
 #include "kernelmill/ops/attention/softmax.h"
 #include "kernelmill/ops/fmha_fwd/lse.h"
 #include "kernelmill/ops/fmha_fwd/params.h"
@@ -41,7 +42,7 @@ struct Kernel {
     KeyTile k[kStages], v[kStages];
     hopper::Ring<1> q_ring;
     hopper::Ring<kStages> k_ring, v_ring;
-    Job job;
+    Job jobs[2];  // by Q's phase, so that the next one need not wait in the producer's few registers
   };
 
   KM_DEVICE static void produce(const Params& params, Shared& shared) {
@@ -49,38 +50,38 @@ struct Kernel {
     const Problem& problem = params.problem;
     hopper::Cursor<1> q_at;
     Cursor k_at, v_at;
-    const auto load_keys = [&](KeyTile* tiles, hopper::Ring<kStages>& ring, Cursor& at, const TensorMap& map,
-                               const hopper::Coordinates& box) {
-      tiles[at.stage].load(map, box, ring.acquire(at, sizeof(KeyTile)));
+    const auto load_keys = [&](KeyTile* tiles, hopper::Ring<kStages>& ring, Cursor& at, const RowMaps& maps,
+                               const RowRun& keys) {
+      load_rows(tiles[at.stage], maps, keys, ring.acquire(at, sizeof(KeyTile)));
       at.advance();
     };
     const u32 count = params.order.tiles * params.order.heads;
     for (u32 index = block_x(); index < count;
-         index = grid_x() + (params.tickets ? hopper::take_ticket(params.tickets) : index)) {
+         index = grid_x() + (params.tickets ? take_ticket(params.tickets) : index)) {
       const Work work = find_work(params.order, index, problem.heads_q);
       const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
       const int query = (params.order.tiles - 1 - work.tile) * kM;
       if (Config::mode::group && query >= sequence.queries) continue;
       const Range tiles =
           tiles_of(Window(problem, sequence).keys_of(query, min(query + kM, sequence.queries) - 1), kN);
-      hopper::Coordinates box = key_box(problem, sequence, u32(work.head) / problem.group, tiles.begin * kN);
-      if (tiles.begin < tiles.end) load_keys(shared.k, shared.k_ring, k_at, params.k, box);
+      Job& job = shared.jobs[q_at.phase];
+      job = {sequence, tiles, work.head, query};
+      RowRun keys = keys_from(sequence, u32(work.head) / problem.group, tiles.begin * kN);
+      if (tiles.begin < tiles.end) load_keys(shared.k, shared.k_ring, k_at, params.k, keys);
 
-      shared.q_ring.wait_until_free(q_at);
-      shared.job = {sequence, tiles, work.head, query};
-      shared.q.load(params.q, query_box(problem, sequence, work.head, query),
-                    shared.q_ring.acquire(q_at, sizeof(shared.q)));
+      hopper::Barrier& q_loaded = shared.q_ring.acquire(q_at, sizeof(shared.q));
+      load_rows(shared.q, params.q, queries_from(job.sequence, job.head, job.query), q_loaded);
       q_at.advance();
       KM_NO_UNROLL
-      for (int left = tiles.end - tiles.begin; left > 0; --left) {
-        const hopper::Coordinates current = box;
-        box.row += kN;
-        if (left > 1) load_keys(shared.k, shared.k_ring, k_at, params.k, box);
+      for (int left = job.tiles.end - job.tiles.begin; left > 0; --left) {
+        const RowRun current = keys;
+        keys.first += kN;
+        if (left > 1) load_keys(shared.k, shared.k_ring, k_at, params.k, keys);
         load_keys(shared.v, shared.v_ring, v_at, params.v, current);
       }
     }
     shared.q_ring.wait_until_free(q_at);
-    shared.job.head = -1;
+    shared.jobs[q_at.phase].head = -1;
     shared.q_ring.full[0].arrive();
   }
 
@@ -94,7 +95,7 @@ struct Kernel {
     Cursor k_at, v_at;
     for (;; q_at.advance()) {
       shared.q_ring.wait(q_at);
-      const Job job = shared.job;
+      const Job job = shared.jobs[q_at.phase];
       if (job.head < 0) return turns.end();
       const Window window(problem, job.sequence);
       const int query = job.query + group * 64 + warp_row();
@@ -133,6 +134,8 @@ struct Kernel {
         if (window.cuts(query, 16, key, kN)) apply_mask(scores, window, queries, key);
         const bool raised = softmax.raise(scores, factors);
         softmax.exponentiate(scores);
+        if constexpr (!Config::dropout::none)
+          Dropout(problem, job.sequence.index, job.head).drop(scores, query, key);
         return raised;
       };
 
@@ -160,7 +163,8 @@ struct Kernel {
         wave_barrier();  // every lane has read the job
         shared.q_ring.release(q_at);
       }
-      store_lse<Config, S>(problem, job.sequence, job.head, queries, softmax.finish(output));
+      store_lse<Config, S>(problem, job.sequence, job.head, queries,
+                           softmax.finish(output, Config::dropout::none ? 1 : problem.dropout.scale));
       write_rows<Config::pad_hdim_v>(
           job.sequence.template by_query<typename Config::dtype::o>(problem.o, job.head, problem.hdim_v)
               .below(query),
@@ -170,9 +174,9 @@ struct Kernel {
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     if (thread_id() == 0) {
-      hopper::prefetch_map(&params.q);
-      hopper::prefetch_map(&params.k);
-      hopper::prefetch_map(&params.v);
+      hopper::prefetch_map(&params.q.by_tile);
+      hopper::prefetch_map(&params.k.by_tile);
+      hopper::prefetch_map(&params.v.by_tile);
       shared.q_ring.init(4 * kGroups);
       shared.k_ring.init(4 * kGroups);
       shared.v_ring.init(4 * kGroups);
