@@ -31,7 +31,8 @@ def variants(library: Library, contest: Contest, every: bool) -> dict[str, list[
     if any("_wgmma" in name for name in chosen):
         kernel = next(name for name in chosen if "_wgmma" in name).split("_bf16")[0]
         portable = [name for name in candidates if name.startswith(kernel + "_bf16") and "_wgmma" not in name]
-        found |= {"portable": [name] for name in portable[:1]}
+        if portable:
+            found["portable"] = portable[:1]
     return found | {name: [name] for name in candidates if every}
 
 
@@ -47,7 +48,7 @@ def measure(library: Library, contest: Contest, every: bool) -> dict[str, float]
             contenders[label] = partial(contest.call.run, instances)
         else:
             click.echo(f"WRONG: {label} on {contest.shape} has a relative error of {error:.3g}", err=True)
-    return {label: contest.rate(time) for label, time in median_times(contenders).items()}
+    return {label: contest.rate(label, time) for label, time in median_times(contenders).items()}
 
 
 def summarise(rates: pd.DataFrame) -> None:

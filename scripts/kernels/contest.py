@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import torch
@@ -24,9 +24,10 @@ class Contest:
     # The relative error of the call's results against a peer's, and the most that is accepted.
     error: Callable[[], float]
     tolerance: float = 0.01
+    peer_work: Mapping[str, float] = field(default_factory=dict)  # where it differs
 
-    def rate(self, milliseconds: float) -> float:
-        return self.work / milliseconds / (1e9 if self.unit == "TFLOP/s" else 1e6)
+    def rate(self, label: str, milliseconds: float) -> float:
+        return self.peer_work.get(label, self.work) / milliseconds / (1e9 if self.unit == "TFLOP/s" else 1e6)
 
 
 def random(*shape: int) -> torch.Tensor:

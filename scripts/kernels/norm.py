@@ -13,6 +13,7 @@ SHAPES = {
     "nearby": [(13001, 4096), (10000, 7168), (20000, 2048), (5001, 6144)],
 }
 BYTES_PER_ELEMENT = 7
+COPY_BYTES = 1 << 30
 
 
 def _in_torch(a: torch.Tensor, b: torch.Tensor, gamma: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -27,13 +28,12 @@ def _contest(library: Library, m: int, n: int) -> Contest:
     call = library.add_rmsnorm2d_rdquant.prepare(a, b, gamma, save_x=True)
     compiled = torch.compile(_in_torch, dynamic=False)
     expected = compiled(a, b, gamma)
-    # The copy moves as many bytes as the operator, so that both pay a launch's ramp alike.
-    source = random(BYTES_PER_ELEMENT * m * n // 4)
+    source = random(COPY_BYTES // 2)
     destination = torch.empty_like(source)
     peers = {"compile": lambda: compiled(a, b, gamma), "copy": lambda: destination.copy_(source)}
     return Contest(
         f"{m} x {n}", BYTES_PER_ELEMENT * m * n, "GB/s", call, peers,
-        lambda: max(map(relative_error, call.result, expected)),
+        lambda: max(map(relative_error, call.result, expected)), peer_work={"copy": 2 * COPY_BYTES},
     )  # fmt: skip
 
 
