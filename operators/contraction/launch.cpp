@@ -83,7 +83,7 @@ Status launch_wgmma(const Problem& problem, const Device& device, const Contract
 
 }  // namespace
 
-Status describe(const Args& args, const Device&, Call& call) {
+[[gnu::flatten]] Status describe(const Args& args, const Device&, Call& call) {
   Problem problem;
   KM_TRY(make_problem(args, problem));
   if (problem.g == 0 || problem.m == 0 || problem.o == 0) return Status::nothing_to_do();

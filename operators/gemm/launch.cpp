@@ -31,17 +31,29 @@ Problem make_problem(const Args& args) {
 }
 
 bool is_column_major(const int64_t (&strides)[2], int64_t cols) {
-  return strides[0] == 1 && (strides[1] != 1 || cols == 1);
+  return (strides[0] == 1) & ((strides[1] != 1) | (cols == 1));
 }
 
-// Has a low bit set for each power of two, in bytes, that the runs along a dimension are not aligned to.
-uint64_t misalignment(const BatchedMatrix& batched, int element_bytes, int64_t rows, int64_t cols,
-                      int along) {
-  const int64_t extents[] = {rows, cols};
-  const auto& strides = batched.matrix.strides;
-  const uint64_t elements = extents[along] | (strides[along] != 1) | stride_bits(batched.batch) |
-                            (extents[1 - along] > 1 ? strides[1 - along] : 0);
-  return reinterpret_cast<uintptr_t>(batched.matrix.data) | elements * element_bytes;
+// Works out the facts that depend on strides. A small MostRank keeps everything in registers.
+template <int MostRank>
+void describe_strides(const Args& args, const ElementBytes& bytes, Call& call) {
+  uint64_t misalignment = 0;  // A low bit for each power of two, in bytes, that some run is not aligned to.
+  call.mappable = true;
+  const auto add = [&](const Tensor<2>& matrix, const int64_t* batch_strides, int element_bytes, int64_t rows,
+                       int64_t cols, bool strided) {
+    const int64_t extents[] = {rows, cols};
+    const MappedMatrix<MostRank> runs{matrix.data,
+                                      merge<MostRank>(args.batch, batch_strides, args.batch_rank),
+                                      extents[strided], extents[!strided], matrix.strides[strided]};
+    const uint64_t elements =
+        runs.cols | (matrix.strides[!strided] != 1) | stride_bits(runs.batch) | runs.used_row_stride();
+    misalignment |= reinterpret_cast<uintptr_t>(matrix.data) | elements * element_bytes;
+    call.mappable &= runs.mappable();
+  };
+  add(KM_TENSOR(args, a), args.a_batch_strides, bytes.a, args.m, args.k, call.a_layout == ALayout::col);
+  add(KM_TENSOR(args, b), args.b_batch_strides, bytes.b, args.k, args.n, call.b_layout == BLayout::col);
+  add(KM_TENSOR(args, c), args.c_batch_strides, bytes.c, args.m, args.n, false);
+  call.alignment = common_power_of_two(misalignment, 16);
 }
 
 // A strided matrix is mapped as its transpose.
@@ -95,7 +107,7 @@ Status launch_wgmma(const Problem& problem, const Device& device, const GemmInst
 
 }  // namespace
 
-Status describe(const Args& args, const Device&, Call& call) {
+[[gnu::flatten]] Status describe(const Args& args, const Device&, Call& call) {
   KM_TRY(check_range("m", args.m, 0, kLongest));
   KM_TRY(check_range("n", args.n, 0, kLongest));
   KM_TRY(check_range("k", args.k, 0, kLongest));
@@ -115,15 +127,11 @@ Status describe(const Args& args, const Device&, Call& call) {
   call.m = args.m;
   call.n = args.n;
   call.k = args.k;
-  const Problem problem = make_problem(args);
-  call.alignment = common_power_of_two(
-      misalignment(problem.a, bytes.a, args.m, args.k, call.a_layout == ALayout::row) |
-          misalignment(problem.b, bytes.b, args.n, args.k, call.b_layout == BLayout::col) |
-          misalignment(problem.c, bytes.c, args.m, args.n, 1),
-      16);
-  call.mappable = mapped(problem.a, problem.m, problem.k, call.a_layout == ALayout::col).mappable() &&
-                  mapped(problem.b, problem.n, problem.k, call.b_layout == BLayout::row).mappable() &&
-                  mapped(problem.c, problem.m, problem.n, false).mappable();
+  if (args.batch_rank <= 1) {
+    describe_strides<1>(args, bytes, call);
+  } else {
+    describe_strides<kMostBatchRank>(args, bytes, call);
+  }
   return Status::ok();
 }
 

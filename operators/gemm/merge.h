@@ -22,6 +22,7 @@ inline Status count_elements(const char* name, const int64_t* lengths, int rank,
 // `lengths` and `strides` are outermost first. A group of one element or none gets stride 0.
 template <int MostRank>
 Dimensions<MostRank> merge(const int64_t* lengths, const int64_t* strides, int rank) {
+  if (rank == 1) return {1, {int(max(lengths[0], 1))}, {(lengths[0] > 1) * strides[0]}};  // without a branch
   const Dimensions<MostRank> single{1, {1}, {0}};
   Dimensions<MostRank> merged = single;
   for (int i = rank - 1; i >= 0; --i) {
