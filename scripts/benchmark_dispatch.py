@@ -9,14 +9,14 @@ trivial    scripts/trivial, whose host code checks nothing, at 100 and 10,000 in
 shipped    the shipped operators in `compact` and `full`, and with tuning tables; and loading `full`
 """
 
+import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import click
@@ -51,10 +51,19 @@ class Bench:
     def link(self, space: Space) -> None:
         host = write_host_sources(space, self.work)
         flags = [*HOST_FLAGS, *(f"-I{path}" for path in host.include_dirs)]
-        objects = [self._object(f"{path.parent.name}_{path.stem}.o", *flags, path) for path in host.sources]
+        objects = [
+            self._object(f"{path.parent.name}_{path.stem}.o", *flags, path)
+            for path in host.sources
+            if path.parent != self.work
+        ]
         for name in space.blueprints:
-            shim = (f"-DOPERATOR={name}", "-include", f"{name}_host.h", SCRIPTS / "native/describe_only.cpp")
-            objects.append(self._object(f"{name}.o", *flags, *shim))
+            parts = (
+                f"-DOPERATOR={name}",
+                "-include",
+                f"{name}_entry.cpp",
+                SCRIPTS / "native/select_parts.cpp",
+            )
+            objects.append(self._object(f"{name}.o", *flags, *parts))
         code = {
             (TARGET, name): CodeObject(random.randbytes(FRAME_BYTES), 0, 0, 0, 0)
             for name in space.instances()
@@ -72,11 +81,12 @@ class Bench:
         self.table.row(f"select: {operator}, {instances} instances{note}", nanoseconds, "ns", at_most=50)
         return nanoseconds
 
-    def measure(self, function: str) -> list[float]:
-        """Milliseconds to load, kilobytes resident, nanoseconds a call: medians over fresh processes."""
+    def measure(self, function: str, **variables: str) -> list[float]:
+        """Milliseconds to load, kilobytes resident, nanoseconds a call: the least of fresh processes."""
         argv = ["./measure", "./library.so", function, "calls"]
-        runs = [map(float, subprocess.check_output(argv, cwd=self.work).split()) for _ in range(PROCESSES)]
-        return [statistics.median(figures) for figures in zip(*runs, strict=True)]
+        run = partial(subprocess.check_output, argv, cwd=self.work, env=os.environ | variables)
+        runs = [map(float, run().split()) for _ in range(PROCESSES)]
+        return [min(figures) for figures in zip(*runs, strict=True)]
 
     def _object(self, name: str, *arguments: str | Path) -> str:
         if name not in self._compiled:
@@ -122,17 +132,21 @@ def shipped(bench: Bench) -> None:
     for config in ("compact", "full"):
         bench.link(space := select_space(config, [TARGET]))
         for operator, draw in random_calls.BUILT_IN.items():
-            bench.select_row(space, operator, draw, f" ({config})")
+            untraced = bench.select_row(space, operator, draw, f" ({config})")
             own = bench.measure(f"describe_only_{operator}")
             bench.table.row("  of which the operator's own checks of its arguments", own[2], "ns")
+            traced = bench.measure(f"traced_{operator}", KERNELMILL_TRACE=os.devnull)[2]
+            bench.table.row("  tracing adds, for a call that it has seen", traced - untraced, "ns")
 
     megabytes = (bench.work / "library.so").stat().st_size / 1e6
     bench.table.row(f"load: {len(space.instances())} instances, {megabytes:.0f} MB", own[0], "ms", at_most=5)
     bench.table.row("  made resident", own[1] / 1000, "MB", at_most=5)
 
     for shapes in (30, 300):
-        bench.link(with_winners(space, "add_rmsnorm2d_rdquant", shapes))
-        bench.select_row(space, "add_rmsnorm2d_rdquant", random_calls.norm, f", {shapes} tuned shapes")
+        tuned = reduce(partial(with_winners, shapes=shapes), random_calls.BUILT_IN, space)
+        bench.link(tuned)
+        for operator, draw in random_calls.BUILT_IN.items():
+            bench.select_row(tuned, operator, draw, f", {shapes} tuned shapes")
 
 
 @click.command(help=__doc__)

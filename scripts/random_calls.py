@@ -64,8 +64,28 @@ def backward(rng: random.Random) -> Arguments:
     return {**call, **gradients, "deterministic": rng.random() < 0.5}
 
 
+def gemm(rng: random.Random) -> Arguments:
+    m, n, k = size(rng, 13), size(rng, 13), size(rng, 13)
+    b = rng.choice([dense(k, n), dense(k, n)._replace(strides=(1, k))])
+    matrices: Arguments = {"a": dense(m, k), "b": b, "c": dense(m, n)}
+    if rng.random() < 0.5:
+        strides = {"a_batch_strides": (m * k,), "b_batch_strides": (k * n,), "c_batch_strides": (m * n,)}
+        matrices |= {"batch_rank": 1, "batch": (size(rng, 6),), **strides}
+    return {"dtype": rng.choice(["fp16", "bf16", "fp8"]), "m": m, "n": n, "k": k, **matrices}
+
+
+def contraction(rng: random.Random) -> Arguments:
+    g, m, n, k, o = lengths = size(rng, 6), size(rng, 12), size(rng, 12), size(rng, 8), size(rng, 8)
+    groups = {name: (length,) for name, length in zip("gmnko", lengths, strict=True)}
+    tensors = {"a": dense(g, m, k), "b0": dense(g, n, k), "b1": dense(g, o, n), "c": dense(g, m, o)}
+    tensors = {name: view._replace(strides=view.strides + (0,) * 9) for name, view in tensors.items()}
+    return {"dtype": rng.choice(["fp16", "bf16"]), "dims": (1,) * 5, **groups, **tensors}
+
+
 BUILT_IN: dict[str, Callable[[random.Random], Arguments]] = {
     "add_rmsnorm2d_rdquant": norm,
     "fmha_fwd": forward,
     "fmha_bwd": backward,
+    "gemm": gemm,
+    "contraction": contraction,
 }

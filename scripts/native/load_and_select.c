@@ -1,7 +1,8 @@
 /* load_and_select LIBRARY FUNCTION CALLS: times loading a library, then FUNCTION on each argument struct in
    the file CALLS. Prints milliseconds to load, kilobytes that loading made resident, and nanoseconds for a
-   call. */
+   call in the fastest round, which other programs disturbed least. */
 #include <dlfcn.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -12,9 +13,9 @@ enum { kRounds = 101, kMaxBytes = 64 << 20 };
 
 typedef km_status (*Select)(const void*, const km_stream_config*, km_selection*);
 
-static double now_ns(void) {
+static double now_ns(clockid_t clock) {
   struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * 1e9 + time.tv_nsec;
 }
 
@@ -27,16 +28,12 @@ static long resident_kilobytes(void) {
   return kilobytes;
 }
 
-static int ascending(const void* a, const void* b) {
-  return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
-}
-
 int main(int count, char** words) {
   if (count != 4) return 2;
   const long before = resident_kilobytes();
-  const double began = now_ns();
+  const double began = now_ns(CLOCK_MONOTONIC);
   void* library = dlopen(words[1], RTLD_NOW);
-  const double load_ms = (now_ns() - began) / 1e6;
+  const double load_ms = (now_ns(CLOCK_MONOTONIC) - began) / 1e6;
   const long resident = resident_kilobytes() - before;
   if (!library) return fputs(dlerror(), stderr), 1;
   const Select select = (Select)dlsym(library, words[2]);
@@ -45,16 +42,16 @@ int main(int count, char** words) {
   char* calls = malloc(kMaxBytes);
   const size_t bytes = fread(calls, 1, kMaxBytes, fopen(words[3], "rb")), size = *(size_t*)calls;
   const km_stream_config config = {.struct_size = sizeof config, .target = 1};
-  double times[kRounds];
+  double least = INFINITY;
   for (int round = 0; round < kRounds; ++round) {
     km_selection selection;
-    const double start = now_ns();
+    const double start = now_ns(CLOCK_THREAD_CPUTIME_ID);
     for (const char* call = calls; call < calls + bytes; call += size) {
       if (select(call, &config, &selection) != KM_SUCCESS) return fputs(last_error(), stderr), 1;
     }
-    times[round] = (now_ns() - start) / (bytes / size);
+    const double time = (now_ns(CLOCK_THREAD_CPUTIME_ID) - start) / (bytes / size);
+    if (time < least) least = time;
   }
-  qsort(times, kRounds, sizeof *times, ascending);
-  printf("%f %ld %f\n", load_ms, resident, times[kRounds / 2]);
+  printf("%f %ld %f\n", load_ms, resident, least);
   return 0;
 }
