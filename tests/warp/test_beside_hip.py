@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from operators.planning import operator_space
-from warp.catalogue import GPUS, compile_for
+from warp.catalogue import GPUS, compile_for, compiler_for
 
 from kernelmill.build.flags import device_flags
 from kernelmill.render.instances import instance_source
@@ -19,6 +19,8 @@ def test_every_kernel_compiles_beside_hip_runtime_h(operator, tmp_path):
     if not (include := next((home for home in HOMES if (home / "hip/hip_runtime.h").exists()), None)):
         pytest.skip("needs hip/hip_runtime.h")
     target, source = GPUS["gfx942"], tmp_path / "instance.hip"
+    if Path(compiler_for(target).argv[0]).name == "zig":
+        pytest.skip("needs a clang with its HIP wrapper headers, which the ziglang wheel leaves out")
     flags = [*device_flags(target), "-fsyntax-only", "-D__HIP_PLATFORM_AMD__", f"-idirafter{include}"]
     flags.remove("-nogpuinc")
     flags.append(f"-D__AMDGCN_WAVEFRONT_SIZE={target.wave_size}")  # HIP 5 needs it, and clang 22 dropped it
