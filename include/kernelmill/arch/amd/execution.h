@@ -12,10 +12,17 @@ KM_DEVICE u32 block_y() { return __builtin_amdgcn_workgroup_id_y(); }
 KM_DEVICE u32 block_z() { return __builtin_amdgcn_workgroup_id_z(); }
 
 // Barriers order LDS alone, so that global loads stay in flight across them.
+// Before clang 19 a fence cannot be narrowed to LDS.
 KM_DEVICE void block_barrier() {
+#if __clang_major__ >= 19
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+#else
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+#endif
 }
 
 KM_DEVICE void wave_barrier() {
