@@ -34,6 +34,7 @@ def _gencode(target: Target) -> tuple[str, ...]:
 def host_function_flags(target: Target) -> tuple[str, ...]:
     """For an instance that is compiled whole, host and device."""
     shared = ("-fPIC", "-fvisibility=hidden")
+    own: tuple[str, ...]
     if target.emulated:
         own = ("-x", "c++", "-DKM_EMULATED", *shared)
     elif target.vendor == "amd":

@@ -41,7 +41,8 @@ def link_parts(
     space: Space, code: Artifacts, linkers: Mapping[str, Compiler], work: Path, lib: Path
 ) -> Parts:
     """Links in `work`, and moves the parts to `lib`."""
-    located, seconds = {}, 0.0
+    located: dict[tuple[str, str], CodeObject] = {}
+    seconds = 0.0
     for (_, target), operator in space.operators.items():
         for kernel in operator.kernels.values():
             if not (function := kernel.kernel.host_function):

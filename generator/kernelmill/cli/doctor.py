@@ -41,7 +41,16 @@ def _compilers() -> list[str]:
         else:
             users[compiler].append(target.name if target else "host code and emulators")
     found = [f"{', '.join(names)}: {c.version} ({c.argv[0]})" for c, names in users.items()]
-    return found + missing
+    return [*found, *missing, _hipcc()]
+
+
+def _hipcc() -> str:
+    target = next(each for each in load_targets().values() if each.vendor == "amd" and not each.emulated)
+    try:
+        compiler = find_compiler(target, whole=True)
+    except MissingCompilerError:
+        return "host functions on AMD: no hipcc, which only template libraries need"
+    return f"host functions on AMD: {compiler.version} ({compiler.argv[0]})"
 
 
 def _runtimes() -> list[str]:
