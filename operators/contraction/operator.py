@@ -51,7 +51,7 @@ def group_lengths(shapes: Mapping[str, tuple[int, ...]], dims: Sequence[int]) ->
             own, shape = shape[: ranks[group]], shape[ranks[group] :]
             if lengths.setdefault(group, own) != own:
                 raise ValueError(
-                    f"{group.upper()} is {list(own)} in {name}, but {list(lengths[group])} in an earlier input"
+                    f"{group.upper()} is {list(own)} in {name}, but {list(lengths[group])} in an earlier one"
                 )
     return lengths
 

@@ -9,7 +9,7 @@ from kernelmill.blueprint.model import Target, WarpGemm
 from kernelmill.build.lane_layouts import Cell, lane_layouts
 from kernelmill.errors import InputError, unknown
 
-AXES = {"a": "mk", "b": "nk", "c": "mn"}
+AXES = {"a": ("m", "k"), "b": ("n", "k"), "c": ("m", "n")}
 
 
 @click.command("catalogue")

@@ -92,7 +92,7 @@ class PreparedCall:
         self._invoke(self.operator.candidates, config, None, 0, count)
         names = (c_char_p * count.value)()
         self._invoke(self.operator.candidates, config, names, len(names), count)
-        return [name.decode() for name in names]
+        return [name.decode() for name in names if name]
 
     def workspace_size(self, instances: Sequence[str] = ()) -> int:
         size = c_size_t()
