@@ -3,18 +3,18 @@
 version: 1
 operators:
   fmha_fwd:
-    traits: {mode: batch, bias: none, dropout: none, v_layout: row, paged: false, unaligned: false}
+    traits: {mode: batch, bias: none, dropout: none, v_layout: row, paged: false}
     subsets:
       - {kernels: fmha_fwd, traits: {hdim: [64, 128]}}
       - {traits: {hdim: 128}}
-    smallest: {keep: [hdim]}
+    smallest: {keep: [hdim, unaligned]}
   fmha_bwd:
-    traits: {hdim: 128, mode: batch, bias: none, dropout: none, unaligned: false}
-    smallest: true
+    traits: {hdim: 128, mode: batch, bias: none, dropout: none}
+    smallest: {keep: [unaligned]}
   add_rmsnorm2d_rdquant:
     smallest: {keep: [vector]}
   gemm:
     traits: {dtype: [fp16, bf16], a_layout: row}
-    smallest: {keep: [pipeline]}
+    smallest: {keep: [pipeline, unaligned]}
   contraction:
-    smallest: {keep: [pipeline]}
+    smallest: {keep: [pipeline, unaligned]}
