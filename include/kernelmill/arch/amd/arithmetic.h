@@ -18,13 +18,22 @@ using Vector = T __attribute__((ext_vector_type(N)));
 
 KM_DEVICE float fp16_to_float(u16 bits) { return __builtin_bit_cast(_Float16, bits); }
 
+// The nearest bf16, in the high half. clang 18's own conversion truncates.
+KM_DEVICE u32 round_to_bf16(float value) {
+  const u32 bits = __builtin_bit_cast(u32, value);
+  return value != value ? 0x7fff0000 : bits + 0x7fff + (bits >> 16 & 1);
+}
+
 // Two values rounded to T, the first in the low bits. One-byte types take values within their range.
 template <class T>
 KM_DEVICE u32 encode_pair(float low, float high) {
   if constexpr (kSame<T, fp16>) {
     return __builtin_bit_cast(u32, Vector<_Float16, 2>{_Float16(low), _Float16(high)});
-  } else if constexpr (kSame<T, bf16>) {
+  } else if constexpr (kSame<T, bf16> && kFamily == Family::cdna4) {
     return __builtin_bit_cast(u32, Vector<__bf16, 2>{__bf16(low), __bf16(high)});
+  } else if constexpr (kSame<T, bf16>) {
+    constexpr u32 kHighHalves = 0x07060302;
+    return __builtin_amdgcn_perm(round_to_bf16(high), round_to_bf16(low), kHighHalves);
   } else if constexpr (kFamily == Family::cdna2 || kFamily == Family::rdna3) {
     return encode_finite<T>(low) | encode_finite<T>(high) << 8;
   } else if constexpr (kSame<T, fp8>) {
