@@ -64,6 +64,11 @@ def test_each_faulty_instance_costs_its_own_row_and_gets_no_time(profile):
     assert all(part in text for part in ("crashed (", "hung: no result within 2 s", "y[0, 49] is nan"))
 
 
+def test_max_failures_gives_up_on_the_instance_that_crashed_alone(profile):
+    rows = profile("--m=1,2", "--filter=crash", "--filter=w64_good", "--max-failures=1").rows
+    assert [row["message"][:7] or row["status"] for row in rows] == ["crashed", "passed", "not run", "passed"]
+
+
 def test_an_instance_that_ruins_the_inputs_does_not_fail_the_next(twice):
 
     problems = open_problems(twice, "twice", None)

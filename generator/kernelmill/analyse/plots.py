@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from kernelmill.analyse.drawing import BEST, DISPATCH, INK, OTHER, dots, label_rows, new_axes, plain_log_ticks
 from kernelmill.analyse.findings import Findings
@@ -119,6 +119,7 @@ def _speed_against(found: Findings, column: str, speed: str, xlabel: str, ylabel
         dots(axes, own[column], own[speed], colour, f"{label} ({len(own):,})", 22)
     right = instances[column].max() or 1
     axes.set(xlabel=xlabel, ylabel=ylabel, ylim=(0, 1.05), xlim=(-0.04 * right, 1.04 * right))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=column == "spill_bytes"))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return axes
 

@@ -43,6 +43,12 @@ def _ordinals(context: click.Context, parameter: click.Parameter, text: str | No
     metavar="SECONDS",
     help="When an instance counts as hung.  [default: 60; 3600 on an emulator]",
 )
+@click.option(
+    "--max-failures",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Give up an instance after N crashes or hangs.",
+)
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[PROBLEM OPTIONS]")
 def command(
     show_options: bool, every: bool, nearest: bool, include: list[str], exclude: list[str], **given: Any

@@ -25,6 +25,7 @@ class Setup(NamedTuple):
     settings: Settings
     timeout: float
     emulated: bool
+    max_failures: int | None = None
     ordinal: int = 0
 
 

@@ -33,6 +33,7 @@ class ProfileRequest:
     csv: Path | None = None
     overwrite: bool = False
     timeout: float | None = None
+    max_failures: int | None = None
     devices: Sequence[int] = ()
     cluster: str | None = None
 
@@ -121,7 +122,15 @@ class Sweep:
         if not (jobs := [job for job in self._jobs if job.runs]):
             return nullcontext(Pool([], lambda jobs: iter(())))
         timeout = request.timeout or (EMULATOR_TIMEOUT if target.emulated else GPU_TIMEOUT)
-        setup = Setup(library.folder, request.operator, target.name, self._settings, timeout, target.emulated)
+        setup = Setup(
+            library.folder,
+            request.operator,
+            target.name,
+            self._settings,
+            timeout,
+            target.emulated,
+            request.max_failures,
+        )
         if request.cluster:
             from kernelmill.profile.cluster import cluster_pool
 

@@ -1,6 +1,6 @@
 """Keeps one child process alive on one device, and turns its crashes and hangs into rows."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 
 from kernelmill.errors import KernelmillError
@@ -17,6 +17,7 @@ class Worker:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._stopped = setup, False
         self._child: Child | None = None
+        self._failures: Counter[str] = Counter()
         self.device = ""
         try:
             self._alive()
@@ -55,9 +56,14 @@ class Worker:
         with turn(self._setup.ordinal, self._setup.emulated):
             child.ask(("upload", reference))
             while runs:
+                run = runs.popleft()
+                if self._failures[run.instance] == self._setup.max_failures:
+                    yield Measurement("failed", self.device, message="not run again (see --max-failures)")
+                    continue
                 try:
-                    yield child.ask(("measure", runs.popleft().instances), self._setup.timeout)
+                    yield child.ask(("measure", run.instances), self._setup.timeout)
                 except KernelmillError as error:
+                    self._failures[run.instance] += 1
                     self.close()  # a device error spoils a GPU context for good
                     if not self._stopped:
                         yield Measurement("failed", self.device, message=str(error))
