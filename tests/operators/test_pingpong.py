@@ -23,8 +23,9 @@ from kernelmill.space.tuning_table import TuningTable, tuning_table_text
 CDNA = ["gfx942", "gfx950"]
 ONLY = "kernel == 'fmha_fwd' and pipeline == 'pingpong'"
 
-# Keys to go round the stages, and queries for two blocks, whose waves the emulator runs in opposite orders.
-PLAIN = Attention((270,), (270,), heads=(1, 1), dims=(128, 128), dtype="bf16")
+# Keys to go round the stages, and queries for both groups of two blocks. The emulator runs those blocks'
+# waves in opposite orders, which shows a race between the groups whichever is ahead.
+PLAIN = Attention((400,), (270,), heads=(1, 1), dims=(128, 128), dtype="bf16")
 CAUSAL = replace(PLAIN, dtype="fp16", mask="b")
 CALLS = {
     "plain": PLAIN,
