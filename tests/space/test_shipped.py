@@ -51,6 +51,14 @@ def test_compact_loses_no_call_with_a_tenth_of_the_backward():
     assert len({(i["dtype"], i["hdim"], i["mode"], i["bias"]) for i in main_kernel}) == 2 * 4 * 2 * 3
 
 
+@pytest.mark.parametrize("kernel", ["fmha_bwd_dq_dk_dv", "fmha_fwd_combine"])
+def test_only_can_pick_one_kernel_of_a_route_from_a_smallest_set(kernel):
+    picked = shipped("compact", only=f"kernel == '{kernel}'").instances()
+    assert list(picked) == [
+        name for name, i in shipped("compact").instances().items() if i.kernel.name == kernel
+    ]
+
+
 @pytest.mark.parametrize("config", ["quickstart", "full", "tuning"])
 def test_it_holds_every_operator(config):
     operators = {instance.kernel.operator for _, instance in shipped(config).builds()}

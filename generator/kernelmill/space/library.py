@@ -77,12 +77,26 @@ def _check_not_empty(space: Space, wanted: list[str], pools: list[OperatorSpace]
     if not filled or (empty and not space.filters):
         raise why_empty(space.config, empty if space.filters else empty[:1], space.targets[0], space.filters)
     for pool in pools if not space.filters else ():
-        name, routes = pool.blueprint.operator, pool.blueprint.routes
-        if name in filled and not any(all(pool.kernels[k].instances for k in r.kernels) for r in routes):
+        if (name := pool.blueprint.operator) in filled and not _has_whole_route(pool):
             missing = ", ".join(kernel for kernel, found in pool.kernels.items() if not found.instances)
             space.warnings.append(
                 f"{name} serves no call on {pool.target.name}: it has no instance of {missing}"
             )
+
+
+def _has_whole_route(pool: OperatorSpace) -> bool:
+    return any(all(pool.kernels[k].instances for k in route.kernels) for route in pool.blueprint.routes)
+
+
+def _smallest(space: Space, pool: OperatorSpace) -> OperatorSpace:
+    """Where a filter leaves only part of a route, those kernels get what they would have beside the rest."""
+    if _has_whole_route(pool):
+        return domains.smallest(space.config, pool, space.filters)
+    name = pool.blueprint.operator
+    unfiltered = enumerate_pools(space.config, [name], pool.target, ())[name]
+    left = {key: kernel for key, kernel in pool.kernels.items() if kernel.instances}
+    pruned = domains.smallest(space.config, replace(pool, kernels=unfiltered.kernels | left), space.filters)
+    return replace(pruned, kernels=pool.kernels | {key: pruned.kernels[key] for key in left})
 
 
 def _pruned(space: Space, pool: OperatorSpace, tuning: Tuning, calls: list[TracedCall]) -> OperatorSpace:
@@ -95,7 +109,7 @@ def _pruned(space: Space, pool: OperatorSpace, tuning: Tuning, calls: list[Trace
         )
         return domains.traced(config, tuned, calls, bool(space.filters), space.warnings)
     if operator.smallest:
-        pool = domains.smallest(config, pool, space.filters)
+        pool = _smallest(space, pool)
     return tuning.within_budget(tuning.with_winners(pool, operator.subsets, space.filters), operator.keep)
 
 
