@@ -79,6 +79,7 @@ kernels:
         guard: a_in == 'streamed' or k <= tile.k
         label: {registers: "", lds: alds}
     let:
+      all_packed: a_layout == 'packed' and b0_layout == 'packed' and b1_layout == 'packed' and c_layout == 'packed'
       a_bytes: 2 * tile.m * (tile.k + 8)
       stage_bytes: 2 * tile.n * (tile.k + 8) + 2 * tile.o * (tile.n + 8) + (a_bytes if a_in == 'streamed' else 16)
       handover_bytes: 2 * tile.m * (tile.n + 8) if target.family == 'rdna3' else 0
@@ -91,7 +92,7 @@ kernels:
         require: not unaligned or (pad_m and pad_n and pad_k and pad_o)
         because: element-wise access only catches what vectors cannot, so it is built with every pad
       general_is_unaligned:
-        require: unaligned or (a_layout == 'packed' and b0_layout == 'packed' and b1_layout == 'packed' and c_layout == 'packed')
+        require: unaligned or all_packed
         because: an instance that looks up addresses decides for each tensor, as it runs, whether vectors fit
       warp_rows:
         require: tile.m % (warps * warp_gemm.m) == 0 and tile.n >= warp_gemm.n
@@ -133,6 +134,12 @@ kernels:
         use: {pipeline: portable, tile: 128x64x64x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: registers}
       - when: not unaligned
         use: {pipeline: portable, tile: 128x64x128x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
+      - when: unaligned and all_packed
+        prefer: m >= 256 and o <= 64
+        use: {pipeline: portable, tile: 256x64x64x64, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}
+      - when: unaligned and all_packed
+        prefer: m >= 256
+        use: {pipeline: portable, tile: 256x64x128x128, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}
       - use: {pipeline: portable, tile: 64x64x64x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: streamed}
 
       - when: not unaligned

@@ -68,6 +68,8 @@ PACKED = [
     packed(1, 128, 192, 128, 128, "bf16").case("whole-128"),
     packed(2, 130, 72, 40, 56, "bf16").case("padded-64"),
     packed(1, 50, 136, 104, 136).case("padded-128"),
+    packed(1, 259, 139, 67, 9).case("odd-128"),
+    packed(1, 257, 131, 64, 64).case("odd-64"),
     packed(1, 70, 72, 200, 24).case("long-k"),
     packed(2, 33, 67, 65, 9, scrambled=tuple(TENSORS)).case("transposed"),
 ]
@@ -100,7 +102,7 @@ def test_random_shapes_ranks_and_strides(bench, case):
 
 
 @pytest.mark.parametrize(
-    ("target", "case"), on(PACKED, AMD, NVIDIA, GPU) + on(PACKED[2:5], WMMA) + on(LARGE, GPU)
+    ("target", "case"), on(PACKED, AMD, NVIDIA, GPU) + on(PACKED[2:7], WMMA) + on(LARGE, GPU)
 )
 def test_dispatch_finds_the_packed_case(bench, case):
     call = bench.verify(case).on_host.describe()
