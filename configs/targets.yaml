@@ -98,7 +98,7 @@ targets:
     registers_per_cu: 65536
     waves_per_cu: 64
     fp8: ocp
-    pipelines: [wgmma]
+    pipelines: [wgmma, tma]
     instructions:
       <<: *ampere
       mma_16x8x32:

@@ -214,10 +214,14 @@ kernels:
       - {when: target.family == 'cdna4', use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
 
   fmha_fwd_splitkv:
-    header: kernelmill/ops/fmha_fwd/splitkv.h
+    header: kernelmill/ops/fmha_fwd/splitkv_{pipeline}.h
     type: km::fmha_fwd::SplitKvKernel
     traits: [dtype, hdim, mode, mask, bias, v_layout, paged, pad_hdim_q, pad_hdim_v, unaligned]
     choices:
+      pipeline:
+        values: [portable, tma]
+        guard: pipeline != 'tma' or (mappable == 1 and seqlen_k >= 1)
+        label: {portable: ""}
       tile:
         values:
           4x64: {m: 4, n: 64}
@@ -225,7 +229,7 @@ kernels:
           16x64: {m: 16, n: 64}
           16x128: {m: 16, n: 128}
       warps: {values: [1, 2, 4, 8], label: "w{}"}
-      stages: {values: [1, 2, 3, 4], label: "s{}"}
+      stages: {values: [1, 2, 3, 4, 6], label: "s{}"}
       warp_gemm_qk: &decode_warp_gemms
         from: warp_gemms
         a: dtype.gemm
@@ -253,13 +257,23 @@ kernels:
       fits_lds:
         require: lds <= target.lds_bytes
         because: the stages must fit in LDS
+      tma_needs_hopper:
+        require: pipeline != 'tma' or ('tma' in target.pipelines and not target.emulated)
+        because: TMA exists on sm_90a alone, and is not emulated
+      tma_traits:
+        require: pipeline != 'tma' or (hdim >= 64 and bias != 'elementwise' and not paged and not unaligned)
+        because: the tma pipeline takes aligned calls from head dim 64, without an elementwise bias or pages
+      tma_converts_nothing:
+        require: pipeline != 'tma' or (dtype.k == dtype.gemm and dtype.v == dtype.gemm)
+        because: TMA copies elements as they are
     defaults:
-      - {when: "target.matrix_unit == 'mfma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
-      - {when: "target.matrix_unit == 'mfma' and hdim == 256", use: {tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
-      - {when: "target.matrix_unit == 'wmma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
-      - {when: "target.matrix_unit == 'wmma' and hdim == 256", use: {tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
-      - {when: "target.matrix_unit == 'mma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
-      - {when: "target.matrix_unit == 'mma' and hdim == 256", use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
+      - use: {pipeline: tma, tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}
+      - {when: "target.matrix_unit == 'mfma' and hdim <= 128", use: {pipeline: portable, tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
+      - {when: "target.matrix_unit == 'mfma' and hdim == 256", use: {pipeline: portable, tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
+      - {when: "target.matrix_unit == 'wmma' and hdim <= 128", use: {pipeline: portable, tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
+      - {when: "target.matrix_unit == 'wmma' and hdim == 256", use: {pipeline: portable, tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
+      - {when: "target.matrix_unit == 'mma' and hdim <= 128", use: {pipeline: portable, tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
+      - {when: "target.matrix_unit == 'mma' and hdim == 256", use: {pipeline: portable, tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
 
   fmha_fwd_combine:
     header: kernelmill/ops/fmha_fwd/combine.h

@@ -47,6 +47,22 @@ struct Splitting {
   }
 };
 
+template <class Params>
+Status encode_keys(const Args& args, Params& params, int tile_rows, Launcher& launcher) {
+  KM_TRY(encode_rows(launcher, params.k, params.problem.k, key_shape(args, entries(args), args.hdim_q),
+                     tile_rows));
+  return encode_rows(launcher, params.v, params.problem.v, key_shape(args, entries(args), args.hdim_v),
+                     tile_rows);
+}
+
+Status launch_splits(const Args& args, const FmhaFwdSplitkvInstance& instance, int64_t blocks,
+                     const km::fmha_fwd::SplitParams& common, Launcher& launcher) {
+  if (instance.pipeline != Pipeline::tma) return launcher.launch(instance, {blocks}, common);
+  km::fmha_fwd::SplitTmaParams params{common, {}, {}};
+  KM_TRY(encode_keys(args, params, instance.tile.n, launcher));
+  return launcher.launch(instance, {blocks}, params);
+}
+
 Status launch_decode(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
   const Splitting splitting(args, device, *plan.fmha_fwd_splitkv);
   float* partial_o = static_cast<float*>(launcher.workspace());
@@ -58,8 +74,8 @@ Status launch_decode(const Args& args, const Device& device, const Plan& plan, L
                                          int(args.page_size),
                                          int(splitting.splits),
                                          int(splitting.row_tiles)};
-  KM_TRY(
-      launcher.launch(*plan.fmha_fwd_splitkv, {splitting.blocks_per_split(args) * splitting.splits}, params));
+  KM_TRY(launch_splits(args, *plan.fmha_fwd_splitkv, splitting.blocks_per_split(args) * splitting.splits,
+                       params, launcher));
   if (splitting.splits == 1) return Status::ok();
   return launcher.launch(*plan.fmha_fwd_combine, {args.batch * args.heads_q * longest_query(args)}, params,
                          LaunchOrder::overlap_previous);
@@ -76,10 +92,7 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaFwdIn
   const Problem& problem = params.problem;
   KM_TRY(encode_rows(launcher, params.q, problem.q, query_shape(args, entries(args), args.hdim_q),
                      instance.tile.m));
-  KM_TRY(encode_rows(launcher, params.k, problem.k, key_shape(args, entries(args), args.hdim_q),
-                     instance.tile.n));
-  KM_TRY(encode_rows(launcher, params.v, problem.v, key_shape(args, entries(args), args.hdim_v),
-                     instance.tile.n));
+  KM_TRY(encode_keys(args, params, instance.tile.n, launcher));
   if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
     params.tickets = static_cast<u32*>(launcher.workspace());
     KM_TRY(launcher.zero(params.tickets, sizeof(u32)));

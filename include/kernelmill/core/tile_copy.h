@@ -37,7 +37,7 @@ struct CopyPlan {
 //
 // fetch() may run while the tile is still in use: without asynchronous copies it loads registers.
 // deliver() needs the tile free. The tile is complete after commit_copies, wait_copies and a barrier.
-template <class Shared, class Source, class Bounds, int Threads, bool ReadOnce = false>
+template <class Shared, class Source, class Bounds, int Threads>
 class TileLoader {
   using Plan = CopyPlan<Shared, Threads>;
   using T = typename Shared::Element;
@@ -69,8 +69,7 @@ class TileLoader {
       if constexpr (kAsync) {
         const Source rows = source_.below(pass * Plan::kRowsPerPass);
         const bool inside = Bounds::inside(rows, Plan::row(), Plan::col());
-        const T* global = rows.row(Plan::row()) + Plan::col();
-        ReadOnce ? stream_async(destination, global, inside) : copy_async(destination, global, inside);
+        copy_async(destination, rows.row(Plan::row()) + Plan::col(), inside);
       } else {
         store(destination, convert<T>(runs_[pass]));
       }

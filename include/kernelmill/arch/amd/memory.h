@@ -29,8 +29,6 @@ KM_DEVICE void wait_copies() {}
 // Named by code that kHasAsyncCopy and kHasMatrixLoad leave out.
 template <class T>
 KM_DEVICE void copy_async(T* shared, const T* global, bool inside) = delete;
-template <class T>
-KM_DEVICE void stream_async(T* shared, const T* global, bool inside) = delete;
 template <int Count, bool Transposed, class T>
 KM_DEVICE void load_matrices(u32* words, const T* shared_row) = delete;
 

@@ -23,10 +23,6 @@ inline void copy_async(void* shared, const void* global, bool inside) {
   emu::hooks().copy_async(shared, global, 16, inside ? 16 : 0);
 }
 
-inline void stream_async(void* shared, const void* global, bool inside) {
-  copy_async(shared, global, inside);
-}
-
 inline void commit_copies() { emu::hooks().commit_copies(); }
 
 template <int GroupsLeftPending>

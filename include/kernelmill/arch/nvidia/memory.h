@@ -40,16 +40,6 @@ KM_DEVICE void copy_async(void* shared, const void* global, bool inside) {
                : "memory");
 }
 
-// The same for data that is read once, whose lines then displace only each other in the L2 cache.
-KM_DEVICE void stream_async(void* shared, const void* global, bool inside) {
-  u64 policy;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-  asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::128B [%0], [%1], 16, %2, %3;" ::"r"(
-                   shared_address(shared)),
-               "l"(global), "r"(inside ? 16 : 0), "l"(policy)
-               : "memory");
-}
-
 KM_DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 template <int GroupsLeftPending>

@@ -29,6 +29,17 @@ KM_DEVICE void load_box(void* shared, const void* map, const Coordinates& at, Ba
 #undef KM_LOAD_BOX
 }
 
+// The same for data that is read once, whose lines then displace only each other in the L2 cache.
+KM_DEVICE void stream_box(void* shared, const void* map, const Coordinates& at, Barrier& barrier) {
+  u64 policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(shared_address(shared)),
+      "l"(map), KM_COORDINATES(at), "r"(shared_address(&barrier)), "l"(policy)
+      : "memory");
+}
+
 KM_DEVICE void store_box(const void* map, const Coordinates& at, const void* shared) {
   asm volatile(
       "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4, %5}], [%6];" ::"l"(map),

@@ -41,10 +41,10 @@ KM_DEVICE void for_each_box(hopper::SwizzledTile<T, Rows, Cols>& tile, const Row
     move_slabs(maps.by_row, row, run.first + row >= run.end, run.first + row);
 }
 
-template <class Tile>
+template <bool ReadOnce = false, class Tile>
 KM_DEVICE void load_rows(Tile& tile, const RowMaps& maps, const RowRun& run, hopper::Barrier& barrier) {
   for_each_box(tile, maps, run, 0, [&](void* shared, const TensorMap* map, const hopper::Coordinates& at) {
-    hopper::load_box(shared, map, at, barrier);
+    ReadOnce ? hopper::stream_box(shared, map, at, barrier) : hopper::load_box(shared, map, at, barrier);
   });
 }
 

@@ -24,4 +24,8 @@ struct SplitParams {
   int row_tiles;
 };
 
+struct SplitTmaParams : SplitParams {
+  attention::RowMaps k, v;
+};
+
 }  // namespace km::fmha_fwd

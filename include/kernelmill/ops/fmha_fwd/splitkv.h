@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernelmill/core/kernel.h"
-#include "kernelmill/core/stages.h"
+#include "kernelmill/core/tile_copy.h"
 #include "kernelmill/ops/attention/scores.h"
 #include "kernelmill/ops/attention/softmax.h"
 #include "kernelmill/ops/fmha_fwd/decode_rows.h"
@@ -12,9 +12,17 @@
 
 namespace km::fmha_fwd {
 
-template <class Config>
-struct SplitKvKernel {
-  using Params = SplitParams;
+// A block's share of the call.
+struct Split {
+  attention::Sequence sequence;
+  int key_head, first_row;
+  attention::Range tiles;
+};
+
+// Keys is the pipeline: stages in shared memory, and a loop that fills them.
+template <class Config, class Keys>
+struct SplitKv {
+  using Params = typename Keys::Params;
   using Roles = typename Config::dtype;
   using T = typename Roles::gemm;
   using Sequence = attention::Sequence;
@@ -28,18 +36,8 @@ struct SplitKvKernel {
   using PV = WarpProduct<typename Config::warp_gemm_pv, kM, kDim, false, true>;
   using S = typename QK::C;
 
-  using QKBounds = Bounds<true, Config::pad_hdim_q, Config::unaligned>;
-  using VBounds = Bounds<true, Config::pad_hdim_v, Config::unaligned>;
-  using KeyTile = SharedTile<T, kN, kDim>;
-  using BiasTile = SharedTile<typename Roles::bias, kM, kN>;
-
-  struct Stage {
-    KeyTile k, v;
-    If<Config::bias::elementwise, BiasTile, Nothing> bias;
-  };
-
   struct LoopTiles {
-    Stage stages[Config::stages];
+    Keys keys;
     SharedTile<T, kM, kDim> q;
     Handover<T, typename PV::template A<kWarpKeys>, S> handover[kWarps];
   };
@@ -53,26 +51,6 @@ struct SplitKvKernel {
     LoopTiles loop;
     WarpResult results[kWarps];
   };
-
-  template <class Element>
-  KM_DEVICE static auto keys_of(const Params& params, const Sequence& sequence, const Tensor<4>& tensor,
-                                int head, int cols) {
-    if constexpr (Config::paged) {
-      const Tensor<2>& table = params.block_table;
-      return PagedKeys<Element>{static_cast<Element*>(tensor.data) + head * tensor.strides[1],
-                                static_cast<const int*>(table.data) + sequence.index * table.strides[0],
-                                table.strides[1],
-                                tensor.strides[0],
-                                tensor.strides[2],
-                                tensor.strides[3],
-                                params.page_size,
-                                0,
-                                sequence.keys,
-                                cols};
-    } else {
-      return sequence.by_key<Element>(tensor, head, cols);
-    }
-  }
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     using namespace attention;
@@ -94,49 +72,26 @@ struct SplitKvKernel {
     const auto queries = for_own_rows<S>(query_of);
     const auto slopes = for_own_rows<S>(
         [&](int row) { return Config::bias::alibi ? sequence.slope(problem, head_of(row)) : 0; });
-    auto k = keys_of<typename Roles::k>(params, sequence, problem.k, key_head, problem.hdim_q);
-    auto v = keys_of<typename Roles::v>(params, sequence, problem.v, key_head, problem.hdim_v);
-    const auto bias = sequence.by_score<typename Roles::bias>(problem.bias, first_head);
     LoopTiles& loop = shared.loop;
 
     const auto q = sequence.by_query<typename Roles::q>(problem.q, first_head, problem.hdim_q);
-    read_tile<QKBounds, kThreads>(
+    read_tile<Bounds<true, Config::pad_hdim_q, Config::unaligned>, kThreads>(
         loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], group).below(first_row));
-
-    using BiasRows = PackedHeads<typename Roles::bias>;
-    TileLoader<KeyTile, decltype(k), QKBounds, kThreads, true> k_loader;
-    TileLoader<KeyTile, decltype(v), VBounds, kThreads, true> v_loader;
-    TileLoader<BiasTile, BiasRows, Bounds<true, true, true>, kThreads> bias_loader;
-    const auto fetch = [&](int tile) {
-      k_loader.fetch(k.below(tile * kN));
-      v_loader.fetch(v.below(tile * kN));
-      if constexpr (Config::bias::elementwise) {
-        bias_loader.fetch(
-            BiasRows::of(bias.right_of(tile * kN), problem.bias.strides[1], group).below(first_row));
-      }
-    };
-    const auto deliver = [&](int stage) {
-      k_loader.deliver(loop.stages[stage].k);
-      v_loader.deliver(loop.stages[stage].v);
-      if constexpr (Config::bias::elementwise) bias_loader.deliver(loop.stages[stage].bias);
-    };
 
     Tile<typename PV::C> output{};
     OnlineSoftmax<S, true> softmax(problem.scale);
-    run_stages<Config::stages>(
-        begin, min(begin + share, tiles.end), fetch, deliver, [&](int tile, int stage_index) {
-          Stage& stage = loop.stages[stage_index];
-          const int warp_key = warp_id() * kWarpKeys, key = tile * kN + warp_key;
-          Tile<S> scores{};
-          QK::template accumulate<kDim>(scores, loop.q.view(), stage.k.view().from(warp_key, 0));
-          scores.scale(problem.scale);
-          if constexpr (Config::bias::elementwise) add_bias(scores, stage.bias.view().from(0, warp_key));
-          if constexpr (Config::bias::alibi) add_alibi(scores, slopes, window.shift, queries, key);
-          apply_mask(scores, window, queries, key);
-          softmax.update(scores, output);
-          PV::accumulate(output, loop.handover[warp_id()](scores),
-                         stage.v.view().from(warp_key, 0).transposed());
-        });
+    const Split own{sequence, key_head, first_row, {begin, min(begin + share, tiles.end)}};
+    loop.keys.for_each_tile(params, own, [&](int tile, auto& stage) {
+      const int warp_key = warp_id() * kWarpKeys, key = tile * kN + warp_key;
+      Tile<S> scores{};
+      QK::template accumulate<kDim>(scores, loop.q.view(), stage.keys().from(warp_key, 0));
+      scores.scale(problem.scale);
+      if constexpr (Config::bias::elementwise) add_bias(scores, stage.bias.view().from(0, warp_key));
+      if constexpr (Config::bias::alibi) add_alibi(scores, slopes, window.shift, queries, key);
+      apply_mask(scores, window, queries, key);
+      softmax.update(scores, output);
+      PV::accumulate(output, loop.handover[warp_id()](scores), stage.values().from(warp_key, 0).transposed());
+    });
 
     const auto lse = softmax.finish(output);
     const auto own_rows = for_own_rows<S>([](int row) { return row; });

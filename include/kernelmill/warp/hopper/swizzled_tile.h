@@ -29,15 +29,34 @@ struct Descriptor {
   }
 };
 
+// A SharedView of a SwizzledTile, for the products of single warps.
+template <class Swizzled, bool RowMajor>
+struct SwizzledView {
+  using Element = typename Swizzled::Element;
+  static constexpr bool kRowMajor = RowMajor;
+
+  Swizzled* tile;
+  int row, col;
+
+  KM_DEVICE SwizzledView from(int rows, int cols) const { return {tile, row + rows, col + cols}; }
+  KM_DEVICE SwizzledView<Swizzled, !RowMajor> transposed() const { return {tile, col, row}; }
+  KM_DEVICE Element* at(int rows, int cols) const {
+    return RowMajor ? tile->at(row + rows, col + cols) : tile->at(col + cols, row + rows);
+  }
+};
+
 // Slabs that are 128 bytes wide, in which a row's 16-byte runs are xor-ed with its number.
 template <class T, int Rows, int Cols>
 struct alignas(1024) SwizzledTile {
+  using Element = T;
   static constexpr int kSlabCols = 128 / sizeof(T), kRun = 16 / sizeof(T), kSlabs = Cols / kSlabCols;
   static_assert(Cols % kSlabCols == 0 && Rows % 8 == 0);
 
   T slabs[kSlabs][Rows][kSlabCols];
 
   KM_DEVICE T* at(u32 row, u32 col) { return &slabs[col / kSlabCols][row][col % kSlabCols ^ row % 8 * kRun]; }
+
+  KM_DEVICE SwizzledView<SwizzledTile, true> elements() { return {this, 0, 0}; }
 
   // In a cluster, a shared address also holds the block's rank.
   KM_DEVICE Descriptor<T, Rows, false> view() const { return {shared_address(this) / 16 & 0x3fff}; }

@@ -1,0 +1,56 @@
+// Split-KV for Hopper: one thread streams the keys by TMA, marked as read once.
+#pragma once
+
+#include "kernelmill/ops/attention/boxes.h"
+#include "kernelmill/ops/fmha_fwd/splitkv.h"
+#include "kernelmill/warp/hopper/ring.h"
+
+namespace km::fmha_fwd {
+
+template <class Config>
+struct MappedKeys {
+  using Params = SplitTmaParams;
+  static constexpr int kN = Config::tile::n, kStages = Config::stages;
+
+  struct Stage {
+    hopper::SwizzledTile<typename Config::dtype::gemm, kN, Config::hdim> k, v;
+
+    KM_DEVICE auto keys() { return k.elements(); }
+    KM_DEVICE auto values() { return v.elements(); }
+  } stages[kStages];
+  hopper::Barrier full[kStages];
+
+  template <class Compute>
+  KM_DEVICE void for_each_tile(const Params& params, const Split& split, Compute compute) {
+    const auto load = [&](int tile, int stage) {
+      if (tile >= split.tiles.end) return;
+      const attention::RowRun keys = keys_from(split.sequence, split.key_head, tile * kN);
+      full[stage].arrive_expecting(sizeof(Stage));
+      attention::load_rows<true>(stages[stage].k, params.k, keys, full[stage]);
+      attention::load_rows<true>(stages[stage].v, params.v, keys, full[stage]);
+    };
+    if (thread_id() == 0) {
+      hopper::prefetch_map(&params.k.by_tile);
+      hopper::prefetch_map(&params.v.by_tile);
+      KM_UNROLL
+      for (int stage = 0; stage < kStages; ++stage) full[stage].init(1);
+      hopper::publish_barriers();
+      KM_NO_UNROLL
+      for (int stage = 0; stage < kStages; ++stage) load(split.tiles.begin + stage, stage);
+    }
+    wait_for_tiles();
+    hopper::Cursor<kStages> at;
+    KM_NO_UNROLL
+    for (int tile = split.tiles.begin; tile < split.tiles.end; ++tile, at.advance()) {
+      full[at.stage].wait(at.phase);
+      compute(tile, stages[at.stage]);
+      block_barrier();
+      if (thread_id() == 0) load(tile + kStages, at.stage);
+    }
+  }
+};
+
+template <class Config>
+using SplitKvKernel = SplitKv<Config, MappedKeys<Config>>;
+
+}  // namespace km::fmha_fwd
