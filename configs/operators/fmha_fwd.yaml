@@ -123,7 +123,8 @@ kernels:
     let:
       q_bytes: 2 * tile.m * (hdim + 8)
       score_tiles: (1 if bias == 'elementwise' else 0) + (1 if target.family == 'rdna3' else 0)
-      loop_bytes: 2 * tile.n * (hdim + 8) + 2 * (tile.n + 8) * (hdim + score_tiles * tile.m)
+      v_bytes: 2 * tile.n * hdim + 16 * max(tile.n, hdim)
+      loop_bytes: 2 * tile.n * (hdim + 8) + v_bytes + 2 * (tile.n + 8) * score_tiles * tile.m + 48
       lds: q_bytes + loop_bytes if q_in == 'lds' else max(q_bytes, loop_bytes)
       accumulators: tile.m * (tile.n + hdim + (0 if q_in == 'lds' else hdim // 2)) // (warps * target.wave_size)
     guards:
