@@ -1,6 +1,7 @@
 """`kernelmill.load`: the calls as a user writes them, with the library's own dispatch."""
 
 import ctypes
+import inspect
 import subprocess
 import sys
 
@@ -52,6 +53,12 @@ def test_outputs_can_be_given_lse_skipped_and_a_prepared_call_run_again(lib):
     assert (o is out, lse) == (True, None)
     assert np.allclose(out, expected, atol=2e-3)
     assert len(call.time(warmup=0, repeats=2)) == 2
+
+
+@emulated
+def test_an_operator_shows_its_own_signature(lib):
+    assert list(inspect.signature(lib.fmha_fwd).parameters)[:5] == ["q", "k", "v", "scale", "mask"]
+    assert inspect.signature(lib.add_rmsnorm2d_rdquant).parameters["eps"].default == 1e-5
 
 
 @emulated

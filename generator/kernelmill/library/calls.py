@@ -1,5 +1,6 @@
 """An operator of an open library, and a call of it whose arguments are ready."""
 
+import inspect
 import json
 from collections.abc import Callable, Sequence
 from ctypes import POINTER, c_char_p, c_float, c_size_t, sizeof
@@ -27,6 +28,8 @@ class Operator:
         self.library, self.blueprint, self.name = library, blueprint, blueprint.operator
         self.module = operator_module(blueprint)
         self.__doc__ = self.module.bind.__doc__
+        _, *parameters = inspect.signature(self.module.bind).parameters.values()
+        self.__signature__ = inspect.Signature(parameters)
         self.struct = ArgumentStruct(blueprint)
         self.launch = self._function("")
         self.workspace_size = self._function("_workspace_size", POINTER(c_size_t))
