@@ -144,6 +144,7 @@ kernels:
     let:
       rows: tile.m
       lds: 4 * (tile.m + tile.n) * (hdim + 8) + 4 * tile.m * (tile.n + 8) + 16
+      handover_bytes: 6 * tile.m * tile.n if hdim == 256 else 4 * tile.m * (tile.n + hdim)
       accumulators: 2 * tile.n * (tile.m + hdim) // (warps * target.wave_size)
     rules:
       bias_grad_needs_bias: *bias_grad_needs_bias
@@ -179,16 +180,17 @@ kernels:
           and dtype.d_o == dtype.gemm and dtype.dk == dtype.gemm and dtype.dv == dtype.gemm)
         because: TMA copies elements as they are
       wgmma_tile:
-        require: pipeline != 'wgmma' or (tile.n == 128 and hdim >= 64 and tile.m * hdim <= 8192)
-        because: each of two warpgroups takes 64 keys, and at most 64 x 64 of dQ
+        require: pipeline != 'wgmma' or (tile == '64x64' if hdim == 256 else tile.n == 128 and hdim >= 64 and tile.m * hdim <= 8192)
+        because: each of two warpgroups holds the gradients of 64 keys, or at head dim 256 one of them
       wgmma_fits_lds:
-        require: 4 * hdim * (tile.n + (stages + 1) * tile.m) + 4 * tile.m * (tile.n + 2 * stages) + 2048 <= target.lds_bytes
-        because: the keys, the stages, dS and dQ must fit in shared memory
+        require: 4 * hdim * (tile.n + stages * tile.m) + 8 * stages * tile.m + handover_bytes + 2048 <= target.lds_bytes
+        because: the keys, the stages and what the warpgroups hand over must fit in shared memory
     defaults:
       - when: hdim == 64 and bias == 'none' and dropout == 'none'
         use: {pipeline: wgmma, tile: 128x128, stages: 2}
       - when: hdim == 128 or bias != 'none' or dropout != 'none'
         use: {pipeline: wgmma, tile: 64x128, stages: 2}
+      - {when: "hdim == 256 and dropout == 'none'", use: {pipeline: wgmma, tile: 64x64, stages: 2}}
       - when: target.matrix_unit == 'mfma' and hdim <= 128
         use: {pipeline: portable, tile: 32x64, warps: 4, warp_gemm_s: mfma_16x16x16_t, blocks_per_cu: 1}
       - when: target.matrix_unit == 'mfma' and hdim == 256

@@ -34,5 +34,8 @@ LARGE = {
     ),
     "d256": Attention(**_batch(2, 1024, 1024), heads=(9, 3), dims=(256, 256), dtype="bf16"),
     "d256-causal": Attention(**_batch(2, 1501, 1501), heads=(6, 6), dims=(256, 256), dtype="bf16", mask="t"),
+    "d256-alibi": Attention(
+        **_batch(2, 500, 1100), heads=(8, 8), dims=(200, 256), bias="alibi", deterministic=True
+    ),
     "d256-group-window": Attention(**_GROUP, heads=(6, 2), dims=(256, 256), mask="xt:400"),
 }

@@ -56,7 +56,11 @@ CHOICES = [
 ]
 PIPELINES = [
     Attention((queries,), (keys,), heads=(2, 1), dims=(dim, dim), dtype="bf16", mask=mask).case("bwd", name)
-    for name, queries, keys, dim, mask in (("whole-tiles", 256, 256, 128, "0"), ("causal", 330, 401, 64, "b"))
+    for name, queries, keys, dim, mask in (
+        ("whole-tiles", 256, 256, 128, "0"),
+        ("causal", 330, 401, 64, "b"),
+        ("widest", 200, 150, 256, "t"),
+    )
 ]
 REPEATED = {
     AMD: Attention((40,), (300,), heads=(2, 1), dims=(32, 32), deterministic=True),

@@ -34,6 +34,12 @@ CHOICES = [
     )
     for dim in (64, 128)
 ]
+PIPELINES = [
+    Attention((3, 1, 2), (40, 900, 333), group=True, heads=(8, 2), dims=dims, bias=bias, mask="b").case(
+        "fwd", f"decode-pipelines-d{dims[0]}"
+    )
+    for dims, bias in (((128, 128), "none"), ((200, 256), "alibi"))
+]
 LONG = [
     Attention(
         (1,) * 16, tuple(range(4096, 0, -257)), heads=(32, 8), dims=(128, 128), dtype="bf16", page_size=size
@@ -65,6 +71,11 @@ def test_inputs_that_broke_other_libraries(bench, case):
 
 @pytest.mark.parametrize(("target", "case"), on(CHOICES, AMD, GPU))
 def test_every_choice_value(bench, case):
+    verify_decoding(bench, case)
+
+
+@pytest.mark.parametrize(("target", "case"), on(PIPELINES, GPU, marks=[pytest.mark.sanitize]))
+def test_every_pipeline(bench, case):
     verify_decoding(bench, case)
 
 

@@ -22,7 +22,11 @@ BESIDE_TORCH = [
         name, replace(call, queries=call.queries[:1], keys=call.keys[:1], heads=(2, 1), exact_lse=False)
     )
     for name, call in LARGE.items()
-    if not call.group and not call.slots and not call.dropout and call.queries[0] <= call.keys[0]
+    if not call.group
+    and not call.slots
+    and not call.dropout
+    and call.bias == "none"
+    and call.queries[0] <= call.keys[0]
 ]
 
 

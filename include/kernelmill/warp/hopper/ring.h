@@ -41,6 +41,12 @@ struct Ring {
     return full[at.stage];
   }
 
+  // Called by every warp that has written its part of the stage itself.
+  KM_DEVICE void fill(Cursor<Stages> at) {
+    wave_barrier();
+    if (lane_id() == 0) full[at.stage].arrive();
+  }
+
   KM_DEVICE void wait(Cursor<Stages> at) { full[at.stage].wait(at.phase); }
 
   // Called by every consumer warp. With Blocks > 1 it tells each block of the cluster.

@@ -2,50 +2,12 @@
 #pragma once
 
 #include "kernelmill/ops/attention/boxes.h"
-#include "kernelmill/ops/fmha_bwd/params.h"
+#include "kernelmill/ops/fmha_bwd/hopper/job.h"
 #include "kernelmill/warp/hopper/ring.h"
 
 namespace km::fmha_bwd {
 
-// A tile of keys, and the queries that see them. In deterministic mode an index stands for a split,
-// which takes one tile in each round.
-template <class Config>
-struct Job {
-  using Window = attention::Window<Config::mask, Config::pad_seqlen_k>;
-  static constexpr int kM = Config::tile::m, kN = Config::tile::n;
-
-  attention::Sequence sequence;
-  int key_head, key, split;
-  attention::Range tiles;
-
-  KM_DEVICE static bool exists(const Params& params, u32 index) {
-    return index < u32(params.order.tiles * params.order.heads);
-  }
-
-  KM_DEVICE Job(const Params& params, u32 index, int round) {
-    using namespace attention;
-    const Work work = find_work(params.order, index, params.problem.heads_k);
-    sequence = Sequence::find<Config>(params.problem, work.sequence);
-    key_head = work.head;
-    key = (work.tile + round * params.order.tiles) * kN;
-    split = Config::deterministic && params.deterministic ? work.tile : 0;
-    tiles = tiles_of(Window(params.problem, sequence).queries_of(key, key + kN - 1), kM);
-  }
-
-  KM_DEVICE bool has_tiles() const { return tiles.begin < tiles.end; }
-
-  // Calls function(head, query, is_first) for each tile of queries.
-  template <class Function>
-  KM_DEVICE void for_each_tile(int group, Function function) const {
-    bool is_first = true;
-    KM_NO_UNROLL
-    for (int head = key_head * group; head < (key_head + 1) * group; ++head) {
-      KM_NO_UNROLL
-      for (int query = tiles.begin * kM; query < tiles.end * kM; query += kM, is_first = false)
-        function(head, query, is_first);
-    }
-  }
-};
+inline constexpr int kConsumerWarps = 8;
 
 // Each 16 queries are ordered so that a lane's four lie together.
 template <int Queries>
@@ -70,9 +32,15 @@ struct Feed {
   u32 job_index;  // travels with the keys
   int job_round;
 
-  KM_DEVICE void init(int consumer_warps) {
-    query_ring.init(consumer_warps, 1 + kWaveSize);
-    key_ring.init(consumer_warps);
+  // Where a consumer stands in the rings.
+  struct Cursors {
+    hopper::Cursor<1> keys;
+    Cursor queries;
+  };
+
+  KM_DEVICE void init() {
+    query_ring.init(kConsumerWarps, 1 + kWaveSize);
+    key_ring.init(kConsumerWarps);
   }
 
   KM_DEVICE void produce(const TmaParams& params) {
