@@ -7,12 +7,15 @@
 
 namespace km::host {
 
-// log2 in sixteenths, read off the bits of a float, and moved into the ruler's range.
+// The same as in space/dispatch.py, which says why.
+constexpr int16_t kOvershoot = 3;
+
+// log2 in sixteenths, rounded up, read off the bits of a float, and moved into the ruler's range.
 inline int log_size(int64_t size, const table::Ruler& ruler) {
   const float value = size;
   int32_t bits;
   memcpy(&bits, &value, sizeof bits);
-  const int capped = bits >> 19 < ruler.greatest ? bits >> 19 : ruler.greatest;
+  const int rounded = (bits - 1) >> 19, capped = rounded < ruler.greatest ? rounded : ruler.greatest;
   return capped > ruler.least ? capped : ruler.least;
 }
 
@@ -39,7 +42,7 @@ inline uint32_t nearest_in_leaf(const table::Leaf& leaf, const int16_t* sizes, u
       GroupRow difference;
       memcpy(&difference, row, sizeof difference);
       difference -= sizes[i];
-      distances += difference > -difference ? difference : -difference;
+      distances += (difference > -difference ? difference : -difference) + ((difference < 0) & kOvershoot);
     }
     best_places = distances < least ? places : best_places;
     least = distances < least ? distances : least;

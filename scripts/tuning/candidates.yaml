@@ -10,7 +10,7 @@ operators:
     subsets:
       - {kernels: fmha_fwd, choices: default}
       - {kernels: fmha_fwd, where: "pipeline == 'wgmma' or (tile == '64x64' and q_in == 'registers' and blocks_per_cu == 2)"}
-      - {kernels: [fmha_fwd_splitkv, fmha_fwd_combine], where: not mask}
+      - {kernels: [fmha_fwd_splitkv, fmha_fwd_combine], where: not mask and (pipeline == 'tma' or stages <= 3)}
   fmha_bwd:
     where: pad_seqlen_q and dtype == 'bf16'
     subsets:

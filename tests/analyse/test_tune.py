@@ -79,8 +79,8 @@ def test_unsteady_repeats_widen_the_noise(tune):
 
 
 def test_shapes_that_dispatch_cannot_tell_apart_share_the_best_compromise(tune):
-    times = {1024: {"a": 1.0, "b": 3.0, "c": 1.2}, 1030: {"a": 3.0, "b": 1.0, "c": 1.2}}
-    assert winners(tune(rows_of(times)).out) == {1024: "op_fp16_c"}
+    times = {1025: {"a": 1.0, "b": 3.0, "c": 1.2}, 1030: {"a": 3.0, "b": 1.0, "c": 1.2}}
+    assert winners(tune(rows_of(times)).out) == {1025: "op_fp16_c"}
 
 
 def test_any_leaves_a_trait_out(tune):

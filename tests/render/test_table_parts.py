@@ -9,6 +9,7 @@ from kernelmill.render.atoms import as_test
 from kernelmill.render.blob import Blob
 from kernelmill.render.neighbours import Grid
 from kernelmill.render.packs import CodeObject, Pack
+from kernelmill.space.dispatch import gap
 from kernelmill.space.model import Atom
 
 INT64 = st.integers(-(2**63), 2**63 - 1)
@@ -41,7 +42,7 @@ def test_the_grid_keeps_the_nearest_shape_and_the_first_of_a_tie(dimensions, ste
     grid = Grid(points).write(blob, range(len(points)))
     table = blob.finish((0, 0))
     for sizes in points + [[rng.randrange(2032, 2400, 4) for _ in range(dimensions)] for _ in range(200)]:
-        distances = [sum(abs(a - b) for a, b in zip(point, sizes, strict=True)) for point in points]
+        distances = [sum(gap(a, b) for a, b in zip(point, sizes, strict=True)) for point in points]
         assert min(leaf_points(table, grid, sizes), key=distances.__getitem__) == distances.index(
             min(distances)
         )

@@ -1,7 +1,7 @@
 """A grid that leads from a call's sizes to the few measured shapes that can be its nearest.
 
-Sizes are logarithms, distance is the sum of their differences, and the earlier of two shapes wins a tie.
-The grid covers only the shapes' bounding box: moving a call into it takes the same off every distance.
+Sizes are logarithms, distance is the sum of their gaps, and the earlier of two shapes wins a tie.
+The grid ends just past the largest shapes: moving a call into it takes the same off every distance.
 """
 
 import math
@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count, product
 
 from kernelmill.render.blob import Blob
+from kernelmill.space.dispatch import gap
 
 GROUP_POINTS = 8
 BOXES_FOR_A_POINT = 32  # enough that nearly every box has a single group
@@ -24,7 +25,7 @@ Box = tuple[tuple[int, int], ...]
 class Grid:
     def __init__(self, points: Sequence[Point]) -> None:
         self._points = points
-        self._bounds = tuple((min(column), max(column)) for column in zip(*points, strict=True))
+        self._bounds = tuple((min(column), max(column) + 1) for column in zip(*points, strict=True))
         budget = min(BOXES_FOR_A_POINT * len(points), MOST_BOXES)
         self._shift = next(shift for shift in count() if math.prod(_extents(self._bounds, shift)) <= budget)
         self._regions = list(_regions(points, list(range(len(points))), self._bounds, self._shift))
@@ -83,16 +84,18 @@ def _may_be_nearest(points: Sequence[Point], rivals: list[int], box: Box) -> lis
     """Drops the rivals that, everywhere in the box, lose to one of those that are nearest to it."""
 
     def distance_to_box(rival: int) -> int:
-        return sum(abs(a - b) for a, b in zip(points[rival], _clamp(points[rival], box), strict=True))
+        return sum(gap(a, b) for a, b in zip(points[rival], _clamp(points[rival], box), strict=True))
 
     strongest = sorted(rivals, key=distance_to_box)[:STRONGEST]
     return [rival for rival in rivals if not any(_always_beats(points, one, rival, box) for one in strongest)]
 
 
 def _always_beats(points: Sequence[Point], one: int, other: int, box: Box) -> bool:
-    # Along each size, `one` is at its greatest disadvantage at the end of the box on the other's side.
+    # Along each size, `one` is at its greatest disadvantage at the other, or at an end of the box.
     disadvantage = 0
     for mine, theirs, (low, high) in zip(points[one], points[other], box, strict=True):
-        end = high if theirs > mine else low
-        disadvantage += abs(end - mine) - abs(end - theirs)
+        if mine != theirs:
+            place = high if mine > theirs else min(max(theirs, low), high)
+            end = low if mine > theirs else high
+            disadvantage += max(gap(mine, place) - gap(theirs, place), gap(mine, end) - gap(theirs, end))
     return disadvantage < 0 or (disadvantage == 0 and one < other)

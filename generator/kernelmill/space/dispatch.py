@@ -12,6 +12,9 @@ from kernelmill.space.keys import Demand, demanded, demands, key_of, routes_by_k
 from kernelmill.space.model import Atom, Call, Guard, Instance, KernelSpace, OperatorSpace, Row
 from kernelmill.space.solver import picker
 
+# A winner often just fills its tiles or the GPU's last wave, so it suits smaller calls better than larger.
+OVERSHOOT = 3
+
 
 class Candidate(NamedTuple):
     instance: int
@@ -24,13 +27,18 @@ class TunedPoint(NamedTuple):
 
 
 def log_size(size: int) -> int:
-    """log2 in sixteenths, plus a constant: the top bits of a float32, as the runtime computes it."""
+    """log2 in sixteenths, rounded up, plus a constant: the top bits of a float32, as in the runtime."""
     bits: int = struct.unpack("I", struct.pack("f", max(size, 1)))[0]
-    return bits >> 19
+    return (bits - 1) >> 19
 
 
-def distance(sizes: Sequence[int], others: Sequence[int]) -> int:
-    return sum(abs(log_size(a) - log_size(b)) for a, b in zip(sizes, others, strict=True))
+def gap(measured: int, called: int) -> int:
+    """Between two values of `log_size`."""
+    return measured - called if called <= measured else called - measured + OVERSHOOT
+
+
+def distance(measured: Sequence[int], called: Sequence[int]) -> int:
+    return sum(gap(log_size(a), log_size(b)) for a, b in zip(measured, called, strict=True))
 
 
 def sizes_of(blueprint: Blueprint, facts: Mapping[str, int]) -> tuple[int, ...]:
