@@ -132,8 +132,11 @@ kernels:
       - when: not unaligned
         prefer: o <= 64
         use: {pipeline: portable, tile: 128x64x64x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: registers}
-      - when: not unaligned
+      # The longer step along N is faster, but spills on Ampere or where O is padded.
+      - when: not unaligned and target.family == 'hopper' and not pad_o
         use: {pipeline: portable, tile: 128x64x128x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
+      - when: not unaligned and (target.family != 'hopper' or pad_o)
+        use: {pipeline: portable, tile: 128x32x128x128, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
       - when: unaligned and all_packed
         prefer: m >= 256 and o <= 64
         use: {pipeline: portable, tile: 256x64x64x64, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}

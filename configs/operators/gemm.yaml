@@ -136,7 +136,11 @@ kernels:
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: outputs >= 2097152
         use: {pipeline: portable, tile: 128x128x64, stages: 4, warps: 8, warp_gemm: mma_16x8x32, split_k: 1}
-      - when: unaligned
+      # Four warps are faster, but spill where an operand is strided.
+      - when: unaligned and (a_layout == 'col' or b_layout == 'row')
+        prefer: outputs >= 2097152
+        use: {pipeline: portable, tile: 128x128x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
+      - when: unaligned and a_layout == 'row' and b_layout == 'col'
         prefer: outputs >= 2097152
         use: {pipeline: portable, tile: 128x128x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
       - use: {pipeline: portable, tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
