@@ -42,14 +42,15 @@ int tensor_map_type(int element_bytes) {
 class Cuda final : public Backend {
   // A context's address can be used again after a reset, which unloads its code. Its id cannot.
   Status current(void* stream, uint64_t& identity) override {
-    unsigned long long id;
-    if (cuCtxGetId(nullptr, &id) != 0) {
-      void* context = nullptr;
+    // Asking for the id of no context would be an error that compute-sanitizer reports.
+    void* context = nullptr;
+    KM_TRY(KM_CUDA(cuCtxGetCurrent, &context));
+    if (!context) {
+      KM_TRY(adopt_context(stream));
       KM_TRY(KM_CUDA(cuCtxGetCurrent, &context));
-      if (!context) KM_TRY(adopt_context(stream));
-      KM_TRY(KM_CUDA(cuCtxGetCurrent, &context));
-      KM_TRY(KM_CUDA(cuCtxGetId, context, &id));
     }
+    unsigned long long id;
+    KM_TRY(KM_CUDA(cuCtxGetId, context, &id));
     identity = id;
     return Status::ok();
   }
@@ -115,8 +116,8 @@ class Cuda final : public Backend {
     static constexpr uint32_t kEveryElement[] = {1, 1, 1, 1, 1};
     return KM_CUDA(cuTensorMapEncodeTiled, map, tensor_map_type(shape.element_bytes), shape.rank,
                    const_cast<void*>(shape.data), shape.extents, shape.stride_bytes + 1, shape.box,
-                   kEveryElement, kInterleaveNone, swizzle_mode(shape.swizzle_bytes), kPromoteL2By128,
-                   kFillWithZeros);
+                   kEveryElement, kInterleaveNone, swizzle_mode(shape.swizzle_bytes),
+                   shape.fetch_bytes == 256 ? kPromoteL2By256 : kPromoteL2By128, kFillWithZeros);
   }
 
   Status create_event(void*& event) override { return KM_CUDA(cuEventCreate, &event, 0); }

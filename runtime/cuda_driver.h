@@ -24,6 +24,7 @@ inline constexpr int kSwizzle32 = 1;
 inline constexpr int kSwizzle64 = 2;
 inline constexpr int kSwizzle128 = 3;
 inline constexpr int kPromoteL2By128 = 2;
+inline constexpr int kPromoteL2By256 = 3;
 inline constexpr int kFillWithZeros = 0;
 
 struct LaunchAttribute {

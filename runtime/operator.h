@@ -39,7 +39,8 @@ struct TensorMapShape {
   uint64_t extents[5];
   uint64_t stride_bytes[5];  // The first is unused.
   uint32_t box[5];
-  int swizzle_bytes;  // 0, 32, 64 or 128.
+  int swizzle_bytes;      // 0, 32, 64 or 128.
+  int fetch_bytes = 128;  // 128 or 256: what a miss in the L2 cache fetches.
 };
 
 class Context;

@@ -238,7 +238,8 @@ kernels:
         where: name in ['mfma_4x64x16', 'mfma_16x16x16_t', 'mfma_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
       warp_gemm_pv: {<<: *decode_warp_gemms, usually: warp_gemm_qk, label: "pv{}"}
     let:
-      lds: stages * 4 * tile.n * (hdim + 8) + 2 * tile.m * (hdim + (stages + 2) * (tile.n + 8))
+      copied_bytes: stages * 4 * tile.n * (hdim + 8) + 2 * tile.m * (hdim + (stages + 2) * (tile.n + 8))
+      lds: stages * 4 * tile.n * hdim + 2 * tile.m * (hdim + 8) + 2048 if pipeline == 'tma' else copied_bytes
     rules:
       hdim_pads_together:
         require: pad_hdim_q == pad_hdim_v and (pad_hdim_q or not unaligned)

@@ -10,6 +10,9 @@ using namespace attention;
 
 constexpr int64_t kLongestShortQuery = 16;
 constexpr int64_t kMostSplits = 128;
+// Keys that give way first in the L2 cache spare it writing back what earlier kernels left there.
+// A longer stream runs slower that way than it gains.
+constexpr int64_t kMostEvictFirstBytes = 320 << 20;
 
 Status check_paging(const Args& args) {
   if (!args.block_table) {
@@ -48,18 +51,19 @@ struct Splitting {
 };
 
 template <class Params>
-Status encode_keys(const Args& args, Params& params, int tile_rows, Launcher& launcher) {
-  KM_TRY(encode_rows(launcher, params.k, params.problem.k, key_shape(args, entries(args), args.hdim_q),
-                     tile_rows));
-  return encode_rows(launcher, params.v, params.problem.v, key_shape(args, entries(args), args.hdim_v),
-                     tile_rows);
+Status encode_keys(const Args& args, Params& params, int tile_rows, int fetch_bytes, Launcher& launcher) {
+  KM_TRY(encode_rows(launcher, params.k, params.problem.k,
+                     key_shape(args, entries(args), args.hdim_q, fetch_bytes), tile_rows));
+  return encode_rows(launcher, params.v, params.problem.v,
+                     key_shape(args, entries(args), args.hdim_v, fetch_bytes), tile_rows);
 }
 
 Status launch_splits(const Args& args, const FmhaFwdSplitkvInstance& instance, int64_t blocks,
                      const km::fmha_fwd::SplitParams& common, Launcher& launcher) {
   if (instance.pipeline != Pipeline::tma) return launcher.launch(instance, {blocks}, common);
-  km::fmha_fwd::SplitTmaParams params{common, {}, {}};
-  KM_TRY(encode_keys(args, params, instance.tile.n, launcher));
+  const double bytes = 2.0 * entries(args) * args.heads_k * args.seqlen_k * (args.hdim_q + args.hdim_v);
+  km::fmha_fwd::SplitTmaParams params{common, bytes <= kMostEvictFirstBytes, {}, {}};
+  KM_TRY(encode_keys(args, params, instance.tile.n, 256, launcher));
   return launcher.launch(instance, {blocks}, params);
 }
 
@@ -92,7 +96,7 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaFwdIn
   const Problem& problem = params.problem;
   KM_TRY(encode_rows(launcher, params.q, problem.q, query_shape(args, entries(args), args.hdim_q),
                      instance.tile.m));
-  KM_TRY(encode_keys(args, params, instance.tile.n, launcher));
+  KM_TRY(encode_keys(args, params, instance.tile.n, 128, launcher));
   if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
     params.tickets = static_cast<u32*>(launcher.workspace());
     KM_TRY(launcher.zero(params.tickets, sizeof(u32)));

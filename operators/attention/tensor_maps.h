@@ -10,6 +10,7 @@ namespace km::host::attention {
 struct Shape {
   int64_t entries, heads, rows, cols;
   bool ragged;  // whether a sequence can end before the last row
+  int fetch_bytes = 128;
 };
 
 template <class Args>
@@ -18,8 +19,8 @@ Shape query_shape(const Args& args, int64_t entries, int64_t cols) {
 }
 
 template <class Args>
-Shape key_shape(const Args& args, int64_t entries, int64_t cols) {
-  return {entries, args.heads_k, args.seqlen_k, cols, args.seqstart_k || args.real_seqlen_k};
+Shape key_shape(const Args& args, int64_t entries, int64_t cols, int fetch_bytes = 128) {
+  return {entries, args.heads_k, args.seqlen_k, cols, args.seqstart_k || args.real_seqlen_k, fetch_bytes};
 }
 
 // A box is one slab of a swizzled tile, or one row of that.
@@ -34,7 +35,8 @@ inline Status encode_rows(Launcher& launcher, km::attention::RowMaps& maps, cons
                                    uint64_t(shape.heads), uint64_t(shape.entries)},
                                   {0, bytes(2), bytes(2), bytes(1), bytes(0)},
                                   {uint32_t(128 / element_bytes), box_rows, 1, 1, 1},
-                                  128});
+                                  128,
+                                  shape.fetch_bytes});
   };
   maps.inner_rows = min(tile_rows, shape.rows);
   KM_TRY(encode(maps.by_tile, maps.inner_rows, tile_rows));

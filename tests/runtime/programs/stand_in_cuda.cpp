@@ -24,6 +24,7 @@ static_assert(ours::kSwizzleNone == CU_TENSOR_MAP_SWIZZLE_NONE &&
 static_assert(ours::kSwizzle64 == CU_TENSOR_MAP_SWIZZLE_64B &&
               ours::kSwizzle128 == CU_TENSOR_MAP_SWIZZLE_128B);
 static_assert(ours::kPromoteL2By128 == CU_TENSOR_MAP_L2_PROMOTION_L2_128B);
+static_assert(ours::kPromoteL2By256 == CU_TENSOR_MAP_L2_PROMOTION_L2_256B);
 static_assert(ours::kFillWithZeros == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 
 #undef cuEventElapsedTime  // Drivers for CUDA 12.0 have only the first version.

@@ -41,10 +41,11 @@ KM_DEVICE void for_each_box(hopper::SwizzledTile<T, Rows, Cols>& tile, const Row
     move_slabs(maps.by_row, row, run.first + row >= run.end, run.first + row);
 }
 
-template <bool ReadOnce = false, class Tile>
-KM_DEVICE void load_rows(Tile& tile, const RowMaps& maps, const RowRun& run, hopper::Barrier& barrier) {
+template <class Tile>
+KM_DEVICE void load_rows(Tile& tile, const RowMaps& maps, const RowRun& run, hopper::Barrier& barrier,
+                         bool evict_first = false) {
   for_each_box(tile, maps, run, 0, [&](void* shared, const TensorMap* map, const hopper::Coordinates& at) {
-    ReadOnce ? hopper::stream_box(shared, map, at, barrier) : hopper::load_box(shared, map, at, barrier);
+    evict_first ? hopper::stream_box(shared, map, at, barrier) : hopper::load_box(shared, map, at, barrier);
   });
 }
 

@@ -25,6 +25,7 @@ struct SplitParams {
 };
 
 struct SplitTmaParams : SplitParams {
+  bool evict_first;
   attention::RowMaps k, v;
 };
 

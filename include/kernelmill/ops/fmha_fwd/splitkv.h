@@ -55,6 +55,7 @@ struct SplitKv {
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     using namespace attention;
     const Problem& problem = params.problem;
+    Keys::prepare(params);
     let_next_kernel_start();
     u32 index = block_x();
     const int first_row = take_digit(index, params.row_tiles) * kM;
@@ -69,18 +70,19 @@ struct SplitKv {
     const Window<Config::mask, true> window(problem, sequence);
     const Range tiles = tiles_of(window.keys_of(query_of(0), query_of(rows - 1)), kN);
     const int share = ceil_div(tiles.end - tiles.begin, params.splits), begin = tiles.begin + split * share;
+    const Split own{sequence, key_head, first_row, {begin, min(begin + share, tiles.end)}};
+    LoopTiles& loop = shared.loop;
+    loop.keys.start(params, own);
+
     const auto queries = for_own_rows<S>(query_of);
     const auto slopes = for_own_rows<S>(
         [&](int row) { return Config::bias::alibi ? sequence.slope(problem, head_of(row)) : 0; });
-    LoopTiles& loop = shared.loop;
-
     const auto q = sequence.by_query<typename Roles::q>(problem.q, first_head, problem.hdim_q);
     read_tile<Bounds<true, Config::pad_hdim_q, Config::unaligned>, kThreads>(
         loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], group).below(first_row));
 
     Tile<typename PV::C> output{};
     OnlineSoftmax<S, true> softmax(problem.scale);
-    const Split own{sequence, key_head, first_row, {begin, min(begin + share, tiles.end)}};
     loop.keys.for_each_tile(params, own, [&](int tile, auto& stage) {
       const int warp_key = warp_id() * kWarpKeys, key = tile * kN + warp_key;
       Tile<S> scores{};

@@ -23,6 +23,9 @@ struct CopiedKeys {
     KM_DEVICE auto values() { return v.view(); }
   } stages[Config::stages];
 
+  KM_DEVICE static void prepare(const Params&) {}
+  KM_DEVICE void start(const Params&, const Split&) {}
+
   template <class Element>
   KM_DEVICE static auto keys_of(const Params& params, const Split& split, const Tensor<4>& tensor, int cols) {
     const attention::Sequence& sequence = split.sequence;

@@ -1,4 +1,4 @@
-// Split-KV for Hopper: one thread streams the keys by TMA, marked as read once.
+// Split-KV for Hopper: one thread streams the keys by TMA.
 #pragma once
 
 #include "kernelmill/ops/attention/boxes.h"
@@ -20,24 +20,23 @@ struct MappedKeys {
   } stages[kStages];
   hopper::Barrier full[kStages];
 
+  KM_DEVICE static void prepare(const Params& params) {
+    if (thread_id() != 0) return;
+    hopper::prefetch_map(&params.k.by_tile);
+    hopper::prefetch_map(&params.v.by_tile);
+  }
+
+  KM_DEVICE void start(const Params& params, const Split& split) {
+    if (thread_id() != 0) return;
+    KM_UNROLL
+    for (int stage = 0; stage < kStages; ++stage) full[stage].init(1);
+    hopper::publish_barriers();
+    KM_NO_UNROLL
+    for (int stage = 0; stage < kStages; ++stage) load(params, split, split.tiles.begin + stage, stage);
+  }
+
   template <class Compute>
   KM_DEVICE void for_each_tile(const Params& params, const Split& split, Compute compute) {
-    const auto load = [&](int tile, int stage) {
-      if (tile >= split.tiles.end) return;
-      const attention::RowRun keys = keys_from(split.sequence, split.key_head, tile * kN);
-      full[stage].arrive_expecting(sizeof(Stage));
-      attention::load_rows<true>(stages[stage].k, params.k, keys, full[stage]);
-      attention::load_rows<true>(stages[stage].v, params.v, keys, full[stage]);
-    };
-    if (thread_id() == 0) {
-      hopper::prefetch_map(&params.k.by_tile);
-      hopper::prefetch_map(&params.v.by_tile);
-      KM_UNROLL
-      for (int stage = 0; stage < kStages; ++stage) full[stage].init(1);
-      hopper::publish_barriers();
-      KM_NO_UNROLL
-      for (int stage = 0; stage < kStages; ++stage) load(split.tiles.begin + stage, stage);
-    }
     wait_for_tiles();
     hopper::Cursor<kStages> at;
     KM_NO_UNROLL
@@ -45,8 +44,16 @@ struct MappedKeys {
       full[at.stage].wait(at.phase);
       compute(tile, stages[at.stage]);
       block_barrier();
-      if (thread_id() == 0) load(tile + kStages, at.stage);
+      if (thread_id() == 0) load(params, split, tile + kStages, at.stage);
     }
+  }
+
+  KM_DEVICE void load(const Params& params, const Split& split, int tile, int stage) {
+    if (tile >= split.tiles.end) return;
+    const attention::RowRun keys = keys_from(split.sequence, split.key_head, tile * kN);
+    full[stage].arrive_expecting(sizeof(Stage));
+    load_rows(stages[stage].k, params.k, keys, full[stage], params.evict_first);
+    load_rows(stages[stage].v, params.v, keys, full[stage], params.evict_first);
   }
 };
 

@@ -160,7 +160,6 @@ struct Kernel {
         start_output();
         finish_output();
       } else {
-        wave_barrier();  // every lane has read the job
         shared.q_ring.release(q_at);
       }
       store_lse<Config, S>(problem, job.sequence, job.head, queries,

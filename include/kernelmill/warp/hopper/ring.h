@@ -52,6 +52,7 @@ struct Ring {
   // Called by every consumer warp. With Blocks > 1 it tells each block of the cluster.
   template <int Blocks = 1>
   KM_DEVICE void release(Cursor<Stages> at) {
+    wave_barrier();  // one lane speaks for the reads of all
     if constexpr (Blocks == 1) {
       if (lane_id() == 0) empty[at.stage].arrive();
     } else {

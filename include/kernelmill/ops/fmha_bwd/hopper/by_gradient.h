@@ -70,7 +70,6 @@ struct ByGradient {
           KM_UNROLL
           for (int i = 0; i < 4; ++i) p[4 * run + i] = four[i];
         }
-        wave_barrier();
         weight_ring.release(at.tile);
         scores.finish_gradients(p, ds);
         auto operand = round_to<T>(ds);
