@@ -9,7 +9,9 @@ import torch
 
 from kernelmill.library.calls import PreparedCall
 
-WARMUP, REPEATS = 3, 15
+WARMUP = 3
+# What is measured in bytes is short, so it needs more repeats against the clock's jitter.
+REPEATS = {"TFLOP/s": 15, "GB/s": 101}
 # Long enough for the host to queue the timed work behind it, so that no launch overhead is timed.
 LEAD_CYCLES = 400_000
 
@@ -44,10 +46,10 @@ def _cache_filler() -> torch.Tensor:
     return torch.zeros(256 << 20, device="cuda", dtype=torch.uint8)
 
 
-def median_times(contenders: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+def median_times(contenders: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, float]:
     """Milliseconds with a cold cache. The contenders take turns, so that all meet the same clocks."""
     events: dict[str, list[tuple[torch.cuda.Event, torch.cuda.Event]]] = {name: [] for name in contenders}
-    for _ in range(WARMUP + REPEATS):
+    for _ in range(WARMUP + repeats):
         for name, run in contenders.items():
             start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
             _cache_filler().zero_()
