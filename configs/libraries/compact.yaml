@@ -2,6 +2,7 @@
 # Keeping `unaligned` and `vector` spares aligned calls the element-wise fallback.
 version: 1
 extends: full
+tuning: []  # winners would add instances
 operators:
   fmha_fwd:
     smallest: {keep: [dtype, hdim, mode, bias, unaligned]}

@@ -1,5 +1,6 @@
 # What the flash_attention package needs: fp16 and bf16, no bias or ALiBi, no stored random values.
 version: 1
+tuning: ../tuning/sm_90a.yaml
 operators:
   fmha_fwd:
     traits: {dtype: [fp16, bf16], bias: none, dropout: [none, on]}

@@ -1,5 +1,6 @@
 # The common traits with all choices: what `profile --all` and `tune` pick winners from.
 version: 1
+tuning: ../tuning/sm_90a.yaml
 operators:
   fmha_fwd:
     traits: &attention

@@ -1,0 +1,53 @@
+"""configs/tuning/sm_90a.yaml, and the shapes that it is made from."""
+
+import itertools
+from pathlib import Path
+
+import pytest
+
+from kernelmill.library.modules import operator_module
+from kernelmill.profile.problem_files import read_problems
+from kernelmill.profile.words import OptionSet
+from kernelmill.space.dispatch import build_table
+from kernelmill.space.library import enumerate_library
+from kernelmill.space.load import load_config
+from kernelmill.space.model import Call
+from kernelmill.space.tuning_table import read_tuning_table
+
+SCRIPTS = Path(__file__).parents[2] / "scripts" / "tuning"
+
+
+def test_it_names_nothing_that_is_gone():
+    warnings = enumerate_library(load_config(SCRIPTS / "tuned.yaml"), ["sm_90a"]).warnings
+    assert [warning for warning in warnings if "measured on other source" not in warning] == []
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "fp16", "fp8"])
+def test_full_runs_each_gemm_winner_in_both_16_bit_types_and_serves_the_rest(dtype):
+    config = load_config("full")
+    space = enumerate_library(config, ["sm_90a"], f"operator == 'gemm' and dtype == '{dtype}'")
+    dispatch = build_table(space.operators["gemm", "sm_90a"])
+    (calls,) = read_tuning_table(*config.tuning)[0].kernels["gemm"].calls
+    for winner in calls.winners:
+        facts = winner.sizes | {
+            "outputs": winner.sizes["m"] * winner.sizes["n"],
+            "alignment": 16,
+            "mappable": 1,
+        }
+        (pick,) = dispatch.select(Call(calls.traits | {"dtype": dtype}, facts))
+        assert dtype == "fp8" or pick.name.endswith(winner.instance.partition("_pk")[2])
+
+
+def shapes(folder, operator):
+    module, found = operator_module(load_config("full").operators[operator].blueprint), set()
+    defaults = {option.name: [option.default] for option in module.OPTIONS}
+    for path in (SCRIPTS / folder).glob(f"{operator}*.yaml"):
+        for sweep, _ in read_problems(path, OptionSet(operator, module.OPTIONS)):
+            found |= set(itertools.product(*(defaults | sweep | {"prec": ["any"]}).values()))
+    return found
+
+
+@pytest.mark.parametrize("operator", [path.stem for path in sorted(SCRIPTS.glob("held_out/*.yaml"))])
+def test_no_held_out_shape_is_tuned_on(operator):
+    tuned, held_out = shapes("shapes", operator), shapes("held_out", operator)
+    assert tuned and held_out and tuned.isdisjoint(held_out)
