@@ -198,9 +198,9 @@ kernels:
         use: {pipeline: portable, tile: 128x32, warps: 4, warp_gemm: mfma_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
       - when: target.matrix_unit == 'mfma' and hdim == 256
         use: {pipeline: portable, tile: 64x32, warps: 4, warp_gemm: mfma_16x16x16_t, q_in: registers, blocks_per_cu: 1}
-      - when: target.matrix_unit == 'wmma' and hdim <= 128
+      - when: target.matrix_unit == 'wmma' and (hdim <= 64 or (hdim == 128 and target.family != 'rdna3'))
         use: {pipeline: portable, tile: 64x32, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
-      - when: target.matrix_unit == 'wmma' and hdim == 256
+      - when: target.matrix_unit == 'wmma' and (hdim == 256 or (hdim == 128 and target.family == 'rdna3'))
         use: {pipeline: portable, tile: 64x16, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
       - when: target.matrix_unit == 'mma' and hdim <= 64
         use: {pipeline: portable, tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
