@@ -22,7 +22,7 @@ class Peaks(NamedTuple):
 def instance_times(found: Findings) -> Axes | None:
     if found.best.empty:
         return None
-    best = found.best.iloc[:: -(-len(found.best) // MAX_ROWS)]
+    best = found.best.iloc[np.unique(np.linspace(0, len(found.best) - 1, MAX_ROWS).round().astype(int))]
     place = {problem: row for row, problem in enumerate(best.index)}
     others = found.timed[found.timed["problem"].isin(place)]
     axes = new_axes(len(best))
