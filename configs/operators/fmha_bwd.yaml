@@ -190,7 +190,7 @@ kernels:
         use: {pipeline: wgmma, tile: 128x128, stages: 2}
       - when: hdim == 128 or bias != 'none' or dropout != 'none'
         use: {pipeline: wgmma, tile: 64x128, stages: 2}
-      - {when: "hdim == 256 and dropout == 'none'", use: {pipeline: wgmma, tile: 64x64, stages: 2}}
+      - {when: hdim == 256, use: {pipeline: wgmma, tile: 64x64, stages: 2}}
       - when: target.matrix_unit == 'mfma' and hdim <= 128
         use: {pipeline: portable, tile: 32x64, warps: 4, warp_gemm_s: mfma_16x16x16_t, blocks_per_cu: 1}
       - when: target.matrix_unit == 'mfma' and hdim == 256

@@ -37,5 +37,6 @@ LARGE = {
     "d256-alibi": Attention(
         **_batch(2, 500, 1100), heads=(8, 8), dims=(200, 256), bias="alibi", deterministic=True
     ),
+    "d256-dropout": Attention(**_batch(2, 300, 900), heads=(8, 4), dims=(256, 256), mask="b", dropout=0.3),
     "d256-group-window": Attention(**_GROUP, heads=(6, 2), dims=(256, 256), mask="xt:400"),
 }

@@ -12,7 +12,8 @@ struct ByGradient {
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim;
   static_assert(kM == 64 && kN == 64);
   using Scores = hopper::Accumulator<kM>;
-  using Dq = hopper::Accumulator<kDim / 2>;
+  static constexpr int kDqCols = kDim / 4;  // a warpgroup's second part waits for registers
+  using Dq = hopper::Accumulator<kDqCols>;
   static constexpr int kRuns = Scores::Layout::kSize / 4;
 
   hopper::SwizzledTile<T, kN, kM> ds_tile;
@@ -39,9 +40,8 @@ struct ByGradient {
     using namespace hopper;
     constexpr int kDqCol = OwnsDv ? 0 : kDim / 2;
     const int twin = thread_id() % kGroupThreads;
-    const auto start_dq = [&](Dq& dq) KM_INLINE {
-      ds_ring.wait(at.tile);
-      start_product<kN>(dq, ds_tile.view().transposed(), feed.k.view().transposed().from(kDqCol, 0), false);
+    const auto start_dq = [&](Dq& dq, int col) KM_INLINE {
+      start_product<kN>(dq, ds_tile.view().transposed(), feed.k.view().transposed().from(col, 0), false);
     };
     Accumulator<kDim> gradient{};
     job.for_each_tile(params.problem.group, [&](int head, int query, bool) KM_INLINE {
@@ -49,7 +49,6 @@ struct ByGradient {
       const TransposedScores<Config> scores{params.problem, job,   feed.statistics[at.queries.stage],
                                             head,           query, job.key + warp_row()};
       Scores p, ds;
-      Dq dq;
       feed.query_ring.wait(at.queries);
       if constexpr (OwnsDv) {
         start_product<kDim>(p, feed.k.view(), q, false);
@@ -60,7 +59,6 @@ struct ByGradient {
         weight_ring.fill(at.tile);
         auto operand = scores.kept_weights(p);
         start_product(gradient, operand, d_o.transposed(), true);
-        start_dq(dq);
       } else {
         start_product<kDim>(ds, feed.v.view(), d_o, false);
         weight_ring.wait(at.tile);
@@ -78,15 +76,20 @@ struct ByGradient {
         publish_shared_writes();
         ds_ring.fill(at.tile);
         start_product(gradient, operand, q.transposed(), true);
-        start_dq(dq);
       }
+      Dq left, right;
+      ds_ring.wait(at.tile);
+      start_dq(left, kDqCol);
       finish_product<1>(gradient);
       feed.query_ring.release(at.queries);
       at.queries.advance();
-      finish_product<0>(dq);
+      start_dq(right, kDqCol + kDqCols);
+      finish_product<1>(left);
+      add_dq(params, job, head, query + warp_row(), kDqCol, left);
+      finish_product<0>(right);
       ds_ring.release(at.tile);
       at.tile.advance();
-      add_dq(params, job, head, query + warp_row(), kDqCol, dq);
+      add_dq(params, job, head, query + warp_row(), kDqCol + kDqCols, right);
     });
     feed.key_ring.release(at.keys);
     OwnsDv ? job.write_dv(params, warp_row(), gradient) : job.write_dk(params, warp_row(), gradient);
@@ -99,9 +102,13 @@ struct ByGradient {
     const int own_row = query + L::lane_row(lane_id());
     float* own = job.sequence.template by_query<float>(params.dq_sums, head, kDim).row(own_row) +
                  job.split * params.split_stride + col + L::lane_col(lane_id());
-    for_each_run<2>(dq, [&](int row, int offset, const float* values) {
-      if (own_row + row < job.sequence.queries) atomic_add<2>(own + row * kDim + offset, values);
-    });
+    KM_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      if (own_row + 8 * half >= job.sequence.queries) continue;
+      KM_UNROLL
+      for (int offset = 0; offset < kDqCols; offset += 8)
+        atomic_add<2>(own + 8 * half * kDim + offset, dq.values + offset / 2 + 2 * half);
+    }
   }
 };
 
