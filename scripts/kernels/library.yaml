@@ -1,5 +1,6 @@
 # The part of `full` that the benchmark's calls reach.
 version: 1
+extends: full
 operators:
   fmha_fwd:
     traits: &attention
