@@ -29,10 +29,13 @@ KM_DEVICE void load_box(void* shared, const void* map, const Coordinates& at, Ba
 #undef KM_LOAD_BOX
 }
 
-// The same for data that is read once, whose lines then displace only each other in the L2 cache.
-KM_DEVICE void stream_box(void* shared, const void* map, const Coordinates& at, Barrier& barrier) {
-  u64 policy;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+// The same with a choice of whether the box's lines are the first to leave the L2 cache.
+KM_DEVICE void load_box(void* shared, const void* map, const Coordinates& at, Barrier& barrier,
+                        bool evict_first) {
+  u64 first, normal;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+  const u64 policy = evict_first ? first : normal;
   asm volatile(
       "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
       " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(shared_address(shared)),

@@ -41,11 +41,12 @@ KM_DEVICE void for_each_box(hopper::SwizzledTile<T, Rows, Cols>& tile, const Row
     move_slabs(maps.by_row, row, run.first + row >= run.end, run.first + row);
 }
 
-template <class Tile>
+// `options` are load_box's.
+template <class Tile, class... Options>
 KM_DEVICE void load_rows(Tile& tile, const RowMaps& maps, const RowRun& run, hopper::Barrier& barrier,
-                         bool evict_first = false) {
+                         Options... options) {
   for_each_box(tile, maps, run, 0, [&](void* shared, const TensorMap* map, const hopper::Coordinates& at) {
-    evict_first ? hopper::stream_box(shared, map, at, barrier) : hopper::load_box(shared, map, at, barrier);
+    hopper::load_box(shared, map, at, barrier, options...);
   });
 }
 

@@ -12,6 +12,7 @@ struct CombineKernel {
   static constexpr int kThreads = Config::block_size, kBlocksPerCu = 1;
   // A team of threads covers the row, and the teams share out the splits.
   static constexpr int kTeamSize = Config::hdim / Partial::kCols, kTeams = kThreads / kTeamSize;
+  static constexpr int kLoadsAtOnce = 2;
 
   struct Shared {
     Partial of_team[kTeams][kTeamSize];
@@ -24,20 +25,30 @@ struct CombineKernel {
     const auto sequence = attention::Sequence::find<Config>(problem, take_digit(index, problem.batch));
     const int query = index, team = thread_id() / kTeamSize, member = thread_id() % kTeamSize;
     const int col = member * Partial::kCols;
-    wait_for_previous_kernel();
-    if (Config::mode::group && query >= sequence.queries) return;
-
+    if (query >= sequence.queries) return;
     const i64 first = first_partial(params, sequence, head, query);
+    const int splits = col < problem.hdim_v ? params.splits : 0;
+    wait_for_previous_kernel();
+
     Merger own;
-    _Pragma("unroll 4") for (int split = team; split < (col < problem.hdim_v ? params.splits : 0);
-                             split += kTeams) {
-      own.add({params.partial_lse[first + split],
-               load<Partial::kCols>(params.partial_o + (first + split) * params.pitch + col)});
+    KM_NO_UNROLL
+    for (int split = team; split < splits; split += kLoadsAtOnce * kTeams) {
+      Partial partials[kLoadsAtOnce];
+      KM_UNROLL
+      for (int i = 0; i < kLoadsAtOnce; ++i) {
+        const i64 at = first + min(split + i * kTeams, splits - 1);
+        partials[i] = {params.partial_lse[at],
+                       load<Partial::kCols>(params.partial_o + at * params.pitch + col)};
+        if (split + i * kTeams >= splits) partials[i] = {-infinity(), {}};
+      }
+      KM_UNROLL
+      for (int i = 0; i < kLoadsAtOnce; ++i) own.add(partials[i]);
     }
     shared.of_team[team][member] = own.result();
     block_barrier();
     if (team > 0) return;
-    _Pragma("unroll 4") for (int other = 1; other < kTeams; ++other) own.add(shared.of_team[other][member]);
+    KM_NO_UNROLL
+    for (int other = 1; other < kTeams; ++other) own.add(shared.of_team[other][member]);
     store_result<typename Config::dtype>(problem, sequence, head, query, col, own.result());
   }
 };
