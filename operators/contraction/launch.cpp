@@ -14,44 +14,104 @@ const int64_t* lengths_of(const Args& args, int group) {
   return lengths[group];
 }
 
-// `strides` are those of G's dimensions, then of the rows' and the columns'.
-Grouped grouped(const Args& args, const void* data, const int64_t* strides, int rows, int cols) {
-  const auto take = [&](int group) {
-    const Group merged = merge<kMostRank>(lengths_of(args, group), strides, args.dims[group]);
-    strides += args.dims[group];
-    return merged;
-  };
-  Grouped tensor{const_cast<void*>(data), take(kG), take(rows), take(cols), false};
-  constexpr int kRun = 8;
-  const uint64_t steps = tensor.cols.lengths[0] | stride_bits(tensor.cols, 1) | stride_bits(tensor.rows) |
-                         stride_bits(tensor.batch);
-  tensor.by_runs =
-      tensor.cols.strides[0] == 1 && steps % kRun == 0 && reinterpret_cast<uintptr_t>(data) % 16 == 0;
-  return tensor;
+// With a MostRank of 1 the ranks are constants, which keeps everything in registers.
+template <int MostRank>
+int rank_of(const Args& args, int group) {
+  return MostRank == 1 ? 1 : args.dims[group];
 }
 
-Status make_problem(const Args& args, Problem& problem) {
-  constexpr const char* kNames[] = {"g", "m", "n", "k", "o"};
-  int64_t sizes[kGroups];
+template <int MostRank>
+Status count_groups(const Args& args, int64_t (&sizes)[kGroups]) {
+  static constexpr const char* kNames[] = {"g", "m", "n", "k", "o"};
+#pragma GCC unroll 5
   for (int group = 0; group < kGroups; ++group) {
-    KM_TRY(check_range("each of dims", args.dims[group], 1, kMostRank));
-    KM_TRY(count_elements(kNames[group], lengths_of(args, group), args.dims[group], sizes[group]));
+    const int rank = rank_of<MostRank>(args, group);
+    KM_TRY(check_range("each of dims", rank, 1, kMostRank));
+    KM_TRY(count_elements(kNames[group], lengths_of(args, group), rank, sizes[group]));
   }
-  problem = {grouped(args, args.a, args.a_strides, kM, kK),
-             grouped(args, args.b0, args.b0_strides, kN, kK),
-             grouped(args, args.b1, args.b1_strides, kO, kN),
-             grouped(args, args.c, args.c_strides, kM, kO),
-             int(sizes[kG]),
-             int(sizes[kM]),
-             int(sizes[kN]),
-             int(sizes[kK]),
-             int(sizes[kO])};
   return Status::ok();
 }
 
-template <class Layout>
-Layout layout_of(const Grouped& tensor) {
-  return tensor.batch.rank * tensor.rows.rank * tensor.cols.rank == 1 ? Layout::packed : Layout::general;
+template <int MostRank>
+struct MergedTensor {
+  // `strides` are those of G's dimensions, then of the rows' and the columns'.
+  MergedTensor(const Args& args, const void* data, const int64_t* strides, int row_group, int col_group)
+      : data(data),
+        batch(take(args, kG, strides)),
+        rows(take(args, row_group, strides)),
+        cols(take(args, col_group, strides)) {}
+
+  static Dimensions<MostRank> take(const Args& args, int group, const int64_t*& strides) {
+    const int rank = rank_of<MostRank>(args, group);
+    strides += rank;
+    return merge<MostRank>(lengths_of(args, group), strides - rank, rank);
+  }
+
+  bool packed() const { return batch.rank * rows.rank * cols.rank == 1; }
+
+  // Zero when every row is made of aligned, contiguous runs of 16 bytes.
+  uint64_t misalignment() const {
+    constexpr int kRun = 8;
+    const uint64_t steps = cols.lengths[0] | stride_bits(cols, 1) | stride_bits(rows) | stride_bits(batch);
+    return (cols.strides[0] ^ 1) | steps % kRun | reinterpret_cast<uintptr_t>(data) % 16;
+  }
+
+  bool mappable(int64_t height, int64_t width) const {
+    return MappedMatrix<MostRank>{data, batch, height, width, rows.strides[0]}.mappable();
+  }
+
+  const void* data;
+  Dimensions<MostRank> batch, rows, cols;
+};
+
+template <int MostRank>
+Status describe_groups(const Args& args, Call& call) {
+  int64_t sizes[kGroups];
+  KM_TRY(count_groups<MostRank>(args, sizes));
+  call.g = sizes[kG];
+  call.m = sizes[kM];
+  call.n = sizes[kN];
+  call.k = sizes[kK];
+  call.o = sizes[kO];
+  if (call.g == 0 || call.m == 0 || call.o == 0) return Status::nothing_to_do();
+  const ElementBytes bytes = element_bytes(call);
+  KM_TRY(check_pointer("a", args.a, bytes.a, call.k > 0));
+  KM_TRY(check_pointer("b0", args.b0, bytes.b0, call.k > 0 && call.n > 0));
+  KM_TRY(check_pointer("b1", args.b1, bytes.b1, call.n > 0));
+  KM_TRY(check_pointer("c", args.c, bytes.c));
+
+  uint64_t misalignment = 0;
+  bool mappable = true;
+  const auto add = [&](const void* data, const int64_t* strides, int rows, int cols) {
+    const MergedTensor<MostRank> tensor(args, data, strides, rows, cols);
+    misalignment |= tensor.misalignment();
+    mappable &= tensor.mappable(sizes[rows], sizes[cols]);
+    return tensor.packed();
+  };
+  call.a_layout = add(args.a, args.a_strides, kM, kK) ? ALayout::packed : ALayout::general;
+  call.b0_layout = add(args.b0, args.b0_strides, kN, kK) ? B0Layout::packed : B0Layout::general;
+  call.b1_layout = add(args.b1, args.b1_strides, kO, kN) ? B1Layout::packed : B1Layout::general;
+  call.c_layout = add(args.c, args.c_strides, kM, kO) ? CLayout::packed : CLayout::general;
+  call.aligned = misalignment == 0;
+  call.mappable = mappable;
+  return Status::ok();
+}
+
+Grouped grouped(const Args& args, const void* data, const int64_t* strides, int rows, int cols) {
+  const MergedTensor<kMostRank> tensor(args, data, strides, rows, cols);
+  return {const_cast<void*>(data), tensor.batch, tensor.rows, tensor.cols, tensor.misalignment() == 0};
+}
+
+Problem make_problem(const Args& args, const int64_t (&sizes)[kGroups]) {
+  return {grouped(args, args.a, args.a_strides, kM, kK),
+          grouped(args, args.b0, args.b0_strides, kN, kK),
+          grouped(args, args.b1, args.b1_strides, kO, kN),
+          grouped(args, args.c, args.c_strides, kM, kO),
+          int(sizes[kG]),
+          int(sizes[kM]),
+          int(sizes[kN]),
+          int(sizes[kK]),
+          int(sizes[kO])};
 }
 
 Status launch_portable(const Problem& problem, const ContractionInstance& instance, Launcher& launcher) {
@@ -84,37 +144,18 @@ Status launch_wgmma(const Problem& problem, const Device& device, const Contract
 }  // namespace
 
 [[gnu::flatten]] Status describe(const Args& args, const Device&, Call& call) {
-  Problem problem;
-  KM_TRY(make_problem(args, problem));
-  if (problem.g == 0 || problem.m == 0 || problem.o == 0) return Status::nothing_to_do();
-  const ElementBytes bytes = element_bytes(call);
-  KM_TRY(check_pointer("a", args.a, bytes.a, problem.k > 0));
-  KM_TRY(check_pointer("b0", args.b0, bytes.b0, problem.k > 0 && problem.n > 0));
-  KM_TRY(check_pointer("b1", args.b1, bytes.b1, problem.n > 0));
-  KM_TRY(check_pointer("c", args.c, bytes.c));
-
-  call.a_layout = layout_of<ALayout>(problem.a);
-  call.b0_layout = layout_of<B0Layout>(problem.b0);
-  call.b1_layout = layout_of<B1Layout>(problem.b1);
-  call.c_layout = layout_of<CLayout>(problem.c);
-  call.g = problem.g;
-  call.m = problem.m;
-  call.n = problem.n;
-  call.k = problem.k;
-  call.o = problem.o;
-  call.aligned = problem.a.by_runs && problem.b0.by_runs && problem.b1.by_runs && problem.c.by_runs;
-  call.mappable = mapped(problem.a, problem.m, problem.k).mappable() &&
-                  mapped(problem.b0, problem.n, problem.k).mappable() &&
-                  mapped(problem.b1, problem.o, problem.n).mappable() &&
-                  mapped(problem.c, problem.m, problem.o).mappable();
-  return Status::ok();
+  bool one_dimension_each = true;
+#pragma GCC unroll 5
+  for (int rank : args.dims) one_dimension_each &= rank == 1;
+  return one_dimension_each ? describe_groups<1>(args, call) : describe_groups<kMostRank>(args, call);
 }
 
 size_t workspace_size(const Args&, const Device&, const Plan&) { return 0; }
 
 Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
-  Problem problem;
-  KM_TRY(make_problem(args, problem));
+  int64_t sizes[kGroups];
+  KM_TRY(count_groups<kMostRank>(args, sizes));
+  const Problem problem = make_problem(args, sizes);
   const ContractionInstance& instance = *plan.contraction;
   if (instance.pipeline == Pipeline::wgmma) return launch_wgmma(problem, device, instance, launcher);
   return launch_portable(problem, instance, launcher);

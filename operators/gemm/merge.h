@@ -10,6 +10,10 @@ namespace km::host {
 inline constexpr int64_t kLongest = 1 << 30;
 
 inline Status count_elements(const char* name, const int64_t* lengths, int rank, int64_t& count) {
+  if (rank <= 1) {  // Without a branch between these ranks, which calls often alternate.
+    count = rank * lengths[0] + !rank;
+    return check_range(name, count, 0, kLongest);
+  }
   count = 1;
   for (int i = 0; i < rank; ++i) {
     KM_TRY(check_range(name, lengths[i], 0, kLongest));
@@ -22,7 +26,10 @@ inline Status count_elements(const char* name, const int64_t* lengths, int rank,
 // `lengths` and `strides` are outermost first. A group of one element or none gets stride 0.
 template <int MostRank>
 Dimensions<MostRank> merge(const int64_t* lengths, const int64_t* strides, int rank) {
-  if (rank == 1) return {1, {int(max(lengths[0], 1))}, {(lengths[0] > 1) * strides[0]}};  // without a branch
+  if (rank <= 1) {
+    const int64_t length = rank * lengths[0];
+    return {1, {int(max(length, 1))}, {(length > 1) * strides[0]}};
+  }
   const Dimensions<MostRank> single{1, {1}, {0}};
   Dimensions<MostRank> merged = single;
   for (int i = rank - 1; i >= 0; --i) {
