@@ -17,10 +17,12 @@ class Context {
   static Status find(int32_t target, void* stream, Context*& context) {
     Backend* asked = nullptr;
     uint64_t identity = 0;
-    for (context = newest_.get(); context; context = context->next_) {
-      if (target ? context->info_.target != target : !context->is_default_.get()) continue;
-      if (context->on_gpu_ && !asked) KM_TRY((asked = context->backend_)->current(stream, identity));
-      if (context->identity_ == identity) return Status::ok();
+    for (Context* known = newest_.get(); known; known = known->next_) {
+      if (target ? known->info_.target != target : !known->is_default_.get()) continue;
+      if (known->on_gpu_ && !asked) KM_TRY((asked = known->backend_)->current(stream, identity));
+      if (known->identity_ != identity) continue;
+      context = known;
+      return Status::ok();
     }
     return find_first_time(target, stream, context);
   }

@@ -87,6 +87,8 @@ template <int kCount>
   uint64_t members = 0;
 #pragma GCC unroll 16
   for (int64_t each : values) members |= uint64_t{1} << each;
+  if ((members & (members + 1)) == 0)
+    return static_cast<uint64_t>(value) < unsigned(__builtin_popcountll(members));  // 0 to n
   return static_cast<uint64_t>(value) < 64 && members >> value & 1;
 }
 

@@ -62,21 +62,25 @@ struct CandidateList {
 inline constexpr int kGroupPoints = 8;
 
 // The measured shapes that can be the nearest one somewhere in a box of sizes, in groups that fill a vector.
-// Their logarithms follow it, as int16_t [group][size fact][point].
+// They are in order down each column of all the groups, and then across.
 struct Leaf {
-  Ref<uint32_t> winners;  // Of each point. A cell's distinct winners are numbered from 0.
+  // A group's rows: each shape's winner, the sum of its places, and its place on each size fact's ruler.
+  // A cell's distinct winners are numbered from 0.
+  enum Row { kWinners, kSums, kPlaces };
+
+  Ref<int16_t> rows;  // [group][row][column]
   uint32_t groups;
 };
 
-// How a grid divides one size fact's logarithm.
+// How a grid divides one size fact's logarithm. Places on it run from 0, at `origin`, to `last`.
 struct Ruler {
-  int32_t least, greatest, shift, stride;
+  int32_t origin, last, shift, stride;
 };
 
 struct Cell {
   CandidateList list;  // Every winner's candidates, and then the untuned ones.
   Ref<Ruler> rulers;
-  Ref<Ref<Leaf>> grid;  // None unless there are several winners.
+  Ref<Leaf> grid;  // None unless there are several winners.
 };
 
 inline constexpr uint16_t kAnyValue = 0xFFFF;

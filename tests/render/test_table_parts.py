@@ -27,12 +27,15 @@ def test_an_atoms_test_holds_exactly_when_the_atom_does(op, constant, anywhere, 
 
 
 def leaf_points(table, grid, sizes):
-    (rulers, cells), cell = grid, 0
+    """In the order in which the runtime breaks ties."""
+    (rulers, leaves), box = grid, 0
     for index, size in enumerate(sizes):
-        least, greatest, shift, stride = struct.unpack_from("=4i", table, rulers + 16 * index)
-        cell += (min(max(size, least), greatest) - least >> shift) * stride
-    points, groups = struct.unpack_from("=2I", table, *struct.unpack_from("=I", table, cells + 4 * cell))
-    return struct.unpack_from(f"={8 * groups}I", table, points)
+        origin, last, shift, stride = struct.unpack_from("=4i", table, rulers + 16 * index)
+        box += (min(max(size - origin, 0), last) >> shift) * stride
+    rows, groups = struct.unpack_from("=2I", table, leaves + 8 * box)
+    group_bytes = 16 * (2 + len(sizes))
+    winners = [struct.unpack_from("=8H", table, rows + group * group_bytes) for group in range(groups)]
+    return [point for column in zip(*winners, strict=True) for point in column]
 
 
 @pytest.mark.parametrize(("dimensions", "step"), [(0, 1), (1, 1), (2, 1), (3, 16), (3, 1), (5, 64)])

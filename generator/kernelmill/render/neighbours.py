@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from itertools import count, product
 
-from kernelmill.render.blob import Blob
+from kernelmill.render.blob import Blob, pack_words
 from kernelmill.space.dispatch import gap
 
 GROUP_POINTS = 8
@@ -20,6 +20,8 @@ STRONGEST = 8
 Point = tuple[int, ...]
 Box = tuple[tuple[int, int], ...]
 """The least and the greatest value of each size."""
+Column = tuple[int, ...]
+"""A shape's value in each row of a `table::Leaf`."""
 
 
 class Grid:
@@ -34,19 +36,25 @@ class Grid:
         """Takes each point's winner. Returns the rulers and the grid, as `table::Cell` holds them."""
         shift, extents = self._shift, _extents(self._bounds, self._shift)
         strides = [math.prod(extents[:size]) for size in range(len(extents))]
-        leaves = [0] * math.prod(extents)
+        columns = [self._column(*shape) for shape in zip(self._points, winners, strict=True)]
+        leaves = [b""] * math.prod(extents)
         for box, rivals in self._regions:
-            leaf = _leaf(blob, self._points, winners, rivals)
+            leaf = _leaf(blob, [columns[rival] for rival in rivals])
             steps = [
                 range((low - origin >> shift) * stride, (high - origin >> shift) * stride + 1, stride)
                 for (low, high), (origin, _), stride in zip(box, self._bounds, strides, strict=True)
             ]
             for place in product(*steps):
                 leaves[sum(place)] = leaf
-        rulers = zip(self._bounds, strides, strict=True)
-        return blob.span([struct.pack("=4i", *ends, shift, step) for ends, step in rulers])[0], blob.words(
-            leaves
-        )
+        rulers = [
+            struct.pack("=4i", low, high - low, shift, stride)
+            for (low, high), stride in zip(self._bounds, strides, strict=True)
+        ]
+        return blob.span(rulers)[0], blob.span(leaves)[0]
+
+    def _column(self, point: Point, winner: int) -> Column:
+        places = [size - least for size, (least, _) in zip(point, self._bounds, strict=True)]
+        return winner, sum(places), *places
 
 
 def _extents(box: Box, shift: int) -> list[int]:
@@ -68,12 +76,12 @@ def _regions(
         yield from _regions(points, rivals, (*box[:size], half, *box[size + 1 :]), shift)
 
 
-def _leaf(blob: Blob, points: Sequence[Point], winners: Sequence[int], rivals: list[int]) -> int:
-    filled = rivals + rivals[-1:] * (-len(rivals) % GROUP_POINTS)
-    groups = [filled[start : start + GROUP_POINTS] for start in range(0, len(filled), GROUP_POINTS)]
-    sizes = [points[rival][size] for group in groups for size in range(len(points[0])) for rival in group]
-    won_by = blob.words([winners[rival] for rival in filled])
-    return blob.add(struct.pack(f"=II{len(sizes)}h", won_by, len(groups), *sizes))
+def _leaf(blob: Blob, columns: list[Column]) -> bytes:
+    """Returns the `table::Leaf`."""
+    filled = columns + columns[-1:] * (-len(columns) % GROUP_POINTS)
+    groups = len(filled) // GROUP_POINTS
+    rows = [row for group in range(groups) for row in zip(*filled[group::groups], strict=True)]
+    return pack_words(blob.add(b"".join(struct.pack(f"={GROUP_POINTS}H", *row) for row in rows)), groups)
 
 
 def _clamp(point: Point, box: Box) -> Point:
