@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
 """Measures choosing an instance from C, and loading a library. Exits 1 if a figure misses its target.
 
-The time is that of a whole `_select` call, argument checks included, over random calls. Tables and host code
-are the real ones. Neither step reads a code object, so random bytes of a typical size stand in for those.
+A time is that of a whole `_select` call, argument checks included: the thread's CPU time for a round of
+random calls, divided by their number, in the fastest round of several fresh processes.
+Tables and host code are the real ones. Neither step reads a code object, so random bytes of a typical size
+stand in for those.
 
 \b
 trivial    scripts/trivial, whose host code checks nothing, at 100 and 10,000 instances
-shipped    the shipped operators in `compact` and `full`, and with tuning tables; and loading `full`
+shipped    the shipped operators in `compact` and `full`, and with random tuning tables; and loading `full`
+tuned      the shipped operators in `full` for sm_90a, with the shipped tuning table
 """
 
 import os
@@ -33,10 +36,10 @@ from kernelmill.render.tables import write_tables
 from kernelmill.space.model import KernelSpace, Space, Winner
 
 SCRIPTS = Path(__file__).parent
-TARGET = "gfx942"
+TARGET, TUNED_TARGET = "gfx942", "sm_90a"
 FRAME_BYTES = 8000
 CALLS = 20_000  # more than a branch predictor can learn
-PROCESSES = 5
+PROCESSES, ROUNDS = 5, 101
 
 Draw = Callable[[random.Random], random_calls.Arguments]
 
@@ -46,7 +49,9 @@ class Bench:
         self.work, self.table = work, Table()
         self._compiled: set[str] = set()
         source = SCRIPTS / "native/load_and_select.c"
-        self._run_compiler("-xc", "-O2", f"-I{RUNTIME}", source, "-ldl", "-o", "measure")
+        self._run_compiler(
+            "-xc", "-O2", f"-I{RUNTIME}", f"-DROUNDS={ROUNDS}", source, "-ldl", "-o", "measure"
+        )
 
     def link(self, space: Space) -> None:
         host = write_host_sources(space, self.work)
@@ -65,7 +70,7 @@ class Bench:
             )
             objects.append(self._object(f"{name}.o", *flags, *parts))
         code = {
-            (TARGET, name): CodeObject(random.randbytes(FRAME_BYTES), 0, 0, 0, 0)
+            (target_of(space), name): CodeObject(random.randbytes(FRAME_BYTES), 0, 0, 0, 0)
             for name in space.instances()
         }
         tables = write_tables(space, code, self.work)
@@ -76,7 +81,7 @@ class Bench:
     def select_row(self, space: Space, operator: str, draw: Draw, note: str = "") -> float:
         rng, struct = random.Random(1), ArgumentStruct(space.blueprints[operator])
         (self.work / "calls").write_bytes(b"".join(struct.pack(draw(rng)) for _ in range(CALLS)))
-        instances = len(space.operators[operator, TARGET].instances)
+        instances = len(space.operators[operator, target_of(space)].instances)
         nanoseconds = self.measure(f"km_{operator}_select")[2]
         self.table.row(f"select: {operator}, {instances} instances{note}", nanoseconds, "ns", at_most=50)
         return nanoseconds
@@ -96,6 +101,11 @@ class Bench:
 
     def _run_compiler(self, *arguments: str | Path) -> None:
         subprocess.run([*find_compiler(None).argv, *arguments], cwd=self.work, check=True)
+
+
+def target_of(space: Space) -> str:
+    (target,) = {target for _, target in space.operators}
+    return target
 
 
 def with_winners(space: Space, operator: str, shapes: int) -> Space:
@@ -143,18 +153,28 @@ def shipped(bench: Bench) -> None:
     bench.table.row("  made resident", own[1] / 1000, "MB", at_most=5)
 
     for shapes in (30, 300):
-        tuned = reduce(partial(with_winners, shapes=shapes), random_calls.BUILT_IN, space)
-        bench.link(tuned)
+        measured = reduce(partial(with_winners, shapes=shapes), random_calls.BUILT_IN, space)
+        bench.link(measured)
         for operator, draw in random_calls.BUILT_IN.items():
-            bench.select_row(tuned, operator, draw, f", {shapes} tuned shapes")
+            bench.select_row(measured, operator, draw, f", {shapes} tuned shapes")
+
+
+def tuned(bench: Bench) -> None:
+    bench.link(space := select_space("full", [TUNED_TARGET]))
+    for operator, draw in random_calls.BUILT_IN.items():
+        bench.select_row(space, operator, draw, f", {TUNED_TARGET}'s table")
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(["trivial", "shipped"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["trivial", "shipped", "tuned"]))
 def main(parts: tuple[str, ...]) -> None:
+    click.echo(
+        f"ns: mean thread CPU time over {CALLS:,} random calls, in the fastest of "
+        f"{PROCESSES * ROUNDS} rounds. ms and MB: the least of {PROCESSES} processes."
+    )
     with tempfile.TemporaryDirectory() as work:
         bench = Bench(Path(work))
-        for part in (trivial, shipped):
+        for part in (trivial, shipped, tuned):
             if part.__name__ in parts or not parts:
                 part(bench)
     sys.exit(bench.table.missed)

@@ -1,6 +1,6 @@
 /* load_and_select LIBRARY FUNCTION CALLS: times loading a library, then FUNCTION on each argument struct in
    the file CALLS. Prints milliseconds to load, kilobytes that loading made resident, and nanoseconds for a
-   call in the fastest round, which other programs disturbed least. */
+   call in the fastest round, which other programs disturbed least. Compile it with ROUNDS defined. */
 #include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 #include "api.h"
 
-enum { kRounds = 101, kMaxBytes = 64 << 20 };
+enum { kMaxBytes = 64 << 20 };
 
 typedef km_status (*Select)(const void*, const km_stream_config*, km_selection*);
 
@@ -43,7 +43,7 @@ int main(int count, char** words) {
   const size_t bytes = fread(calls, 1, kMaxBytes, fopen(words[3], "rb")), size = *(size_t*)calls;
   const km_stream_config config = {.struct_size = sizeof config, .target = 1};
   double least = INFINITY;
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < ROUNDS; ++round) {
     km_selection selection;
     const double start = now_ns(CLOCK_THREAD_CPUTIME_ID);
     for (const char* call = calls; call < calls + bytes; call += size) {
