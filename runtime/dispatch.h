@@ -6,19 +6,33 @@
 
 namespace km::host {
 
-// No branch depends on which guards hold, so an unusual call costs no more than a usual one.
-inline const Instance* best_instance(const Signature& signature, const Request& request, uint32_t kernel) {
+// The search for one kernel's instance.
+struct Search {
+  const table::CandidateList* list;
+  NearestShape nearest;
+};
+
+// Starts the reads that may miss the cache.
+inline void start_search(const Signature& signature, const Request& request, uint32_t kernel,
+                         Search& search) {
   const table::Cell& cell = request.table->kernels[kernel].cells[request.demand.kernel_keys[kernel]];
-  NearestShape nearest(signature.size_facts);
-  if (cell.grid) nearest.find_leaf(cell, request.demand.facts);
-  for (const table::CandidateList* list = &cell.list;;) {
+  search.list = &cell.list;
+  search.nearest.find_leaf(cell, signature.size_facts, request.demand.facts);
+  __builtin_prefetch(cell.list.picks.get());
+}
+
+// No branch depends on which guards hold, so an unusual call costs no more than a usual one.
+inline const Instance* finish_search(const Signature& signature, const Request& request,
+                                     const Search& search) {
+  for (const table::CandidateList* list = search.list;;) {
     const table::Filter& filter = *list->filter;
     uint64_t failed = 0;
 #pragma GCC unroll 2
     for (const table::Atom& atom : filter.atoms) {
       failed |= atom.needed_by & -uint64_t{!atom.holds(request.demand.facts)};
     }
-    for (uint64_t left = filter.candidates[nearest.winner()] & ~failed; left; left &= left - 1) {
+    const uint32_t winner = search.nearest.winner(signature.size_facts.size);
+    for (uint64_t left = filter.candidates[winner] & ~failed; left; left &= left - 1) {
       const Instance* instance = table::Ref<Instance>{list->picks[__builtin_ctzll(left)]}.get();
       if (!signature.has_host_functions || !refusal(request, *instance)) return instance;
     }
@@ -28,12 +42,22 @@ inline const Instance* best_instance(const Signature& signature, const Request& 
   }
 }
 
-// Fills in the plan if each of the route's kernels has an instance.
+inline const Instance* best_instance(const Signature& signature, const Request& request, uint32_t kernel) {
+  Search search;
+  start_search(signature, request, kernel, search);
+  return finish_search(signature, request, search);
+}
+
+// Fills in the plan if each of the route's kernels has an instance. The kernels' searches overlap.
 inline bool take_route(const Signature& signature, Request& request, const Route& route) {
+  const uint32_t count = route.size;
+  Search searches[KM_MAX_LAUNCHED_KERNELS];
 #pragma GCC unroll 8
-  for (uint32_t kernel : route) {
-    request.plan[kernel] = best_instance(signature, request, kernel);
-    if (!request.plan[kernel]) return false;
+  for (uint32_t i = 0; i < count; ++i) start_search(signature, request, route[i], searches[i]);
+#pragma GCC unroll 8
+  for (uint32_t i = 0; i < count; ++i) {
+    request.plan[route[i]] = finish_search(signature, request, searches[i]);
+    if (!request.plan[route[i]]) return false;
   }
   request.route = &route;
   return true;

@@ -41,15 +41,15 @@ inline int column_of_least(GroupRow row) {
 // It has two steps, so that the caller can do other work while the leaf comes from memory.
 class NearestShape {
  public:
-  explicit NearestShape(const List<uint32_t>& size_facts) : size_facts_(size_facts) {}
-
   // The grid leads to the few measured shapes that can be nearest, however many were measured.
-  void find_leaf(const table::Cell& cell, const int64_t* facts) {
+  void find_leaf(const table::Cell& cell, List<uint32_t> size_facts, const int64_t* facts) {
+    leaf_ = nullptr;
+    if (!cell.grid) return;
     uint32_t box = 0;
 #pragma GCC unroll 8
-    for (uint32_t i = 0; i < size_facts_.size; ++i) {
+    for (uint32_t i = 0; i < size_facts.size; ++i) {
       const table::Ruler& ruler = cell.rulers[i];
-      const int place = place_on(ruler, facts[size_facts_[i]]);
+      const int place = place_on(ruler, facts[size_facts[i]]);
       places_[i] = place;
       box += (place >> ruler.shift) * ruler.stride;
     }
@@ -58,13 +58,13 @@ class NearestShape {
   }
 
   // The winner at the first of the nearest shapes, or 0 without a leaf.
-  uint32_t winner() const {
+  uint32_t winner(uint32_t size_count) const {
     if (!leaf_) return 0;
     const int16_t* group = leaf_->rows.get();
-    GroupRow winners = read_row(group, table::Leaf::kWinners), least = distances(group);
+    GroupRow winners = read_row(group, table::Leaf::kWinners), least = distances(group, size_count);
     for (uint32_t more = leaf_->groups - 1; more; --more) {
-      group += (table::Leaf::kPlaces + size_facts_.size) * table::kGroupPoints;
-      const GroupRow others = distances(group);
+      group += (table::Leaf::kPlaces + size_count) * table::kGroupPoints;
+      const GroupRow others = distances(group, size_count);
       winners = others < least ? read_row(group, table::Leaf::kWinners) : winners;
       least = others < least ? others : least;
     }
@@ -73,10 +73,10 @@ class NearestShape {
 
  private:
   // |a - b| is a + b - 2 min(a, b). The call's own places add the same to every distance, and are left out.
-  GroupRow distances(const int16_t* group) const {
+  GroupRow distances(const int16_t* group, uint32_t size_count) const {
     GroupRow lesser = {}, overshoots = {};
 #pragma GCC unroll 8
-    for (uint32_t i = 0; i < size_facts_.size; ++i) {
+    for (uint32_t i = 0; i < size_count; ++i) {
       const GroupRow measured = read_row(group, table::Leaf::kPlaces + i), called = GroupRow{} + places_[i];
       lesser += measured < called ? measured : called;
       overshoots -= called > measured;  // A comparison that holds is -1.
@@ -84,8 +84,7 @@ class NearestShape {
     return read_row(group, table::Leaf::kSums) - lesser - lesser + kOvershoot * overshoots;
   }
 
-  const List<uint32_t>& size_facts_;
-  const table::Leaf* leaf_ = nullptr;
+  const table::Leaf* leaf_;  // Null where the cell has one winner at most.
   int16_t places_[kMaxEach];
 };
 
