@@ -44,6 +44,15 @@ def test_a_narrower_run_removes_old_instances_and_keeps_a_users_files(tmp_path):
     assert sorted(left) == ["100%s é.hip", "folder.hip", "my_copy.hip", "notes.txt", "scale_stage.hip"]
 
 
+def test_every_only_holds():
+    def listed(*conditions):
+        options = [word for condition in conditions for word in ("--only", condition)]
+        return set(kernelmill("list", "quickstart", "--target", "gfx942", *options).split())
+
+    first, second = "operator == 'gemm' or operator == 'contraction'", "dtype == 'fp16'"
+    assert listed(first, second) == listed(first) & listed(second) != listed(second)
+
+
 def test_wrong_input_writes_nothing(tmp_path):
     kernelmill("generate", SCALE_LIBRARY, "--only", "blok == 64", "--out", tmp_path / "out", status=2)
     assert not (tmp_path / "out").exists()

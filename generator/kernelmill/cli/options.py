@@ -7,13 +7,24 @@ from typing import Any
 import click
 
 
+def _all_of(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> str | None:
+    conditions = [condition for condition in given if condition.strip()]
+    return " and ".join(f"({each})" if len(conditions) > 1 else each for each in conditions) or None
+
+
 def selection_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """CONFIG, --target and --only, passed as `config`, `targets` and `only`."""
     config = click.argument("config")
     targets = click.option(
         "--target", "targets", multiple=True, metavar="T", help="Replaces the config's targets; repeatable."
     )
-    only = click.option("--only", metavar="EXPR", help="Narrows the config, as in \"dtype == 'fp16'\".")
+    only = click.option(
+        "--only",
+        multiple=True,
+        callback=_all_of,
+        metavar="EXPR",
+        help="Narrows the config, as in \"dtype == 'fp16'\"; repeatable.",
+    )
     return config(targets(only(function)))
 
 
