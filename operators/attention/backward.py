@@ -59,12 +59,13 @@ def bind(
         like = arguments[name[1]]
         arguments[name] = call.output(name, given, like.shape, roles[name], binding.order_like(like))
     gradients = tuple(arguments[name].array for name in ("dq", "dk", "dv"))
-    if dbias is False or dbias is None:
+    wanted, given = binding.optional_output(dbias)
+    if not wanted:
         return Binding(arguments, (*gradients, None))
     if bias is None:
         raise ValueError("dbias needs a bias: only an elementwise bias has a gradient")
     # In group mode the kernel writes each sequence's own block alone.
-    given, sparse = None if dbias is True else dbias, seqstart_q is not None
+    sparse = seqstart_q is not None
     arguments["dbias"] = call.output("dbias", given, shared.scores, roles["dbias"], zeroed=sparse)
     return Binding(arguments, (*gradients, arguments["dbias"].array))
 

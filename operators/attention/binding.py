@@ -3,9 +3,12 @@
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kernelmill.library import Array, Binder, View
 from kernelmill.library.binder import Roles
 
+from .lengths import check_lengths
 from .masks import parse_mask
 
 _ANY = (None,) * 4
@@ -21,6 +24,12 @@ class Shared(NamedTuple):
 def order_like(view: View) -> tuple[int, ...] | None:
     """An output takes its input's order of heads and rows, so that merging the heads stays free."""
     return _SEQUENCE_MAJOR if view.strides[2] > view.strides[1] > 0 else None
+
+
+def optional_output(value: bool | Array) -> tuple[bool, Array]:
+    """Whether a flag or an array asks for an output, and the caller's own array for it, if any."""
+    is_flag = value is None or isinstance(value, (int, np.bool_))
+    return (bool(value), None) if is_flag else (True, value)
 
 
 def bind_tensors(
@@ -62,6 +71,7 @@ def bind_lengths(
     shared.arguments.update(max_seqlen_q=max_seqlen_q, max_seqlen_k=max_seqlen_k)
     if seqlen_k is not None:
         shared.arguments["real_seqlen_k"] = _lengths(call, "seqlen_k", seqlen_k, shared.arguments["batch"])
+    check_lengths(shared.arguments)
 
 
 def bind_dropout(

@@ -45,9 +45,10 @@ def bind(
     arguments, roles, rows = shared.arguments, shared.roles, shared.scores[:3]
     o = call.output("out", out, (*rows, arguments["hdim_v"]), roles["o"], binding.order_like(arguments["q"]))
     arguments.update(o=o, num_splits=num_splits)
-    if lse is False:
+    wanted, given = binding.optional_output(True if lse is None else lse)
+    if not wanted:
         return Binding(arguments, (o.array, None))
-    arguments["lse"] = call.output("lse", None if lse is True else lse, rows, roles["lse"])
+    arguments["lse"] = call.output("lse", given, rows, roles["lse"])
     return Binding(arguments, (o.array, arguments["lse"].array))
 
 

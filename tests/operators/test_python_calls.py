@@ -56,7 +56,20 @@ def test_outputs_can_be_given_lse_skipped_and_a_prepared_call_run_again(lib):
 
 
 @emulated
+@pytest.mark.parametrize("flag", [int, np.bool_])
+def test_an_optional_output_is_asked_for_by_any_kind_of_flag(lib, flag):
+    o, lse = lib.fmha_fwd(Q, K, V, mask="b", lse=flag(True))
+    assert lse.shape == (1, 2, 70)
+    assert lib.fmha_fwd(Q, K, V, mask="b", lse=flag(False))[1] is None
+    assert lib.fmha_bwd(o, Q, K, V, o, lse, mask="b", dbias=flag(False))[3] is None
+    asked = lib.fmha_bwd.prepare(o, Q, K, V, o, lse, bias=normal(70, 139), dbias=flag(True))
+    assert asked.result[3].shape == (1, 2, 70, 139)
+
+
+@emulated
 def test_an_operator_shows_its_own_signature(lib):
+    with pytest.raises(TypeError, match=r"fmha_fwd\(\) got an unexpected keyword argument 'causal'"):
+        lib.fmha_fwd(Q, K, V, causal=True)
     assert list(inspect.signature(lib.fmha_fwd).parameters)[:5] == ["q", "k", "v", "scale", "mask"]
     assert inspect.signature(lib.add_rmsnorm2d_rdquant).parameters["eps"].default == 1e-5
 
@@ -114,6 +127,15 @@ WRONG = {
     "seqstart_k has shape": {"seqstart_q": int32(0, 70), "seqstart_k": int32(0, 9, 139)},
     "seqstart_q must be contiguous": {"seqstart_q": int32(0, 0, 70)[::2], "seqstart_k": int32(0, 139)},
     "seqlen_k has shape": {"seqlen_k": int32(1, 2)},
+    "rise from 0 to at most 139": {"seqstart_q": int32(0, 70), "seqstart_k": int32(0, 10**9)},
+    "is 20, but prefix sums": {"seqstart_q": int32(0, 50, 20), "seqstart_k": int32(0, 9, 139)},
+    "max_seqlen_q is 49": {
+        "seqstart_q": int32(0, 50, 70),
+        "seqstart_k": int32(0, 9, 139),
+        "max_seqlen_q": 49,
+    },
+    "is 140, but that sequence has room for 139": {"seqlen_k": int32(140)},
+    r"block_table\[0, 1\] is 1, but k has 1": {"block_table": int32((0, 1)), "seqlen_k": int32(140)},
     "out is read-only": {"out": np.broadcast_to(np.float16(0), Q.shape)},
     "out is a broadcast array": {"out": np.ndarray(Q.shape, Q.dtype, bytearray(128), 0, (0, 0, 0, 2))},
     "multiples of its element size": {"q": np.ndarray(Q.shape, Q.dtype, bytearray(Q.nbytes + 1), 1)},

@@ -28,6 +28,7 @@ class Operator:
         self.library, self.blueprint, self.name = library, blueprint, blueprint.operator
         self.module = operator_module(blueprint)
         self.__doc__ = self.module.bind.__doc__
+        self.module.bind.__qualname__ = self.name  # what a TypeError about its arguments calls it
         _, *parameters = inspect.signature(self.module.bind).parameters.values()
         self.__signature__ = inspect.Signature(parameters)
         self.struct = ArgumentStruct(blueprint)
