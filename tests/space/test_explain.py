@@ -82,6 +82,13 @@ def test_a_guard_that_no_instance_meets_is_the_cause(tmp_path):
     assert "the guard on short (" in explain(snapshot, "rows", "gfx942", call(n=1001))
 
 
+def test_types_that_the_target_cannot_multiply_are_the_cause(tmp_path):
+    snapshot = stored(space_of("quickstart", "gfx90a", "operator == 'gemm'"), tmp_path)
+    facts = dict.fromkeys(("batch", "m", "n", "k", "outputs", "alignment", "mappable"), 1)
+    missed = Call({"dtype": "fp8", "a_layout": "row", "b_layout": "col"}, facts)
+    assert "gfx90a has no warp GEMM that gemm can use" in explain(snapshot, "gemm", "gfx90a", missed)
+
+
 def test_a_folder_that_is_no_library_says_so(tmp_path):
     with pytest.raises(InputError, match="not a built library"):
         load_snapshot(tmp_path)
