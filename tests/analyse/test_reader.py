@@ -31,6 +31,7 @@ FORMS = {
     "booleans": lambda text: text.replace("true", "TRUE").replace("false", "FALSE"),
     "title": lambda text: "sep=,\nTimes of Monday,,\n\n" + text.replace("\n", "\n,,,\n"),
     "header": lambda text: text.replace(header := text.partition("\n")[0], header.upper()),
+    "no-break spaces": lambda text: text.replace(" prec=", "\xa0prec=", 1),
     "joined": lambda text: text + text,
 }
 

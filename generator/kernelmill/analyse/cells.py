@@ -32,7 +32,7 @@ def read_cells(path: Path, required: Sequence[str]) -> Cells:
     rows = {}
     try:
         for row in reader:
-            rows[start + reader.line_num] = [cell.strip() for cell in row]
+            rows[start + reader.line_num] = [" ".join(cell.split()) for cell in row]
     except csv.Error as error:
         raise InputError(f"is not valid CSV: {error}", Location(str(path), start + reader.line_num)) from None
     header = rows.pop(first := next(iter(rows)))
