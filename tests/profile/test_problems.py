@@ -1,7 +1,9 @@
 """From options and files to problems."""
 
 import pytest
+from click.testing import CliRunner
 
+from kernelmill.cli.main import main
 from kernelmill.errors import InputError
 from kernelmill.profile.describe import open_problems
 
@@ -98,3 +100,8 @@ def test_yaml_lists_sweep_and_the_command_line_wins(read):
 def test_a_wrong_file_names_its_line_and_cause(read, name, content, message):
     with pytest.raises(InputError, match=message):
         read(name=name, content=content)
+
+
+def test_explain_names_each_problem_of_a_sweep(twice):
+    text = CliRunner().invoke(main, ["explain", "twice", "--lib", str(twice), "--n=192,320"]).output
+    assert [line for line in text.splitlines() if line.startswith("-")] == ["-n=192:", "-n=320:"]

@@ -19,8 +19,10 @@ def command(operator: str, lib: Path, target: str | None, words: tuple[str, ...]
 
     The problem options are those of `kernelmill profile`.
     """
-    missed = False
-    for prepared, call in described_calls(lib, operator, words, target):
+    missed, calls = False, described_calls(lib, operator, words, target)
+    for options, prepared, call in calls:
+        if len(calls) > 1:
+            click.echo(f"{options}:")
         if prepared.operator.blueprint.facts and not call.facts:
             click.echo(f"{operator}: the problem is empty, so nothing runs")
             continue

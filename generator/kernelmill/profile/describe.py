@@ -24,11 +24,11 @@ def open_problems(folder: Path, operator: str, target: str | None) -> Problems:
 
 def described_calls(
     folder: Path, operator: str, words: Sequence[str], target: str | None
-) -> list[tuple[PreparedCall, Call]]:
-    """The call and what dispatch sees of it, for each problem that `words` give."""
+) -> list[tuple[str, PreparedCall, Call]]:
+    """For each problem that `words` give: its options, its call and what dispatch sees of that."""
     problems = open_problems(folder, operator, target)
-    calls = [problems.blank_call(problem) for problem in problems.read(words)[0]]
+    calls = [(problems.brief(problem), problems.blank_call(problem)) for problem in problems.read(words)[0]]
     try:
-        return [(call, call.describe()) for call in calls]
+        return [(options, call, call.describe()) for options, call in calls]
     except InputError as error:
         raise NoInstanceError(str(error)) from None
