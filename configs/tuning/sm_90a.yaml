@@ -10,50 +10,50 @@ kernels:
       winners:
       - {sizes: {m: 8, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
       - {sizes: {m: 8, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 8, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x1}
-      - {sizes: {m: 8, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
+      - {sizes: {m: 8, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
+      - {sizes: {m: 8, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
       - {sizes: {m: 8, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
       - {sizes: {m: 8, n: 1536}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2}
-      - {sizes: {m: 8, n: 2048}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2}
+      - {sizes: {m: 8, n: 2048}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
       - {sizes: {m: 8, n: 2560}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
       - {sizes: {m: 8, n: 3072}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
       - {sizes: {m: 8, n: 4096}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 8, n: 4608}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
+      - {sizes: {m: 8, n: 4608}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
       - {sizes: {m: 8, n: 5120}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
-      - {sizes: {m: 8, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
+      - {sizes: {m: 8, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
       - {sizes: {m: 8, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
       - {sizes: {m: 8, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
       - {sizes: {m: 8, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3}
       - {sizes: {m: 8, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
       - {sizes: {m: 8, n: 32768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x4}
       - {sizes: {m: 256, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
-      - {sizes: {m: 256, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4}
+      - {sizes: {m: 256, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
       - {sizes: {m: 256, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
       - {sizes: {m: 256, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
-      - {sizes: {m: 256, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 256, n: 1536}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2}
-      - {sizes: {m: 256, n: 2048}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
+      - {sizes: {m: 256, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
+      - {sizes: {m: 256, n: 1536}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
+      - {sizes: {m: 256, n: 2048}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2}
       - {sizes: {m: 256, n: 2560}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
       - {sizes: {m: 256, n: 3072}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
       - {sizes: {m: 256, n: 4096}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
       - {sizes: {m: 256, n: 4608}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
       - {sizes: {m: 256, n: 5120}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
-      - {sizes: {m: 256, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
+      - {sizes: {m: 256, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
       - {sizes: {m: 256, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
       - {sizes: {m: 256, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
       - {sizes: {m: 256, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2}
-      - {sizes: {m: 256, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
-      - {sizes: {m: 2048, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
-      - {sizes: {m: 2048, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
+      - {sizes: {m: 256, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2}
+      - {sizes: {m: 2048, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
+      - {sizes: {m: 2048, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4}
       - {sizes: {m: 2048, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 2048, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
+      - {sizes: {m: 2048, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
       - {sizes: {m: 2048, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
       - {sizes: {m: 2048, n: 1536}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
       - {sizes: {m: 2048, n: 2048}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
-      - {sizes: {m: 2048, n: 2560}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
-      - {sizes: {m: 2048, n: 3072}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
+      - {sizes: {m: 2048, n: 2560}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
+      - {sizes: {m: 2048, n: 3072}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
       - {sizes: {m: 2048, n: 4096}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 2048, n: 4608}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x5}
+      - {sizes: {m: 2048, n: 4608}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
       - {sizes: {m: 2048, n: 5120}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
       - {sizes: {m: 2048, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
       - {sizes: {m: 2048, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
@@ -61,9 +61,9 @@ kernels:
       - {sizes: {m: 2048, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3}
       - {sizes: {m: 2048, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
       - {sizes: {m: 2048, n: 32768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x4}
-      - {sizes: {m: 8192, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
+      - {sizes: {m: 8192, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
       - {sizes: {m: 8192, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
-      - {sizes: {m: 8192, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4}
+      - {sizes: {m: 8192, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x1}
       - {sizes: {m: 8192, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
       - {sizes: {m: 8192, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
       - {sizes: {m: 8192, n: 1536}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
@@ -90,52 +90,52 @@ kernels:
       - {sizes: {m: 32768, n: 4096}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
   contraction:
     operator: contraction
-    source: s98c9a6e45dfc908
+    source: s0b1e5aa3ea9e2b5
     calls:
     - traits: {a_layout: packed, b0_layout: packed, b1_layout: packed, c_layout: packed}
       winners:
-      - {sizes: {g: 4, m: 256, n: 256, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
+      - {sizes: {g: 4, m: 256, n: 256, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
       - {sizes: {g: 4, m: 256, n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
       - {sizes: {g: 4, m: 256, n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
       - {sizes: {g: 4, m: 256, n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
       - {sizes: {g: 4, m: 1024, n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
       - {sizes: {g: 4, m: 1024, n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
-      - {sizes: {g: 4, m: 1024, n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {g: 4, m: 1024, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {g: 4, m: 1024, n: 1024, k: 256, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c2}
+      - {sizes: {g: 4, m: 1024, n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s2_c1}
+      - {sizes: {g: 4, m: 1024, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s2_c1}
+      - {sizes: {g: 4, m: 1024, n: 1024, k: 256, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1}
       - {sizes: {g: 4, m: 1024, n: 1024, k: 256, o: 256}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1}
-      - {sizes: {g: 4, m: 2048, n: 2048, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
-      - {sizes: {g: 4, m: 2048, n: 2048, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
-      - {sizes: {g: 4, m: 2048, n: 2048, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
+      - {sizes: {g: 4, m: 2048, n: 2048, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
+      - {sizes: {g: 4, m: 2048, n: 2048, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
+      - {sizes: {g: 4, m: 2048, n: 2048, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
       - {sizes: {g: 4, m: 2048, n: 2048, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {g: 4, m: 4096, n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
+      - {sizes: {g: 4, m: 4096, n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c2}
       - {sizes: {g: 4, m: 4096, n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
       - {sizes: {g: 4, m: 4096, n: 4096, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
       - {sizes: {g: 4, m: 4096, n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
       - {sizes: {g: 16, m: 256, n: 256, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
       - {sizes: {g: 16, m: 256, n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
-      - {sizes: {g: 16, m: 256, n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s2_c1}
+      - {sizes: {g: 16, m: 256, n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
       - {sizes: {g: 16, m: 256, n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {g: 16, m: 1024, n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
-      - {sizes: {g: 16, m: 1024, n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c1}
+      - {sizes: {g: 16, m: 1024, n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c1}
+      - {sizes: {g: 16, m: 1024, n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
       - {sizes: {g: 16, m: 1024, n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
-      - {sizes: {g: 16, m: 1024, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s3_c1}
-      - {sizes: {g: 16, m: 2048, n: 2048, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
-      - {sizes: {g: 16, m: 2048, n: 2048, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {g: 16, m: 2048, n: 2048, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
+      - {sizes: {g: 16, m: 1024, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
+      - {sizes: {g: 16, m: 2048, n: 2048, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c1}
+      - {sizes: {g: 16, m: 2048, n: 2048, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
+      - {sizes: {g: 16, m: 2048, n: 2048, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
       - {sizes: {g: 16, m: 2048, n: 2048, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
       - {sizes: {g: 32, m: 4096, n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c2}
       - {sizes: {g: 32, m: 4096, n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
       - {sizes: {g: 32, m: 4096, n: 4096, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
       - {sizes: {g: 32, m: 4096, n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
       - {sizes: {g: 64, m: 256, n: 256, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
-      - {sizes: {g: 64, m: 256, n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {g: 64, m: 256, n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s2_c1}
-      - {sizes: {g: 64, m: 256, n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
+      - {sizes: {g: 64, m: 256, n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
+      - {sizes: {g: 64, m: 256, n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
+      - {sizes: {g: 64, m: 256, n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s2_c1}
       - {sizes: {g: 64, m: 1024, n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c2}
-      - {sizes: {g: 64, m: 1024, n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
+      - {sizes: {g: 64, m: 1024, n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
       - {sizes: {g: 64, m: 1024, n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
-      - {sizes: {g: 64, m: 1024, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
+      - {sizes: {g: 64, m: 1024, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
       - {sizes: {g: 64, m: 1024, n: 1024, k: 256, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c2}
       - {sizes: {g: 64, m: 1024, n: 1024, k: 256, o: 256}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c2}
       - {sizes: {g: 64, m: 2048, n: 2048, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c2}
@@ -179,7 +179,7 @@ kernels:
       - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dot_do_o_bf16_d64_batch_pq_t256_o2}
   fmha_bwd_dq_dk_dv:
     operator: fmha_bwd
-    source: sd067e8326f51171
+    source: sb2383a11bc2cca4
     calls:
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: false, mode: batch}
       winners:
@@ -213,23 +213,23 @@ kernels:
       - {sizes: {batch_heads: 32, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 256, seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 256, seqlen_k: 256}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 256, seqlen_q: 256, seqlen_k: 256}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_64x128_s2}
       - {sizes: {batch_heads: 256, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
   fmha_fwd:
     operator: fmha_fwd
-    source: s506c198a4bce83f
+    source: s5bc291ae1d4d943
     calls:
     - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, v_layout: row}
       winners:
       - {sizes: {batch_heads: 8, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 8, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
@@ -258,7 +258,7 @@ kernels:
       - {sizes: {batch_heads: 64, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: 128, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
@@ -266,7 +266,7 @@ kernels:
       - {sizes: {batch_heads: 128, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 256, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 256, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 256, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 256, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 1024, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
@@ -282,12 +282,12 @@ kernels:
       - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 16, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
@@ -296,9 +296,9 @@ kernels:
       - {sizes: {batch_heads: 16, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 32, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 32, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
@@ -306,8 +306,8 @@ kernels:
       - {sizes: {batch_heads: 32, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 64, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 64, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 64, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 64, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
@@ -347,10 +347,10 @@ kernels:
       - {sizes: {batch_heads: 16, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
@@ -411,7 +411,7 @@ kernels:
       - {sizes: {batch_heads: 32, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
@@ -435,7 +435,7 @@ kernels:
       winners:
       - {sizes: {batch_heads: 8, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 8, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 8, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
@@ -445,30 +445,30 @@ kernels:
       - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 16, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 16, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
       - {sizes: {batch_heads: 32, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: 64, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_128x64_w4_mma_o2}
       - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
@@ -490,13 +490,13 @@ kernels:
       - {sizes: {batch_heads: 8, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 8, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 8, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
@@ -504,10 +504,10 @@ kernels:
       - {sizes: {batch_heads: 16, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 16, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
@@ -516,15 +516,15 @@ kernels:
       - {sizes: {batch_heads: 32, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 64, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 64, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 64, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 64, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 128, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
+      - {sizes: {batch_heads: 128, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s3}
       - {sizes: {batch_heads: 128, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
@@ -533,44 +533,44 @@ kernels:
       - {sizes: {batch_heads: 256, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 256, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 256, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 1024, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 256, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 1024, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s3}
       - {sizes: {batch_heads: 1024, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 1024, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
   fmha_fwd_combine:
     operator: fmha_fwd
-    source: s5be11156e93886c
+    source: sbf881bfee045a7b
     calls:
     - traits: {hdim: 128, mode: batch}
       winners:
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
     - traits: {hdim: 256, mode: batch}
       winners:
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
-      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
     - traits: {hdim: 64, mode: batch}
       winners:
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
@@ -580,36 +580,36 @@ kernels:
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
       - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
   fmha_fwd_splitkv:
     operator: fmha_fwd
-    source: sfe57e9818c52d78
+    source: sa96c73ba785906f
     calls:
     - traits: {bias: none, hdim: 128, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
@@ -617,8 +617,8 @@ kernels:
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
       - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
@@ -632,26 +632,26 @@ kernels:
     - traits: {bias: none, hdim: 256, mode: batch, v_layout: row}
       winners:
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
@@ -661,131 +661,131 @@ kernels:
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x64_w4_s2_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
       - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 8192}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
+      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
       - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
       - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 4096, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
   gemm:
     operator: gemm
-    source: s2e0f799d34f0694
+    source: sc68b660d0d343c8
     calls:
     - traits: {a_layout: row, b_layout: col}
       winners:
       - {sizes: {batch: 1, m: 16, n: 64, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
       - {sizes: {batch: 1, m: 16, n: 256, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 1, m: 16, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {batch: 1, m: 16, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 1, m: 16, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {batch: 1, m: 16, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 1, m: 16, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {batch: 1, m: 16, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {batch: 1, m: 16, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {batch: 1, m: 16, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 16, n: 16384, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 32, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 1, m: 32, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 1, m: 32, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {batch: 1, m: 32, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {batch: 1, m: 32, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 32, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 32, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 32, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {batch: 1, m: 32, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {batch: 1, m: 32, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 32, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 32, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 32, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {batch: 1, m: 32, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {batch: 1, m: 32, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 32, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 32, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {batch: 1, m: 32, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {batch: 1, m: 32, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {batch: 1, m: 32, n: 16384, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
       - {sizes: {batch: 1, m: 48, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 48, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 48, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {batch: 1, m: 48, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {batch: 1, m: 48, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {batch: 1, m: 48, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 48, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 1, m: 48, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 48, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {batch: 1, m: 48, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 48, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 48, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 48, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 48, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 48, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 48, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {batch: 1, m: 48, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {batch: 1, m: 48, n: 16384, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 64, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 1, m: 64, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {batch: 1, m: 64, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 64, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 64, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 64, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 64, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 64, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 64, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 64, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 64, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 64, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 64, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {batch: 1, m: 64, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 64, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 64, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {batch: 1, m: 64, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {batch: 1, m: 64, n: 16384, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 96, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {batch: 1, m: 96, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 96, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 96, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {batch: 1, m: 96, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {batch: 1, m: 96, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {batch: 1, m: 96, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 96, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 96, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
+      - {sizes: {batch: 1, m: 96, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 96, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 96, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 96, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 96, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {batch: 1, m: 96, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 96, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
       - {sizes: {batch: 1, m: 96, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 96, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {batch: 1, m: 96, n: 16384, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 128, n: 64, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {batch: 1, m: 96, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s4_w4_mma}
+      - {sizes: {batch: 1, m: 96, n: 16384, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {batch: 1, m: 128, n: 64, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 128, n: 256, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 1, m: 128, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {batch: 1, m: 128, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 128, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {batch: 1, m: 128, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 128, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 128, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 128, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {batch: 1, m: 128, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {batch: 1, m: 128, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
-      - {sizes: {batch: 1, m: 128, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {batch: 1, m: 128, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {batch: 1, m: 128, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
       - {sizes: {batch: 1, m: 128, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 128, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 128, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 128, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
       - {sizes: {batch: 1, m: 128, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 128, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {batch: 1, m: 128, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 128, n: 16384, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {batch: 1, m: 256, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 256, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {batch: 1, m: 256, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {batch: 1, m: 256, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 256, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 256, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 256, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 256, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
+      - {sizes: {batch: 1, m: 256, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 256, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 256, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {batch: 1, m: 256, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {batch: 1, m: 256, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 256, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 256, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 256, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
@@ -795,27 +795,27 @@ kernels:
       - {sizes: {batch: 1, m: 256, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 256, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 256, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 288, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 288, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 288, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 288, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {batch: 1, m: 288, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 288, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 288, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 288, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {batch: 1, m: 288, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {batch: 1, m: 288, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {batch: 1, m: 288, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 288, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 288, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 288, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {batch: 1, m: 288, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 288, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {batch: 1, m: 288, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 288, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {batch: 1, m: 288, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
       - {sizes: {batch: 1, m: 288, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 288, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {batch: 1, m: 288, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {batch: 1, m: 288, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 288, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 288, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 288, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 288, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 384, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {batch: 1, m: 384, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 384, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {batch: 1, m: 384, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {batch: 1, m: 384, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 384, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 384, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
@@ -829,13 +829,13 @@ kernels:
       - {sizes: {batch: 1, m: 384, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 384, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 384, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {batch: 1, m: 384, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {batch: 1, m: 384, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 384, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 512, n: 64, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 1, m: 512, n: 256, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {batch: 1, m: 512, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 512, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 512, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
+      - {sizes: {batch: 1, m: 512, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 512, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 512, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 512, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
@@ -849,19 +849,19 @@ kernels:
       - {sizes: {batch: 1, m: 512, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 512, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 512, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {batch: 1, m: 512, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {batch: 1, m: 512, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 512, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 640, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 640, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 640, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 640, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 640, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 640, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {batch: 1, m: 640, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 640, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 640, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 640, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 640, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 640, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 640, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {batch: 1, m: 640, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {batch: 1, m: 640, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 640, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 640, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 640, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
@@ -869,20 +869,20 @@ kernels:
       - {sizes: {batch: 1, m: 640, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 640, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 640, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {batch: 1, m: 768, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 768, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 768, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 768, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 768, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {batch: 1, m: 768, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 768, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 768, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 768, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 768, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 768, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 768, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 768, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {batch: 1, m: 768, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {batch: 1, m: 768, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 768, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 768, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 768, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {batch: 1, m: 768, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {batch: 1, m: 768, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 768, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 768, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 768, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
@@ -891,7 +891,7 @@ kernels:
       - {sizes: {batch: 1, m: 896, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 896, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {batch: 1, m: 896, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 896, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 896, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 896, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 896, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 896, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
@@ -907,16 +907,16 @@ kernels:
       - {sizes: {batch: 1, m: 896, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 1024, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 1024, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 1024, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 1024, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {batch: 1, m: 1024, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {batch: 1, m: 1024, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 1024, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 1024, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 1024, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 1024, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 1024, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {batch: 1, m: 1024, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 1024, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1024, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 1024, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 1024, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1024, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 1024, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1024, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
@@ -924,9 +924,9 @@ kernels:
       - {sizes: {batch: 1, m: 1024, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1024, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1280, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 1280, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 1, m: 1280, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 1280, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 1280, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 1280, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 1280, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 1280, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 1280, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 1280, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
@@ -948,15 +948,15 @@ kernels:
       - {sizes: {batch: 1, m: 1536, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 1536, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 1536, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {batch: 1, m: 1536, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {batch: 1, m: 1536, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {batch: 1, m: 1536, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {batch: 1, m: 1536, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 1536, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {batch: 1, m: 1536, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 1536, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {batch: 1, m: 1536, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1536, n: 5120, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1536, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 1536, n: 7168, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1536, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 1536, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {batch: 1, m: 1536, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 1536, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1536, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 1792, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
@@ -965,13 +965,13 @@ kernels:
       - {sizes: {batch: 1, m: 1792, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 1792, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 1792, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 1792, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 1792, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 1792, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 1792, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 1792, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {batch: 1, m: 1792, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {batch: 1, m: 1792, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 1792, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 2048, n: 64, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {batch: 1, m: 2048, n: 256, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {batch: 1, m: 2048, n: 256, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 2048, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 1, m: 2048, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 2048, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
@@ -979,7 +979,7 @@ kernels:
       - {sizes: {batch: 1, m: 2048, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 2048, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 2048, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 2048, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 2048, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 2048, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 2048, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 2048, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
@@ -990,13 +990,13 @@ kernels:
       - {sizes: {batch: 1, m: 2048, n: 10240, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 2048, n: 12288, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 2048, n: 14336, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 2560, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {batch: 1, m: 2560, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 2560, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 2560, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 2560, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 2560, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 2560, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {batch: 1, m: 2560, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 2560, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {batch: 1, m: 2560, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {batch: 1, m: 2560, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 2560, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 2560, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 2560, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
@@ -1005,21 +1005,21 @@ kernels:
       - {sizes: {batch: 1, m: 3072, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 3072, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3072, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {batch: 1, m: 3072, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 1, m: 3072, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 3072, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {batch: 1, m: 3072, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {batch: 1, m: 3072, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3072, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3072, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 3072, n: 3584, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3072, n: 4096, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3072, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3072, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 3584, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {batch: 1, m: 3584, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 1, m: 3584, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 3584, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {batch: 1, m: 3584, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 3584, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3584, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {batch: 1, m: 3584, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 3584, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3584, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 3584, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 3584, n: 3072, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
@@ -1028,8 +1028,8 @@ kernels:
       - {sizes: {batch: 1, m: 4096, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {batch: 1, m: 4096, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {batch: 1, m: 4096, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 4096, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 4096, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {batch: 1, m: 4096, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {batch: 1, m: 4096, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {batch: 1, m: 4096, n: 1792, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 4096, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 4096, n: 2560, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
@@ -1039,13 +1039,13 @@ kernels:
       - {sizes: {batch: 1, m: 4096, n: 6144, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 4096, n: 8192, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 5120, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {batch: 1, m: 5120, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {batch: 1, m: 5120, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 5120, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {batch: 1, m: 5120, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 5120, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 5120, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 6144, n: 512, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 1, m: 6144, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {batch: 1, m: 6144, n: 768, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 6144, n: 1024, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 6144, n: 1280, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 6144, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
@@ -1073,18 +1073,18 @@ kernels:
       - {sizes: {batch: 1, m: 16384, n: 1536, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 1, m: 16384, n: 2048, k: 4096}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {batch: 8, m: 16, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 8, m: 16, n: 512, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {batch: 8, m: 128, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {batch: 8, m: 128, n: 512, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {batch: 8, m: 512, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {batch: 8, m: 16, n: 512, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {batch: 8, m: 128, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {batch: 8, m: 128, n: 512, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
+      - {sizes: {batch: 8, m: 512, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {batch: 8, m: 512, n: 512, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {batch: 8, m: 2048, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {batch: 8, m: 2048, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
       - {sizes: {batch: 8, m: 2048, n: 2048, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 64, m: 16, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {batch: 64, m: 16, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
       - {sizes: {batch: 64, m: 16, n: 512, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {batch: 64, m: 128, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s4_w4_mma}
       - {sizes: {batch: 64, m: 128, n: 512, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
       - {sizes: {batch: 64, m: 512, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {batch: 64, m: 512, n: 512, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {batch: 64, m: 2048, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {batch: 64, m: 2048, n: 128, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
       - {sizes: {batch: 64, m: 2048, n: 2048, k: 1024}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}

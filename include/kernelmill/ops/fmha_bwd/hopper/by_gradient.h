@@ -18,14 +18,15 @@ struct ByGradient {
 
   hopper::SwizzledTile<T, kN, kM> ds_tile;
   alignas(16) float weights[kRuns][hopper::kGroupThreads][4];  // each thread's, for its twin
-  hopper::Ring<1> weight_ring, ds_ring;
+  LaneRing<1> weight_ring;
+  hopper::Ring<1> ds_ring;
 
   struct Cursors : Feed<Config>::Cursors {
     hopper::Cursor<1> tile;
   };
 
   KM_DEVICE void init() {
-    weight_ring.init(kConsumerWarps / 2, kConsumerWarps / 2);
+    weight_ring.init(kConsumerWarps / 2, hopper::kGroupThreads);
     ds_ring.init(kConsumerWarps, kConsumerWarps / 2);
   }
   KM_DEVICE void end() {}

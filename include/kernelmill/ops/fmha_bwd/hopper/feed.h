@@ -3,7 +3,7 @@
 
 #include "kernelmill/ops/attention/boxes.h"
 #include "kernelmill/ops/fmha_bwd/hopper/job.h"
-#include "kernelmill/warp/hopper/ring.h"
+#include "kernelmill/ops/fmha_bwd/hopper/lane_ring.h"
 
 namespace km::fmha_bwd {
 
@@ -27,8 +27,8 @@ struct Feed {
   hopper::SwizzledTile<typename Roles::gemm, Config::tile::n, Config::hdim> k, v;
   hopper::SwizzledTile<typename Roles::gemm, kM, Config::hdim> q[kStages], d_o[kStages];
   Statistics<kM> statistics[kStages];
-  hopper::Ring<kStages> query_ring;
-  hopper::Ring<1> key_ring;
+  LaneRing<kStages> query_ring;
+  LaneRing<1> key_ring;
   u32 job_index;  // travels with the keys
   int job_round;
 
