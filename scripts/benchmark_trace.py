@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Traces a small transformer's training step and decode loop, and builds a library from the trace.
 
 python scripts/benchmark_trace.py --out build/trace
