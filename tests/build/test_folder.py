@@ -15,6 +15,7 @@ from kernelmill.build.compile import run_compiler
 from kernelmill.build.driver import build
 from kernelmill.build.process import run_process
 from kernelmill.build.request import BuildRequest
+from kernelmill.errors import InputError
 from kernelmill.paths import DATA_ROOT
 
 
@@ -162,3 +163,13 @@ def test_two_builds_into_one_folder_wait_for_each_other(project, before_compilin
     assert "waiting for another build" in announcement
     assert {row["value"] for row in project.manifest()} == {"2"}
     assert len(list(project.out.glob("instances/*.hip"))) == 5
+
+
+def test_a_manifest_of_the_users_own_is_kept(project):
+    project.out.mkdir()
+    manifest = project.out / "manifest.csv"
+    manifest.write_text("sample,label\n")
+    with pytest.raises(InputError, match=r"manifest\.csv is not kernelmill's"):
+        project.build()
+    assert list(project.out.iterdir()) == [manifest]
+    assert manifest.read_text() == "sample,label\n"

@@ -12,11 +12,19 @@ from filelock import FileLock, Timeout
 
 from kernelmill.build.files import write_atomically
 from kernelmill.build.request import STATE_FOLDER
+from kernelmill.errors import InputError
 
 LEDGER_VERSION = 1
 
 Ledger = dict[str, list[str]]
 """The files that builds have published, by path in the folder, with the hashes that each may have."""
+
+
+def refuse_foreign_manifest(out: Path) -> None:
+    """Of the files that a build publishes, this one has a name that a user's own might have too."""
+    path = out / "manifest.csv"
+    if path.is_file() and path.name not in _read_ledger(out) and b"compile_seconds" not in path.read_bytes():
+        raise InputError(f"{path} is not kernelmill's, and would be replaced; move it, or give another --out")
 
 
 @contextmanager

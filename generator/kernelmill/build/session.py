@@ -9,7 +9,7 @@ from kernelmill.build.budget import MemoryBudget
 from kernelmill.build.compile import Compiled, Failed, run_compiler
 from kernelmill.build.failures import compile_error
 from kernelmill.build.fingerprint import Fingerprint
-from kernelmill.build.folder import locked, publish, scratch_folder
+from kernelmill.build.folder import locked, publish, refuse_foreign_manifest, scratch_folder
 from kernelmill.build.gate import apply_limits
 from kernelmill.build.inputs import input_files, python_folders
 from kernelmill.build.link import stage_output
@@ -54,6 +54,7 @@ class Session:
         self._host_compiler = find_compiler(None)
         self._remote: Runner | None = None
         self.out, self._instances_folder = output_folders(request.config, request.out)
+        refuse_foreign_manifest(self.out)
         self.pending: list[Unit] = []
         self.jobs = 1
         self.interrupted: Callable[[], bool] = lambda: False
