@@ -1,4 +1,5 @@
 import codecs
+import time
 
 import numpy as np
 import pytest
@@ -12,10 +13,10 @@ from kernelmill.errors import InputError, KernelmillError
 def test_only_a_change_to_the_template_or_the_flags_compiles_again(built, project):
     assert project.build().compiled == 0
     assert predict(select_space(project.folder / "library.yaml", (), None)).total.cached == 4
-    before = project.parts()
-    project.edit("negate.cpp.j2", "#include", '{% if step == "wide" %}\n// wide\n{% endif %}\n#include')
+    before, new = project.parts(), time.time_ns()  # new to a cache that is kept between runs, too
+    project.edit("negate.cpp.j2", "#include", f'{{% if step == "wide" %}}\n// {new}\n{{% endif %}}\n#include')
     assert project.build().compiled == 1
-    project.edit("blueprint.yaml", "-DSIGN=-1", "-DSIGN=-2")
+    project.edit("blueprint.yaml", "-DSIGN=-1", f"-DSIGN=-{new % 10**9}")
     assert project.build().compiled == 3
     assert len(project.parts()) == 1
     assert project.parts() != before
