@@ -55,9 +55,11 @@ inline km_status call_select(const Signature& signature, const void* args, const
     KM_TRY(prepare(signature, request, config));
     selection->target = request.context->info().target;
     if (!request.has_work) return Status::ok();
-    selection->count = request.route->size;
+    const Route& route = signature.routes.size == 1 ? signature.routes[0] : *request.route;
+    selection->count = route.size;
     const char** name = selection->instances;
-    for (uint32_t kernel : *request.route) {
+#pragma GCC unroll 4
+    for (uint32_t kernel : route) {
       // Reading the record for its name_offset would be a cache miss.
       *name++ =
           reinterpret_cast<const char*>(request.plan[kernel]) + request.table->kernels[kernel].record_bytes;

@@ -10,13 +10,13 @@ namespace km::host {
 // The same as in space/dispatch.py, which says why.
 constexpr int16_t kOvershoot = 3;
 
-// log2 in sixteenths, rounded up, read off the bits of a float, and moved onto the ruler.
-inline int place_on(const table::Ruler& ruler, int64_t size) {
-  const float value = size;
-  int32_t bits;
+// log2 in sixteenths, rounded up, read off the bits of a float. Sizes below 1 count as 1.
+inline uint32_t place_of(int64_t size) {
+  constexpr uint32_t kBitsOfOne = 0x3F800000, kSixteenth = 1 << 19;
+  const float value = size > 1 ? size : 1;
+  uint32_t bits;
   memcpy(&bits, &value, sizeof bits);
-  const int place = ((bits - 1) >> 19) - ruler.origin, capped = place < ruler.last ? place : ruler.last;
-  return capped & ~(capped >> 31);  // Compilers make a branch of max(capped, 0).
+  return (bits - kBitsOfOne + kSixteenth - 1) / kSixteenth;
 }
 
 using GroupRow = int16_t __attribute__((vector_size(2 * table::kGroupPoints)));
@@ -38,54 +38,44 @@ inline int column_of_least(GroupRow row) {
   return __builtin_ctzll(reinterpret_cast<uint64_t>(__builtin_convertvector(row == least, Bytes))) / 8;
 }
 
-// It has two steps, so that the caller can do other work while the leaf comes from memory.
-class NearestShape {
- public:
-  // The grid leads to the few measured shapes that can be nearest, however many were measured.
-  void find_leaf(const table::Cell& cell, List<uint32_t> size_facts, const int64_t* facts) {
-    leaf_ = nullptr;
-    if (!cell.grid) return;
-    uint32_t box = 0;
+using Places = List<uint32_t>;
+
+// The few measured shapes that can be nearest, however many were measured. Null if the cell needs no search.
+inline const table::Leaf* find_leaf(const table::Cell& cell, Places places) {
+  if (!cell.grid) return nullptr;
+  const table::Ruler* const rulers = cell.rulers.get();
+  uint32_t box = 0;
 #pragma GCC unroll 8
-    for (uint32_t i = 0; i < size_facts.size; ++i) {
-      const table::Ruler& ruler = cell.rulers[i];
-      const int place = place_on(ruler, facts[size_facts[i]]);
-      places_[i] = place;
-      box += (place >> ruler.shift) * ruler.stride;
-    }
-    leaf_ = &cell.grid[box];
-    __builtin_prefetch(leaf_->rows.get());
-  }
+  for (uint32_t i = 0; i < places.size; ++i) box += rulers[i].steps[places[i]];
+  const table::Leaf* leaf = &cell.grid[box];
+  __builtin_prefetch(leaf->rows.get());
+  return leaf;
+}
 
-  // The winner at the first of the nearest shapes, or 0 without a leaf.
-  uint32_t winner(uint32_t size_count) const {
-    if (!leaf_) return 0;
-    const int16_t* group = leaf_->rows.get();
-    GroupRow winners = read_row(group, table::Leaf::kWinners), least = distances(group, size_count);
-    for (uint32_t more = leaf_->groups - 1; more; --more) {
-      group += (table::Leaf::kPlaces + size_count) * table::kGroupPoints;
-      const GroupRow others = distances(group, size_count);
-      winners = others < least ? read_row(group, table::Leaf::kWinners) : winners;
-      least = others < least ? others : least;
-    }
-    return uint16_t(winners[column_of_least(least)]);
-  }
-
- private:
-  // |a - b| is a + b - 2 min(a, b). The call's own places add the same to every distance, and are left out.
-  GroupRow distances(const int16_t* group, uint32_t size_count) const {
-    GroupRow lesser = {}, overshoots = {};
+// |a - b| is a + b - 2 min(a, b). The call's own places add the same to every distance, and are left out.
+inline GroupRow distances(const int16_t* group, Places places) {
+  GroupRow lesser = {}, overshoots = {};
 #pragma GCC unroll 8
-    for (uint32_t i = 0; i < size_count; ++i) {
-      const GroupRow measured = read_row(group, table::Leaf::kPlaces + i), called = GroupRow{} + places_[i];
-      lesser += measured < called ? measured : called;
-      overshoots -= called > measured;  // A comparison that holds is -1.
-    }
-    return read_row(group, table::Leaf::kSums) - lesser - lesser + kOvershoot * overshoots;
+  for (uint32_t i = 0; i < places.size; ++i) {
+    const GroupRow measured = read_row(group, table::Leaf::kPlaces + i),
+                   called = GroupRow{} + int16_t(places[i]);
+    lesser += measured < called ? measured : called;
+    overshoots -= called > measured;  // A comparison that holds is -1.
   }
+  return read_row(group, table::Leaf::kSums) - lesser - lesser + kOvershoot * overshoots;
+}
 
-  const table::Leaf* leaf_;  // Null where the cell has one winner at most.
-  int16_t places_[kMaxEach];
-};
+// The winner at the first of the nearest shapes.
+inline uint32_t nearest_winner(const table::Leaf& leaf, Places places) {
+  const int16_t* group = leaf.rows.get();
+  GroupRow winners = read_row(group, table::Leaf::kWinners), least = distances(group, places);
+  for (uint32_t more = leaf.groups - 1; more; --more) {
+    group += (table::Leaf::kPlaces + places.size) * table::kGroupPoints;
+    const GroupRow others = distances(group, places);
+    winners = others < least ? read_row(group, table::Leaf::kWinners) : winners;
+    least = others < least ? others : least;
+  }
+  return uint16_t(winners[column_of_least(least)]);
+}
 
 }  // namespace km::host

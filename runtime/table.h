@@ -48,8 +48,14 @@ struct Atom {
 // The guards of up to 64 candidates. Lists that differ only in their instances share one, so it stays cached.
 struct Filter {
   Ref<uint64_t> candidates;  // For each winner, a bit for its own candidates and for the untuned ones.
-  Span<Atom> atoms;
+  Span<Atom> atoms;          // Those that `failed_by_zeros` cannot decide.
   uint32_t count;
+
+  // A bit for each candidate whose guard fails when the fact has so many trailing zero bits; 0 has 63.
+  // A Ref to each fact's 64 answers follows the filter.
+  uint64_t failed_by_zeros(uint32_t fact, uint32_t zeros) const {
+    return *Ref<uint64_t>{reinterpret_cast<const uint32_t*>(this + 1)[fact] + 8 * zeros};
+  }
 };
 
 // Candidates, best first.
@@ -57,6 +63,14 @@ struct CandidateList {
   Ref<Filter> filter;
   // Each candidate's Ref<Instance>, then a Ref<CandidateList> to try when none of them serves.
   Ref<uint32_t> picks;
+
+  const Instance* first_of(uint64_t candidates) const {
+    return Ref<Instance>{picks[__builtin_ctzll(candidates)]}.get();
+  }
+  const CandidateList* rest() const {
+    const Ref<CandidateList> next{picks[filter->count]};
+    return next ? next.get() : nullptr;
+  }
 };
 
 inline constexpr int kGroupPoints = 8;
@@ -64,7 +78,7 @@ inline constexpr int kGroupPoints = 8;
 // The measured shapes that can be the nearest one somewhere in a box of sizes, in groups that fill a vector.
 // They are in order down each column of all the groups, and then across.
 struct Leaf {
-  // A group's rows: each shape's winner, the sum of its places, and its place on each size fact's ruler.
+  // A group's rows: each shape's winner, the sum of its places, and its place along each size fact.
   // A cell's distinct winners are numbered from 0.
   enum Row { kWinners, kSums, kPlaces };
 
@@ -72,9 +86,9 @@ struct Leaf {
   uint32_t groups;
 };
 
-// How a grid divides one size fact's logarithm. Places on it run from 0, at `origin`, to `last`.
+// What each place of one size fact adds to the number of a box in the grid.
 struct Ruler {
-  int32_t origin, last, shift, stride;
+  uint16_t steps[1024];
 };
 
 struct Cell {

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from kernelmill.render.atoms import as_test
 from kernelmill.render.blob import Blob
-from kernelmill.render.neighbours import Grid
+from kernelmill.render.neighbours import FIRST_PLACE, PLACES, Grid
 from kernelmill.render.packs import CodeObject, Pack
+from kernelmill.render.trailing_zeros import COUNTS, failing_counts
 from kernelmill.space.dispatch import gap
 from kernelmill.space.model import Atom
 
@@ -26,12 +27,47 @@ def test_an_atoms_test_holds_exactly_when_the_atom_does(op, constant, anywhere, 
             assert ((mixed >> rotation | mixed << 64 - rotation) % 2**64 <= limit) == atom.holds(fact)
 
 
+SMALL = st.integers(-70, 70)
+DOMAINS = st.builds(range, SMALL, SMALL) | st.sets(SMALL, max_size=6).map(
+    lambda values: tuple(sorted(values))
+)
+
+
+def trailing_zeros(value):
+    return (value & -value).bit_length() - 1 if value else COUNTS - 1
+
+
+@settings(max_examples=1000, derandomize=True, deadline=None)
+@given(st.sampled_from(["%", "<=", ">=", "=="]), SMALL | st.sampled_from([1, 2, 4, 16, 64]), DOMAINS)
+def test_trailing_zeros_decide_an_atom_rightly_or_not_at_all(op, constant, domain):
+    atom = Atom("n", op, constant or int(op == "%"))
+    failing = failing_counts(atom, domain)
+    outcomes = {(trailing_zeros(value), atom.holds(value)) for value in domain}
+    if failing is not None:
+        assert all(holds == (count not in failing) for count, holds in outcomes)
+    elif op != "%":
+        assert any((count, not holds) in outcomes for count, holds in outcomes)
+
+
+@pytest.mark.parametrize(
+    ("atom", "domain", "failing"),
+    [
+        (Atom("n", "%", 8), range(2**63), (0, 1, 2)),
+        (Atom("n", "%", 192), range(2**63), None),
+        (Atom("n", "==", 4), range(1, 5), (0, 1)),
+        (Atom("n", "==", 4), range(1, 13), None),
+        (Atom("n", ">=", 4), (0, 2, 4, 16), (1, 63)),
+    ],
+)
+def test_the_counts_at_which_an_atom_fails(atom, domain, failing):
+    assert failing_counts(atom, domain) == failing
+
+
 def leaf_points(table, grid, sizes):
     """In the order in which the runtime breaks ties."""
     (rulers, leaves), box = grid, 0
     for index, size in enumerate(sizes):
-        origin, last, shift, stride = struct.unpack_from("=4i", table, rulers + 16 * index)
-        box += (min(max(size - origin, 0), last) >> shift) * stride
+        box += struct.unpack_from("=H", table, rulers + 2 * (PLACES * index + size - FIRST_PLACE))[0]
     rows, groups = struct.unpack_from("=2I", table, leaves + 8 * box)
     group_bytes = 16 * (2 + len(sizes))
     winners = [struct.unpack_from("=8H", table, rows + group * group_bytes) for group in range(groups)]

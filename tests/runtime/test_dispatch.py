@@ -2,6 +2,8 @@
 
 import json
 import random
+import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from toy.calls import (
     NO_INSTANCE,
     SCALE_LIBRARY,
     SUCCESS,
+    TOY,
     CLibrary,
     problem,
     scale_args,
@@ -73,6 +76,18 @@ def test_it_agrees_with_its_twin(toy_folder):
 def test_it_agrees_when_lists_outgrow_a_filter(tmp_path, monkeypatch):
     monkeypatch.setattr(kernel_table, "CANDIDATES_IN_A_FILTER", 1)
     check_against_twin(build(BuildRequest(SCALE_LIBRARY, tmp_path, (TARGET,))).out)
+
+
+def test_a_guard_on_a_fitted_fact_holds_for_smaller_keys_too(build_library, tmp_path):
+    blueprint = shutil.copytree(TOY, tmp_path / "toy") / "scale.yaml"
+    filled = "(n % block == 0 and m == (16 if block == 64 else 48))"
+    blueprint.write_text(blueprint.read_text().replace("n % block == 0", filled))
+    library = CLibrary(build_library(blueprint.with_name(SCALE_LIBRARY.name), only="not shifted"))
+    for m, n in product([*range(1, 100), 2**20], [32, 64, 192, 256, 384]):
+        (name,) = library.select(scale_args(m, n))
+        block = 192 if n >= 192 else 64
+        unpadded = n % block == 0 and m == {64: 16, 192: 48}[block]
+        assert name == f"scale_fp32_r{16 if m <= 16 else 2**20}{'' if unpadded else '_pn'}_b{block}", (m, n)
 
 
 def test_it_agrees_with_many_measured_shapes(build_library, toy_folder, tmp_path):

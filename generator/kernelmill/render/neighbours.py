@@ -1,21 +1,23 @@
 """A grid that leads from a call's sizes to the few measured shapes that can be its nearest.
 
 Sizes are logarithms, distance is the sum of their gaps, and the earlier of two shapes wins a tie.
-The grid ends just past the largest shapes: moving a call into it takes the same off every distance.
+A call beyond the grid takes the box at its edge: the rest of the way adds the same to every distance.
 """
 
 import math
 import struct
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count, product
 
 from kernelmill.render.blob import Blob, pack_words
-from kernelmill.space.dispatch import gap
+from kernelmill.space.dispatch import gap, log_size
 
 GROUP_POINTS = 8
 BOXES_FOR_A_POINT = 32  # enough that nearly every box has a single group
 MOST_BOXES = 2**15
 STRONGEST = 8
+FIRST_PLACE, PLACES = log_size(1), 1024  # as in the runtime
 
 Point = tuple[int, ...]
 Box = tuple[tuple[int, int], ...]
@@ -29,51 +31,60 @@ class Grid:
         self._points = points
         self._bounds = tuple((min(column), max(column) + 1) for column in zip(*points, strict=True))
         budget = min(BOXES_FOR_A_POINT * len(points), MOST_BOXES)
-        self._shift = next(shift for shift in count() if math.prod(_extents(self._bounds, shift)) <= budget)
-        self._regions = list(_regions(points, list(range(len(points))), self._bounds, self._shift))
+        self._width = next(width for width in count(1) if math.prod(_extents(self._bounds, width)) <= budget)
+        self._regions = list(_regions(points, list(range(len(points))), self._bounds, self._width))
 
     def write(self, blob: Blob, winners: Sequence[int]) -> tuple[int, int]:
         """Takes each point's winner. Returns the rulers and the grid, as `table::Cell` holds them."""
-        shift, extents = self._shift, _extents(self._bounds, self._shift)
+        width, extents = self._width, _extents(self._bounds, self._width)
         strides = [math.prod(extents[:size]) for size in range(len(extents))]
-        columns = [self._column(*shape) for shape in zip(self._points, winners, strict=True)]
+        columns = [_column(*shape) for shape in zip(self._points, winners, strict=True)]
         leaves = [b""] * math.prod(extents)
         for box, rivals in self._regions:
             leaf = _leaf(blob, [columns[rival] for rival in rivals])
             steps = [
-                range((low - origin >> shift) * stride, (high - origin >> shift) * stride + 1, stride)
+                range((low - origin) // width * stride, (high - origin) // width * stride + 1, stride)
                 for (low, high), (origin, _), stride in zip(box, self._bounds, strides, strict=True)
             ]
             for place in product(*steps):
                 leaves[sum(place)] = leaf
         rulers = [
-            struct.pack("=4i", low, high - low, shift, stride)
-            for (low, high), stride in zip(self._bounds, strides, strict=True)
+            _ruler(*bounds, width, stride) for bounds, stride in zip(self._bounds, strides, strict=True)
         ]
         return blob.span(rulers)[0], blob.span(leaves)[0]
 
-    def _column(self, point: Point, winner: int) -> Column:
-        places = [size - least for size, (least, _) in zip(point, self._bounds, strict=True)]
-        return winner, sum(places), *places
+
+def _column(point: Point, winner: int) -> Column:
+    places = [size - FIRST_PLACE for size in point]
+    return winner, sum(places), *places
 
 
-def _extents(box: Box, shift: int) -> list[int]:
-    return [(high - low >> shift) + 1 for low, high in box]
+@cache
+def _ruler(low: int, high: int, width: int, stride: int) -> bytes:
+    """Returns the `table::Ruler`."""
+    sizes = range(FIRST_PLACE, FIRST_PLACE + PLACES)
+    return struct.pack(
+        f"={PLACES}H", *((min(max(size, low), high) - low) // width * stride for size in sizes)
+    )
+
+
+def _extents(box: Box, width: int) -> list[int]:
+    return [(high - low) // width + 1 for low, high in box]
 
 
 def _regions(
-    points: Sequence[Point], rivals: list[int], box: Box, shift: int
+    points: Sequence[Point], rivals: list[int], box: Box, width: int
 ) -> Iterator[tuple[Box, list[int]]]:
     """Halves a box along the grid's lines until its rivals fit one group, or no line crosses it."""
-    rivals, extents = _may_be_nearest(points, rivals, box), _extents(box, shift)
+    rivals, extents = _may_be_nearest(points, rivals, box), _extents(box, width)
     if len(rivals) <= GROUP_POINTS or math.prod(extents) == 1:
         yield box, rivals
         return
     size = extents.index(max(extents))
     low, high = box[size]
-    cut = low + (extents[size] // 2 << shift)
+    cut = low + extents[size] // 2 * width
     for half in ((low, cut - 1), (cut, high)):
-        yield from _regions(points, rivals, (*box[:size], half, *box[size + 1 :]), shift)
+        yield from _regions(points, rivals, (*box[:size], half, *box[size + 1 :]), width)
 
 
 def _leaf(blob: Blob, columns: list[Column]) -> bytes:

@@ -1,0 +1,74 @@
+"""The guards of a kernel's instances, in the forms that `runtime/table.h` gives."""
+
+import struct
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from kernelmill.blueprint.model import Blueprint
+from kernelmill.render.atoms import as_test
+from kernelmill.render.blob import Blob, Span
+from kernelmill.render.trailing_zeros import COUNTS, domain_of, failing_counts
+from kernelmill.space.model import Atom
+
+UNNEEDED_ATOM = bytes(struct.calcsize("=QQQHHIQ"))
+
+Owners = tuple[int | None, ...]
+"""For each candidate, the number of the winner that it belongs to, or None if it is an untuned one."""
+Ceilings = tuple[int, ...]
+"""For each fact, the largest value that a call with some key can have."""
+
+
+class GuardWriter:
+    """A mask has a bit for each of `atoms`."""
+
+    def __init__(
+        self, blob: Blob, blueprint: Blueprint, atoms: Sequence[Atom], lists: Iterable[tuple[int, Ceilings]]
+    ) -> None:
+        """`lists` has the mask of all the atoms of each list of candidates."""
+        self._blob, self._atoms, self._facts = blob, atoms, list(blueprint.facts.values())
+        self._fact_of = [list(blueprint.facts).index(atom.fact) for atom in atoms]
+        self._tests = [
+            struct.pack("=QQQHHI", *as_test(atom), fact, blob.text(str(atom)))
+            for atom, fact in zip(atoms, self._fact_of, strict=True)
+        ]
+        # Most guards recur for many keys.
+        self.guard, self.filter = cache(self._add_guard), cache(self._add_filter)
+        self._tests_in_a_filter = max(
+            sum(self._failing_counts(bit, ceilings) is None for bit in _bits(mask))
+            for mask, ceilings in lists
+        )
+
+    def _failing_counts(self, bit: int, ceilings: Ceilings) -> tuple[int, ...] | None:
+        fact = self._fact_of[bit]
+        return failing_counts(self._atoms[bit], domain_of(self._facts[fact], ceilings[fact]))
+
+    def _add_guard(self, mask: int) -> Span:
+        return self._blob.span([self._tests[bit] + struct.pack("=Q", 0) for bit in _bits(mask)])
+
+    def _add_filter(self, masks: tuple[int, ...], owners: Owners, winners: int, ceilings: Ceilings) -> int:
+        """Its tests are padded, so that the loop over them is never mispredicted."""
+        needed_by: dict[int, int] = {}
+        for place, mask in enumerate(masks):
+            for bit in _bits(mask):
+                needed_by[bit] = needed_by.get(bit, 0) | 1 << place
+        tests, failed = [], [[0] * COUNTS for _ in self._facts]
+        for bit, places in sorted(needed_by.items()):
+            if (counts := self._failing_counts(bit, ceilings)) is None:
+                tests.append(self._tests[bit] + struct.pack("=Q", places))
+            for count in counts or ():
+                failed[self._fact_of[bit]][count] |= places
+        tests += [UNNEEDED_ATOM] * (self._tests_in_a_filter - len(tests))
+        open_to = [
+            sum(1 << place for place, owner in enumerate(owners) if owner in (None, winner))
+            for winner in range(winners)
+        ]
+        return self._blob.words(
+            [self._sets(open_to), *self._blob.span(tests), len(masks), *map(self._sets, failed)]
+        )
+
+    def _sets(self, sets: Sequence[int]) -> int:
+        return self._blob.add(struct.pack(f"={len(sets)}Q", *sets))
+
+
+def _bits(mask: int) -> list[int]:
+    return [bit for bit in range(mask.bit_length()) if mask >> bit & 1]
