@@ -3,19 +3,22 @@
 
 python scripts/benchmark_trace.py --out build/trace
 
+A ratio is the median over the rounds. The control, a copy of the first library, shows what noise alone gives.
 Without a GPU, a tiny model runs on the emulator and nothing is timed.
 """
 
 import os
+import random
 import shutil
-import statistics
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
 import click
+import pandas as pd
 import torch
 from figures import Table
 from traced.transformer import VOCABULARY, Transformer
@@ -26,7 +29,7 @@ from kernelmill.space.snapshot import load_snapshot
 from kernelmill.space.trace import read_trace
 
 FIRST = Path(__file__).parent / "traced" / "first.yaml"
-ROUNDS = 9
+ROUNDS = 31
 NOISE = 0.03
 
 Workloads = dict[str, Callable[[], torch.Tensor]]
@@ -53,22 +56,34 @@ def results(library: Path, work: Workloads) -> list[torch.Tensor]:
     return [run() for run in work.values()]
 
 
-def picks(library: Path, target: str, trace: Path) -> list[list[str]]:
+def picks(library: Path, target: str, trace: Path) -> list[list[tuple[str, str]]]:
+    """The name and the code's hash of each instance that each call launches."""
+    hashes = pd.read_csv(library / "manifest.csv", dtype=str).set_index("name").code_hash
     snapshot, calls = load_snapshot(library), read_trace(trace)
     tables = {
         name: build_table(snapshot.operator_space(name, target)) for name in {c.operator for c in calls}
     }
-    return [[each.name for each in tables[c.operator].select(c.call) or []] for c in calls]
+    return [
+        [(each.name, hashes[each.name]) for each in tables[c.operator].select(c.call) or []] for c in calls
+    ]
 
 
 def seconds(library: Path, run: Callable[[], object]) -> float:
+    """timeit holds off the garbage collector, which loading a library has just given work."""
+
+    def finish() -> None:
+        run()
+        torch.cuda.synchronize()
+
     kernelmill.torch.use(library)
-    run()
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    run()
-    torch.cuda.synchronize()
-    return time.perf_counter() - start
+    return timeit.timeit(finish, setup=finish, number=1)
+
+
+def rounds(out: Path, run: Callable[[], object]) -> pd.DataFrame:
+    """Seconds, in a column for each library. A fixed order could fall in step with a GPU's clock swings."""
+    rng, names = random.Random(0), ["first", "control", "traced"]
+    orders = (rng.sample(names, len(names)) for _ in range(ROUNDS))
+    return pd.DataFrame([{name: seconds(out / name, run) for name in order} for order in orders])
 
 
 @click.command(help=__doc__)
@@ -98,10 +113,12 @@ def main(out: Path, target: str) -> None:
         "calls that run other instances", sum(a != b for a, b in zip(before, after, strict=True)), "", 0
     )
 
+    shutil.copytree(out / "first", out / "control", dirs_exist_ok=True)
     for name, run in work.items() if on_gpu else ():
-        pairs = [(seconds(out / "traced", run), seconds(out / "first", run)) for _ in range(ROUNDS)]
-        ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-        table.row(f"{name}, {1e3 * ours:.1f} ms, over the first library's", ours / theirs, "x", 1 + NOISE)
+        times = rounds(out, run)
+        ratios, ms = times.div(times["first"], axis="index").median(), 1e3 * times["traced"].median()
+        table.row(f"{name}, {ms:.1f} ms, over the first library's", ratios["traced"], "x", 1 + NOISE)
+        table.row("  the control's", ratios["control"], "x")
     torch.testing.assert_close(results(out / "traced", work), expected)
     sys.exit(table.missed)
 
