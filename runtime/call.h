@@ -55,6 +55,7 @@ inline km_status call_select(const Signature& signature, const void* args, const
     KM_TRY(prepare(signature, request, config));
     selection->target = request.context->info().target;
     if (!request.has_work) return Status::ok();
+    // An only route is a constant, so its loop unrolls.
     const Route& route = signature.routes.size == 1 ? signature.routes[0] : *request.route;
     selection->count = route.size;
     const char** name = selection->instances;

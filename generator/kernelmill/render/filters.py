@@ -4,18 +4,17 @@ import struct
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from kernelmill.blueprint.model import Blueprint
+from kernelmill.blueprint.model import LARGEST_FACT, Blueprint
 from kernelmill.render.atoms import as_test
 from kernelmill.render.blob import Blob, Span
 from kernelmill.render.trailing_zeros import COUNTS, domain_of, failing_counts
+from kernelmill.space.keys import Ceilings
 from kernelmill.space.model import Atom
 
 UNNEEDED_ATOM = bytes(struct.calcsize("=QQQHHIQ"))
 
 Owners = tuple[int | None, ...]
 """For each candidate, the number of the winner that it belongs to, or None if it is an untuned one."""
-Ceilings = tuple[int, ...]
-"""For each fact, the largest value that a call with some key can have."""
 
 
 class GuardWriter:
@@ -25,7 +24,7 @@ class GuardWriter:
         self, blob: Blob, blueprint: Blueprint, atoms: Sequence[Atom], lists: Iterable[tuple[int, Ceilings]]
     ) -> None:
         """`lists` has the mask of all the atoms of each list of candidates."""
-        self._blob, self._atoms, self._facts = blob, atoms, list(blueprint.facts.values())
+        self._blob, self._atoms, self._facts = blob, atoms, blueprint.facts
         self._fact_of = [list(blueprint.facts).index(atom.fact) for atom in atoms]
         self._tests = [
             struct.pack("=QQQHHI", *as_test(atom), fact, blob.text(str(atom)))
@@ -39,8 +38,9 @@ class GuardWriter:
         )
 
     def _failing_counts(self, bit: int, ceilings: Ceilings) -> tuple[int, ...] | None:
-        fact = self._fact_of[bit]
-        return failing_counts(self._atoms[bit], domain_of(self._facts[fact], ceilings[fact]))
+        atom = self._atoms[bit]
+        largest = min((top for fact, top in ceilings if fact == atom.fact), default=LARGEST_FACT)
+        return failing_counts(atom, domain_of(self._facts[atom.fact], largest))
 
     def _add_guard(self, mask: int) -> Span:
         return self._blob.span([self._tests[bit] + struct.pack("=Q", 0) for bit in _bits(mask)])

@@ -6,11 +6,12 @@ from functools import cache, reduce
 from itertools import chain
 from operator import or_
 
-from kernelmill.blueprint.model import LARGEST_FACT, Blueprint, Kernel, Value
+from kernelmill.blueprint.model import Blueprint
 from kernelmill.render.blob import NONE, Blob, Span, pack_words
-from kernelmill.render.filters import Ceilings, GuardWriter, Owners
+from kernelmill.render.filters import GuardWriter, Owners
 from kernelmill.render.neighbours import Grid, Point
 from kernelmill.space.dispatch import Candidate, KernelTable, TunedPoint, log_size
+from kernelmill.space.keys import Ceilings
 from kernelmill.space.model import Instance
 
 CANDIDATES_IN_A_FILTER = 64
@@ -23,11 +24,10 @@ class KernelWriter:
     def __init__(self, blob: Blob, blueprint: Blueprint, table: KernelTable, records: Sequence[int]) -> None:
         """`records` has the offset of each instance's record."""
         self._blob, self._blueprint, self._table, self._records = blob, blueprint, table, records
-        self._ceilings = _ceilings_by_key(blueprint, table.kernel)
         # Most lists and measured shapes recur for many keys.
         self._list, self._grid, self._written_grid = cache(self._add_list), cache(Grid), cache(self._add_grid)
         lists = {
-            (_atoms_of(chain(untuned, *_winners(table.tuned.get(key, ())))), self._ceilings[key])
+            (_atoms_of(chain(untuned, *_winners(table.tuned.get(key, ())))), table.ceilings[key])
             for key, untuned in enumerate(table.candidates)
         }
         self._guards = GuardWriter(blob, blueprint, table.atoms, lists)
@@ -36,7 +36,7 @@ class KernelWriter:
         cells: list[int] = []
         untuned_cell = cache(lambda untuned, ceilings: self._cell((), untuned, ceilings))
         for key, untuned in enumerate(self._table.candidates):
-            measured, ceilings = self._table.tuned.get(key), self._ceilings[key]
+            measured, ceilings = self._table.tuned.get(key), self._table.ceilings[key]
             cells += self._cell(measured, untuned, ceilings) if measured else untuned_cell(untuned, ceilings)
         return self._blob.words(cells)
 
@@ -86,17 +86,3 @@ def _winners(measured: Sequence[TunedPoint]) -> dict[Candidates, int]:
 
 def _atoms_of(candidates: Iterable[Candidate]) -> int:
     return reduce(or_, (one.mask for one in candidates), 0)
-
-
-def _ceilings_by_key(blueprint: Blueprint, kernel: Kernel) -> list[Ceilings]:
-    """A `fits` trait's value bounds its facts."""
-
-    @cache
-    def lowered(ceilings: Ceilings, facts: tuple[str, ...], value: Value) -> Ceilings:
-        pairs = zip(blueprint.facts, ceilings, strict=True)
-        return tuple(min(ceiling, int(value)) if name in facts else ceiling for name, ceiling in pairs)
-
-    by_key = [(LARGEST_FACT,) * len(blueprint.facts)]
-    for axis in kernel.keyed:
-        by_key = [lowered(ceilings, axis.fits, value) for ceilings in by_key for value in axis.values]
-    return by_key

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kernelmill.blueprint.model import Blueprint, Kernel, Value
 from kernelmill.space.guards import implies
-from kernelmill.space.keys import Demand, demanded, demands, key_of, routes_by_key
+from kernelmill.space.keys import Demand, ceilings_by_key, demanded, demands, key_of, routes_by_key
 from kernelmill.space.model import Atom, Call, Guard, Instance, KernelSpace, OperatorSpace, Row
 from kernelmill.space.solver import picker
 
@@ -107,6 +107,7 @@ class KernelTable:
         self._guarded_order = self._order_by_guarded_traits()
         tiers = Tiers(self.kernel, self.instances)
         keys = list(demands(self.kernel.keyed))
+        self.ceilings = ceilings_by_key(self.kernel.keyed)
         impossible = self._impossible_atoms()
         self.candidates = [
             self._candidates(tiers(d), never) for d, never in zip(keys, impossible, strict=True)
@@ -133,12 +134,14 @@ class KernelTable:
 
     def _impossible_atoms(self) -> list[int]:
         """For each key, the atoms that need a fact to be larger than its `fits` trait allows."""
-        masks = [0]
-        for axis in self.kernel.keyed:
-            needy = [atom for atom in self.atoms if atom.fact in axis.fits and atom.op in ("==", ">=")]
-            own = [self._mask(atom for atom in needy if atom.constant > int(value)) for value in axis.values]
-            masks = [mask | more for mask in masks for more in own]
-        return masks
+        needy = [atom for atom in self.atoms if atom.op in ("==", ">=")]
+        masks = {
+            ceilings: self._mask(
+                a for a in needy for fact, top in ceilings if a.fact == fact and a.constant > top
+            )
+            for ceilings in set(self.ceilings)
+        }
+        return [masks[ceilings] for ceilings in self.ceilings]
 
     def _candidates(self, tiers: Iterable[list[int]], impossible: int) -> tuple[Candidate, ...]:
         found: list[Candidate] = []

@@ -15,6 +15,7 @@ from kernelmill.space.model import Call
 MAX_KEYS = 2**20
 
 Demand = tuple[Value, ...]  # a value for each keyed trait, of an operator or of a kernel
+Ceilings = tuple[tuple[str, int], ...]  # facts, each with a value that it cannot exceed
 
 
 def demands(keyed: Sequence[Axis]) -> Iterator[Demand]:
@@ -34,6 +35,15 @@ def key_of(keyed: Sequence[Axis], traits: Mapping[str, Value]) -> int:
 
 def fitting_value(axis: Axis, facts: Mapping[str, int]) -> Value | None:
     return next((v for v in axis.values if all(facts[fact] <= int(v) for fact in axis.fits)), None)
+
+
+def ceilings_by_key(keyed: Sequence[Axis]) -> list[Ceilings]:
+    """A `fits` trait's value bounds its facts."""
+    ceilings: list[Ceilings] = [()]
+    for axis in keyed:
+        own = [tuple((fact, int(value)) for fact in axis.fits) for value in axis.values]
+        ceilings = [earlier + more for earlier in ceilings for more in own]
+    return ceilings
 
 
 def demanded(blueprint: Blueprint, call: Call) -> dict[str, Value] | None:
