@@ -88,7 +88,7 @@ Status launch_portable(const Problem& problem, const GemmInstance& instance, Lau
 
 Status launch_wgmma(const Problem& problem, const Device& device, const GemmInstance& instance,
                     Launcher& launcher) {
-  TmaParams params{{}, {}, {}, problem, tile_grid(problem, instance, instance.cluster), 0, 0};
+  TmaParams params{{}, {}, {}, problem, tile_grid(problem, instance, instance.cluster), 0, 0, 0};
   const int64_t tiles = count_tiles(problem, params.grid);
   KM_TRY(check_range("the number of C's tiles", tiles, 0, INT32_MAX));
   const auto& tile = instance.tile;
@@ -97,8 +97,10 @@ Status launch_wgmma(const Problem& problem, const Device& device, const GemmInst
   params.whole_tiles = tiles - in_parts;
   params.jobs = params.whole_tiles + in_parts * parts;
   const bool a_strided = instance.a_layout == ALayout::col, b_strided = instance.b_layout == BLayout::row;
+  const int a_rows = a_strided ? tile.m : min(tile.m, problem.m);
+  params.a_bytes = 2 * a_rows * tile.k;
   KM_TRY(mapped(problem.a, problem.m, problem.k, a_strided)
-             .encode(launcher, params.a, a_strided ? tile.k : tile.m));
+             .encode(launcher, params.a, a_strided ? tile.k : a_rows));
   KM_TRY(mapped(problem.b, problem.n, problem.k, b_strided)
              .encode(launcher, params.b, (b_strided ? tile.k : tile.n / parts) / instance.cluster));
   KM_TRY(mapped(problem.c, problem.m, problem.n, false).encode(launcher, params.c, 16));

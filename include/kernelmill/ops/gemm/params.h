@@ -43,6 +43,7 @@ struct TmaParams {
   Problem problem;
   TileGrid grid;
   u32 whole_tiles, jobs;  // a job is a whole tile or, after those, a part of one
+  u32 a_bytes;            // of a stage; the rows that a short A leaves unloaded are never written to C
 };
 
 }  // namespace km::gemm

@@ -64,11 +64,17 @@ struct Kernel {
     int entry, row, col;
   };
 
+  // TMA is slow to fill a box with zeros, so a last tile moves back inside. Where it overlaps its
+  // neighbour, both write the same bits.
+  KM_DEVICE static int moved_inside(int start, int width, int length) {
+    return max(0, min(start, length - width));
+  }
+
   KM_DEVICE static Corner corner_of(const Params& params, u32 job) {
     const u32 part = job < params.whole_tiles ? 0 : job - params.whole_tiles;
     const TilePlace place = place_tile(params.grid, job - part + part / kParts);
-    return {place.entry, (place.row * kCluster + Cluster::rank()) * kM,
-            place.col * kN + int(part % kParts) * kPartCols};
+    return {place.entry, moved_inside((place.row * kCluster + Cluster::rank()) * kM, kM, params.problem.m),
+            moved_inside(place.col * kN, kN, params.problem.n) + int(part % kParts) * kPartCols};
   }
 
   KM_DEVICE static void produce(const Params& params, Shared& shared) {
@@ -82,7 +88,7 @@ struct Kernel {
       KM_NO_UNROLL
       for (; a.col < problem.k; a.col += kK, b.col += kK, at.advance()) {
         Stage& stage = shared.stages[at.stage];
-        hopper::Barrier& barrier = shared.ring.acquire(at, sizeof(stage.a) + parts * sizeof(stage.b[0]));
+        hopper::Barrier& barrier = shared.ring.acquire(at, params.a_bytes + parts * sizeof(stage.b[0]));
         stage.a.load(params.a, a, barrier);
         KM_UNROLL
         for (int part = 0; part < kParts; ++part) {
