@@ -18,8 +18,9 @@ arguments:
   c: {output: 12, doc: "[G…, M…, O…]."}
 
 facts:
-  g: {min: 1, size: true, doc: The product of G's lengths.}
-  m: {min: 1, size: true, doc: The product of M's lengths.}
+  g: {min: 1, doc: The product of G's lengths.}
+  m: {min: 1, doc: The product of M's lengths.}
+  row_tiles: {min: 1, size: true, doc: "g times m in tiles of 128 rows, which is how far the work spreads."}
   n: {min: 0, size: true, doc: The product of N's lengths.}
   k: {min: 0, size: true, doc: The product of K's lengths.}
   o: {min: 1, size: true, doc: The product of O's lengths.}
@@ -60,6 +61,8 @@ kernels:
           128x64x128x128: {m: 128, n: 64, k: 128, o: 128}
           128x64x256x128: {m: 128, n: 64, k: 256, o: 128}
           128x128x64x64: {m: 128, n: 128, k: 64, o: 64}
+          128x128x64x128: {m: 128, n: 128, k: 64, o: 128}
+          128x128x128x64: {m: 128, n: 128, k: 128, o: 64}
           128x128x128x128: {m: 128, n: 128, k: 128, o: 128}
           256x64x64x64: {m: 256, n: 64, k: 64, o: 64}
           256x64x128x128: {m: 256, n: 64, k: 128, o: 128}

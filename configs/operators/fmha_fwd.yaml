@@ -40,7 +40,7 @@ arguments:
   num_splits: {type: int64, doc: "Parts to cut the keys into, up to 128; 0 lets the library choose."}
 
 facts:
-  batch_heads: {min: 1, size: true, doc: Sequences times query heads.}
+  batch_heads: {min: 1, size: true, doc: "Sequences times query heads, or key heads in a split call, whose blocks take a group each."}
   seqlen_q: {min: 0, size: true, doc: The longest query.}
   seqlen_k: {min: 0, size: true, doc: The longest key slot.}
   hdim_q: {min: 1, max: 256, doc: Head dim of q and k.}

@@ -19,9 +19,10 @@ arguments:
   c_batch_strides: {type: int64, count: 8, doc: Their strides in c.}
 
 facts:
-  batch: {min: 1, size: true, doc: Matrices in c.}
+  batch: {min: 1, doc: Matrices in c.}
   m: {min: 1, size: true, doc: Rows of a and c.}
-  n: {min: 1, size: true, doc: Columns of b and c.}
+  n: {min: 1, doc: Columns of b and c.}
+  columns: {min: 1, size: true, doc: "Columns of all of c's matrices, since a batch adds tiles as a wider matrix does."}
   k: {min: 0, size: true, doc: Columns of a and rows of b.}
   outputs: {min: 1, doc: Elements in c.}
   alignment: {values: [1, 2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}

@@ -80,6 +80,7 @@ Status launch_main(const Args& args, const Device& device, const FmhaBwdDqDkDvIn
   if (args.dbias && !args.bias) return Status::invalid("dbias needs an elementwise bias");
 
   describe_common(args, call);
+  call.batch_heads = args.batch * args.heads_q;
   call.bias_grad = args.dbias != nullptr;
   call.deterministic = args.deterministic;
   Alignment alignment;

@@ -131,6 +131,7 @@ Status launch_prefill(const Args& args, const Device& device, const FmhaFwdInsta
   call.lse = args.lse != nullptr;
   call.paged = args.block_table != nullptr;
   call.split = call.paged | (args.num_splits > 1) | (call.seqlen_q <= kLongestShortQuery);
+  call.batch_heads = args.batch * (call.split ? args.heads_k : args.heads_q);
   call.positive_scale = args.scale > 0;
   KM_TRY(check_range("seqlen_q times heads_q", call.split * call.seqlen_q * args.heads_q, 0, INT32_MAX));
 

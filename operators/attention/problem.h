@@ -98,7 +98,6 @@ void describe_common(const Args& args, Call& call) {
   static constexpr Dropout kDropout[] = {Dropout::none, Dropout::on, Dropout::stored, Dropout::stored};
   call.bias = kBias[!!args.bias + 2 * !!args.alibi_slopes];
   call.dropout = kDropout[(args.dropout > 0) + 2 * !!args.randval];
-  call.batch_heads = args.batch * args.heads_q;
   call.seqlen_q = longest_query(args);
   call.seqlen_k = longest_key(args);
   call.hdim_q = args.hdim_q;

@@ -70,6 +70,7 @@ Status describe_groups(const Args& args, Call& call) {
   KM_TRY(count_groups<MostRank>(args, sizes));
   call.g = sizes[kG];
   call.m = sizes[kM];
+  call.row_tiles = call.g * ceil_div(call.m, 128);
   call.n = sizes[kN];
   call.k = sizes[kK];
   call.o = sizes[kO];

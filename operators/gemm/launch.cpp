@@ -128,6 +128,7 @@ Status launch_wgmma(const Problem& problem, const Device& device, const GemmInst
   call.b_layout = is_column_major(args.b_strides, args.n) ? BLayout::col : BLayout::row;
   call.m = args.m;
   call.n = args.n;
+  call.columns = call.batch * args.n;
   call.k = args.k;
   if (args.batch_rank <= 1) {
     describe_strides<1>(args, bytes, call);

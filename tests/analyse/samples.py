@@ -6,6 +6,7 @@ from typing import NamedTuple
 import yaml
 from click.testing import CliRunner
 
+from kernelmill.blueprint.field_types import listed
 from kernelmill.cli.main import main
 from kernelmill.profile.rows import COLUMNS
 
@@ -53,4 +54,5 @@ def write(path, rows):
 def winners(text, kernel="op"):
     """A table's text as {n: instance}."""
     calls = yaml.safe_load(text)["kernels"][kernel]["calls"]
-    return {winner["sizes"]["n"]: winner["instance"] for each in calls for winner in each["winners"]}
+    lines = [line for each in calls for line in each["winners"]]
+    return {n: line["instance"] for line in lines for n in listed(line["sizes"]["n"])}

@@ -47,6 +47,7 @@ AxisValue = Annotated[Value, PlainValidator(_axis_value, json_schema_input_type=
 ExpressionText = Annotated[str, shorthand(_condition, str | bool | int)]
 Positive = Annotated[int, Field(ge=1, le=LARGEST_FACT)]
 Count = Annotated[int, Field(ge=0, le=LARGEST_FACT)]
+Counts = Annotated[list[Count], Field(min_length=1), shorthand(listed, list[Count] | Count)]
 Names = Annotated[list[Name], shorthand(listed, list[str] | str)]
 Texts = Annotated[list[str], shorthand(listed, list[str] | str)]
 AxisValues = Annotated[

@@ -6,6 +6,7 @@ A call beyond the grid takes the box at its edge: the rest of the way adds the s
 
 import math
 import struct
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count, product
@@ -22,36 +23,91 @@ FIRST_PLACE, PLACES = log_size(1), 1024  # as in the runtime
 Point = tuple[int, ...]
 Box = tuple[tuple[int, int], ...]
 """The least and the greatest value of each size."""
+Region = tuple[range, ...]
+"""The slabs of each size."""
 Column = tuple[int, ...]
 """A shape's value in each row of a `table::Leaf`."""
+
+
+class Scale:
+    """One size, cut into slabs where its nearest measured value changes."""
+
+    def __init__(self, values: Sequence[int], slabs: int) -> None:
+        """`values` are sorted and distinct. If there are more than `slabs`, neighbours share a slab."""
+        firsts = [len(values) * slab // slabs for slab in range(slabs)]
+        self.starts = (values[0], *(_turning_point(values[i - 1], values[i]) for i in firsts[1:]))
+        self._ends = [*(start - 1 for start in self.starts[1:]), values[-1] + 1]
+        self._least = [values[first] for first in firsts]
+        self._greatest = [values[after - 1] for after in (*firsts[1:], len(values))]
+
+    def sizes(self, slabs: range) -> tuple[int, int]:
+        return self.starts[slabs[0]], self._ends[slabs[-1]]
+
+    def measured(self, slabs: range) -> tuple[int, int]:
+        return self._least[slabs[0]], self._greatest[slabs[-1]]
 
 
 class Grid:
     def __init__(self, points: Sequence[Point]) -> None:
         self._points = points
-        self._bounds = tuple((min(column), max(column) + 1) for column in zip(*points, strict=True))
+        self._number = {point: number for number, point in reversed(list(enumerate(points)))}
+        values = [sorted(set(column)) for column in zip(*points, strict=True)]
         budget = min(BOXES_FOR_A_POINT * len(points), MOST_BOXES)
-        self._width = next(width for width in count(1) if math.prod(_extents(self._bounds, width)) <= budget)
-        self._regions = list(_regions(points, list(range(len(points))), self._bounds, self._width))
+        most = next(n for n in range(PLACES, 0, -1) if math.prod(min(len(v), n) for v in values) <= budget)
+        self._scales = [Scale(own, min(len(own), most)) for own in values]
+        whole = tuple(range(len(scale.starts)) for scale in self._scales)
+        self._regions = list(self._split(whole, list(range(len(points)))))
 
     def write(self, blob: Blob, winners: Sequence[int]) -> tuple[int, int]:
         """Takes each point's winner. Returns the rulers and the grid, as `table::Cell` holds them."""
-        width, extents = self._width, _extents(self._bounds, self._width)
+        extents = [len(scale.starts) for scale in self._scales]
         strides = [math.prod(extents[:size]) for size in range(len(extents))]
         columns = [_column(*shape) for shape in zip(self._points, winners, strict=True)]
         leaves = [b""] * math.prod(extents)
-        for box, rivals in self._regions:
+        for region, rivals in self._regions:
             leaf = _leaf(blob, [columns[rival] for rival in rivals])
-            steps = [
-                range((low - origin) // width * stride, (high - origin) // width * stride + 1, stride)
-                for (low, high), (origin, _), stride in zip(box, self._bounds, strides, strict=True)
-            ]
+            steps = [[slab * stride for slab in slabs] for slabs, stride in zip(region, strides, strict=True)]
             for place in product(*steps):
                 leaves[sum(place)] = leaf
-        rulers = [
-            _ruler(*bounds, width, stride) for bounds, stride in zip(self._bounds, strides, strict=True)
-        ]
+        rulers = [_ruler(scale.starts, stride) for scale, stride in zip(self._scales, strides, strict=True)]
         return blob.span(rulers)[0], blob.span(leaves)[0]
+
+    def _split(self, region: Region, rivals: list[int]) -> Iterator[tuple[Region, list[int]]]:
+        """Halves a region until its rivals fit one group, or it is a single box."""
+        rivals, extents = self._may_be_nearest(region, rivals), [len(slabs) for slabs in region]
+        if len(rivals) <= GROUP_POINTS or math.prod(extents) == 1:
+            yield region, rivals
+            return
+        size = extents.index(max(extents))
+        for half in (region[size][: extents[size] // 2], region[size][extents[size] // 2 :]):
+            yield from self._split((*region[:size], half, *region[size + 1 :]), rivals)
+
+    def _may_be_nearest(self, region: Region, rivals: list[int]) -> list[int]:
+        """Drops the rivals that lose everywhere in the region to one of a few likely others."""
+        points = self._points
+        box = tuple(scale.sizes(slabs) for scale, slabs in zip(self._scales, region, strict=True))
+        inner = tuple(scale.measured(slabs) for scale, slabs in zip(self._scales, region, strict=True))
+
+        def distance_to_box(rival: int) -> int:
+            return sum(map(gap, points[rival], _clamp(points[rival], box)))
+
+        # In a sweep, a shape outside loses to the one where it would enter; this finds that at once.
+        entries = {rival: self._number.get(_clamp(points[rival], inner)) for rival in rivals}
+        left = [rival for rival, entry in entries.items() if entry in (rival, None)]
+        strongest = sorted(left, key=distance_to_box)[:STRONGEST]
+        return [
+            rival
+            for rival, entry in entries.items()
+            if entry == rival
+            or not any(
+                _always_beats(points, one, rival, box) for one in (entry, *strongest) if one is not None
+            )
+        ]
+
+
+def _turning_point(lower: int, higher: int) -> int:
+    """The first size that is nearer to the higher value."""
+    return next(size for size in count(lower) if gap(higher, size) < gap(lower, size))
 
 
 def _column(point: Point, winner: int) -> Column:
@@ -60,31 +116,10 @@ def _column(point: Point, winner: int) -> Column:
 
 
 @cache
-def _ruler(low: int, high: int, width: int, stride: int) -> bytes:
+def _ruler(starts: tuple[int, ...], stride: int) -> bytes:
     """Returns the `table::Ruler`."""
     sizes = range(FIRST_PLACE, FIRST_PLACE + PLACES)
-    return struct.pack(
-        f"={PLACES}H", *((min(max(size, low), high) - low) // width * stride for size in sizes)
-    )
-
-
-def _extents(box: Box, width: int) -> list[int]:
-    return [(high - low) // width + 1 for low, high in box]
-
-
-def _regions(
-    points: Sequence[Point], rivals: list[int], box: Box, width: int
-) -> Iterator[tuple[Box, list[int]]]:
-    """Halves a box along the grid's lines until its rivals fit one group, or no line crosses it."""
-    rivals, extents = _may_be_nearest(points, rivals, box), _extents(box, width)
-    if len(rivals) <= GROUP_POINTS or math.prod(extents) == 1:
-        yield box, rivals
-        return
-    size = extents.index(max(extents))
-    low, high = box[size]
-    cut = low + extents[size] // 2 * width
-    for half in ((low, cut - 1), (cut, high)):
-        yield from _regions(points, rivals, (*box[:size], half, *box[size + 1 :]), width)
+    return struct.pack(f"={PLACES}H", *((bisect_right(starts, size, 1) - 1) * stride for size in sizes))
 
 
 def _leaf(blob: Blob, columns: list[Column]) -> bytes:
@@ -97,16 +132,6 @@ def _leaf(blob: Blob, columns: list[Column]) -> bytes:
 
 def _clamp(point: Point, box: Box) -> Point:
     return tuple(min(max(size, low), high) for size, (low, high) in zip(point, box, strict=True))
-
-
-def _may_be_nearest(points: Sequence[Point], rivals: list[int], box: Box) -> list[int]:
-    """Drops the rivals that, everywhere in the box, lose to one of those that are nearest to it."""
-
-    def distance_to_box(rival: int) -> int:
-        return sum(gap(a, b) for a, b in zip(points[rival], _clamp(points[rival], box), strict=True))
-
-    strongest = sorted(rivals, key=distance_to_box)[:STRONGEST]
-    return [rival for rival in rivals if not any(_always_beats(points, one, rival, box) for one in strongest)]
 
 
 def _always_beats(points: Sequence[Point], one: int, other: int, box: Box) -> bool:

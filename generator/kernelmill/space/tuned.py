@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from operator import attrgetter
 
 from kernelmill.blueprint.model import Blueprint, Expression, Kernel, Target
 from kernelmill.blueprint.terms import all_of, any_of
@@ -76,15 +77,17 @@ class Tuning:
                 )
                 return
         traits = {axis.name: calls.traits[axis.name] for axis in kernel.keyed if axis.name in calls.traits}
+        winners: list[Winner] = []
         for index, measured in enumerate(calls.winners):
             location = document.at("winners", index)
             if measured.sizes.keys() != set(size_facts):
                 self.warnings.append(f"{location}: the sizes are {', '.join(size_facts)} now; ignored")
-                return
+                break
             if instance := self._named(kernel, measured.instance, location):
-                sizes = tuple(measured.sizes[name] for name in size_facts)
-                winner = Winner(traits, sizes, instance.values[len(kernel.traits) :])
-                self._winners.setdefault(kernel.name, []).append(winner)
+                choices = instance.values[len(kernel.traits) :]
+                winners += [Winner(traits, sizes, choices) for sizes in measured.shapes(size_facts)]
+        if winners:  # sorted, since the first of two equally near shapes is taken
+            self._winners.setdefault(kernel.name, []).extend(sorted(winners, key=attrgetter("sizes")))
 
     def with_winners(
         self, space: OperatorSpace, subsets: Sequence[Subset], only: Sequence[Expression]

@@ -1,20 +1,32 @@
 """The tuning table: which instance was fastest for which calls, as `tune` writes it and a build reads it."""
 
+from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from kernelmill.blueprint.field_types import AxisValue, Count, Name
+from kernelmill.blueprint.field_types import AxisValue, Counts, Name
 from kernelmill.blueprint.yaml_file import Document, Section, read_yaml
 
 _ONE_LINE = 10_000
 
 
 class Measured(Section):
-    sizes: dict[Name, Count] = Field(description="Each of the blueprint's `size` facts.")
+    sizes: dict[Name, Counts] = Field(description="Each of the blueprint's `size` facts. One may be a list.")
     instance: str = Field(description="The winner. Its choices go to every instance with the same traits.")
+
+    @field_validator("sizes")
+    @classmethod
+    def _one_list(cls, sizes: dict[str, list[int]]) -> dict[str, list[int]]:
+        if sum(len(values) > 1 for values in sizes.values()) > 1:
+            raise ValueError("should have one list at most; give the other size's values a line each")
+        return sizes
+
+    def shapes(self, names: Iterable[str]) -> Iterator[tuple[int, ...]]:
+        return product(*(self.sizes[name] for name in names))
 
 
 class TunedCalls(Section):
@@ -44,7 +56,7 @@ def read_tuning_table(path: Path) -> tuple[TuningTable, Document]:
 
 
 class _Line(dict[str, Any]):
-    """A mapping that is written on one line, so that a changed winner is a one-line diff."""
+    """A mapping that is written on one line, so that a diff shows whole winners."""
 
 
 class _Dumper(yaml.SafeDumper):
@@ -57,14 +69,34 @@ _Dumper.add_representer(
 )
 
 
+Shape = dict[str, int]
+
+
+def _without(shape: Shape, name: str | None) -> tuple[int, ...]:
+    return tuple(size for other, size in shape.items() if other != name)
+
+
+def _winner_lines(winners: list[Measured]) -> list[_Line]:
+    """A winner's shapes share a line along the size that was swept the most."""
+    shapes = [
+        (dict(zip(w.sizes, one, strict=True)), w.instance) for w in winners for one in w.shapes(w.sizes)
+    ]
+    names = winners[0].sizes if winners else {}
+    swept = min(names, key=lambda name: len({_without(shape, name) for shape, _ in shapes}), default=None)
+    lines: dict[tuple[tuple[int, ...], str], list[Shape]] = {}
+    for shape, instance in sorted(shapes, key=lambda each: (_without(each[0], swept), *each[0].values())):
+        lines.setdefault((_without(shape, swept), instance), []).append(shape)
+    return [
+        _Line(
+            sizes=own[0] | ({swept: [s[swept] for s in own]} if swept and own[1:] else {}), instance=instance
+        )
+        for (_, instance), own in lines.items()
+    ]
+
+
 def _kernel_data(kernel: TunedKernel) -> dict[str, Any]:
     calls = [
-        {
-            "traits": _Line(entry.traits),
-            "winners": [
-                _Line(w) for w in sorted(entry.winners, key=lambda w: (*w.sizes.values(), w.instance))
-            ],
-        }
+        {"traits": _Line(entry.traits), "winners": _winner_lines(entry.winners)}
         for entry in sorted(kernel.calls, key=lambda entry: repr(entry.traits))
     ]
     keep = {} if kernel.keep is None else {"keep": sorted(kernel.keep)}

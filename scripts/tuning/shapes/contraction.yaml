@@ -1,7 +1,6 @@
+# m is 11 tiles, so g steps through the GPU's 132 multiprocessors. The odd count keeps a cluster of two from
+# winning where it would lose with another m.
 version: 1
 problems:
-  - &widths {k: [64, 128], o: [64, 128], g: [4, 16, 64], m: 256, n: 256}
-  - {<<: *widths, m: 1024, n: 1024}
-  - {<<: *widths, m: 2048, n: 2048}
-  - {<<: *widths, g: [4, 32], m: 4096, n: 4096}
-  - {k: 256, o: [128, 256], g: [4, 64], m: 1024, n: 1024}
+  - &widths {m: 1408, g: [1, 2, 3, 4, 6, 7, 9, 12, 15, 18, 24, 30, 36, 48, 96], n: [256, 1024, 4096], k: [64, 128], o: [64, 128]}
+  - {<<: *widths, g: [3, 12, 48], n: 1024, k: 256, o: [128, 256]}
