@@ -9,52 +9,48 @@ kernels:
     - traits: {}
       winners:
       - {sizes: {m: 8, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
-      - {sizes: {m: 8, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4}
-      - {sizes: {m: 8, n: [512, 768, 1024]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 8, n: 1536}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
-      - {sizes: {m: 8, n: 2048}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2}
+      - {sizes: {m: 8, n: [256, 512, 768, 1024]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
+      - {sizes: {m: 8, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
       - {sizes: {m: 8, n: [2560, 3072, 4096]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 8, n: 4608}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
-      - {sizes: {m: 8, n: 5120}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
-      - {sizes: {m: 8, n: [6144, 8192]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
+      - {sizes: {m: 8, n: [4608, 5120]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
+      - {sizes: {m: 8, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
+      - {sizes: {m: 8, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
       - {sizes: {m: 8, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
       - {sizes: {m: 8, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3}
       - {sizes: {m: 8, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
       - {sizes: {m: 8, n: 32768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x4}
       - {sizes: {m: 256, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
-      - {sizes: {m: 256, n: [256, 512]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 256, n: [768, 1024]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
-      - {sizes: {m: 256, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2}
+      - {sizes: {m: 256, n: [256, 768, 1024]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
+      - {sizes: {m: 256, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x1}
+      - {sizes: {m: 256, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
       - {sizes: {m: 256, n: [2560, 3072, 4096]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 256, n: 4608}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
-      - {sizes: {m: 256, n: 5120}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
-      - {sizes: {m: 256, n: [6144, 8192]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
+      - {sizes: {m: 256, n: [4608, 5120]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
+      - {sizes: {m: 256, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
+      - {sizes: {m: 256, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
       - {sizes: {m: 256, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
-      - {sizes: {m: 256, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2}
-      - {sizes: {m: 256, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t256_r1_v8_x4}
+      - {sizes: {m: 256, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t256_r1_v8_x2}
+      - {sizes: {m: 256, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
       - {sizes: {m: 2048, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
       - {sizes: {m: 2048, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
       - {sizes: {m: 2048, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4}
-      - {sizes: {m: 2048, n: [768, 1024]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 2048, n: 1536}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2}
-      - {sizes: {m: 2048, n: 2048}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
-      - {sizes: {m: 2048, n: 2560}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
-      - {sizes: {m: 2048, n: [3072, 4096]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 2048, n: [4608, 6144]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
-      - {sizes: {m: 2048, n: 5120}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
+      - {sizes: {m: 2048, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x1}
+      - {sizes: {m: 2048, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
+      - {sizes: {m: 2048, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
+      - {sizes: {m: 2048, n: [2560, 3072]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
+      - {sizes: {m: 2048, n: 4096}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
+      - {sizes: {m: 2048, n: [4608, 5120]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
+      - {sizes: {m: 2048, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
       - {sizes: {m: 2048, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
       - {sizes: {m: 2048, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
       - {sizes: {m: 2048, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3}
       - {sizes: {m: 2048, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
       - {sizes: {m: 2048, n: 32768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x4}
       - {sizes: {m: 8192, n: [128, 256]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
-      - {sizes: {m: 8192, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x1}
-      - {sizes: {m: 8192, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x1}
+      - {sizes: {m: 8192, n: [512, 768]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
       - {sizes: {m: 8192, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
-      - {sizes: {m: 8192, n: [1536, 2560]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
-      - {sizes: {m: 8192, n: 2048}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2}
-      - {sizes: {m: 8192, n: 3072}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x4}
-      - {sizes: {m: 8192, n: 4096}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
+      - {sizes: {m: 8192, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
+      - {sizes: {m: 8192, n: 2560}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
+      - {sizes: {m: 8192, n: [3072, 4096]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
       - {sizes: {m: 8192, n: [4608, 5120]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
       - {sizes: {m: 8192, n: [6144, 8192]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
       - {sizes: {m: 8192, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
@@ -73,82 +69,46 @@ kernels:
     calls:
     - traits: {a_layout: packed, b0_layout: packed, b1_layout: packed, c_layout: packed}
       winners:
-      - {sizes: {row_tiles: [11, 22, 33, 44, 66, 77, 99, 132, 198, 264, 330, 396, 528, 1056], n: 256, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
-      - {sizes: {row_tiles: 165, n: 256, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
+      - {sizes: {row_tiles: [11, 22, 33, 44, 66, 77, 99, 165, 198, 264, 330, 1056], n: 256, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
+      - {sizes: {row_tiles: [132, 396, 528], n: 256, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
       - {sizes: {row_tiles: [11, 22, 44, 66], n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
       - {sizes: {row_tiles: 33, n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
-      - {sizes: {row_tiles: [77, 99, 132, 165, 198, 264, 330, 528, 1056], n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1}
-      - {sizes: {row_tiles: 396, n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1}
-      - {sizes: {row_tiles: [11, 22, 33, 44, 77, 165, 198, 264, 330, 396, 528, 1056], n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
-      - {sizes: {row_tiles: 66, n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
-      - {sizes: {row_tiles: [99, 132], n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
+      - {sizes: {row_tiles: [77, 99, 165, 198, 330, 396, 1056], n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1}
+      - {sizes: {row_tiles: [132, 264, 528], n: 256, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1}
+      - {sizes: {row_tiles: [11, 22, 33, 44, 66, 77, 99, 132, 165, 264, 396, 528, 1056], n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
+      - {sizes: {row_tiles: [198, 330], n: 256, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
       - {sizes: {row_tiles: [11, 22, 33, 44, 66], n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
-      - {sizes: {row_tiles: [77, 99, 132, 165, 198, 264, 396, 528, 1056], n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {row_tiles: 330, n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s4_c1}
-      - {sizes: {row_tiles: [11, 33, 44, 66, 77, 99], n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
-      - {sizes: {row_tiles: [22, 165, 198, 264, 330], n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
-      - {sizes: {row_tiles: 132, n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x64x64_s4_c1}
-      - {sizes: {row_tiles: [396, 528, 1056], n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c1}
-      - {sizes: {row_tiles: [11, 33, 66], n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
-      - {sizes: {row_tiles: [22, 44, 165], n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
-      - {sizes: {row_tiles: [77, 198, 264, 330, 396, 528, 1056], n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1}
-      - {sizes: {row_tiles: [99, 132], n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1}
-      - {sizes: {row_tiles: [11, 22, 33, 44, 77, 99, 132, 165, 198], n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
-      - {sizes: {row_tiles: 66, n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c2}
-      - {sizes: {row_tiles: [264, 330, 396, 528, 1056], n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
-      - {sizes: {row_tiles: [11, 22, 44, 66], n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
-      - {sizes: {row_tiles: 33, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
-      - {sizes: {row_tiles: [77, 132, 165, 198, 264, 330, 1056], n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {row_tiles: 99, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s3_c1}
-      - {sizes: {row_tiles: [396, 528], n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s4_c1}
-      - {sizes: {row_tiles: 33, n: 1024, k: 256, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c2}
-      - {sizes: {row_tiles: [132, 528], n: 1024, k: 256, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1}
+      - {sizes: {row_tiles: [77, 99, 132, 165, 198, 264, 330, 396, 528], n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
+      - {sizes: {row_tiles: 1056, n: 256, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s4_c1}
+      - {sizes: {row_tiles: [11, 22, 44, 77, 198, 330, 396], n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
+      - {sizes: {row_tiles: [33, 66, 99, 132], n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
+      - {sizes: {row_tiles: [165, 264, 528, 1056], n: 1024, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c1}
+      - {sizes: {row_tiles: [11, 44, 66], n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
+      - {sizes: {row_tiles: [22, 33], n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
+      - {sizes: {row_tiles: [77, 264, 330, 396, 528, 1056], n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1}
+      - {sizes: {row_tiles: [99, 132, 165, 198], n: 1024, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1}
+      - {sizes: {row_tiles: [11, 22, 33, 44, 66, 77, 132, 165, 198, 264], n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
+      - {sizes: {row_tiles: [99, 330, 396, 528, 1056], n: 1024, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
+      - {sizes: {row_tiles: [11, 44], n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
+      - {sizes: {row_tiles: [22, 33, 66], n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
+      - {sizes: {row_tiles: [77, 99, 165, 264, 396, 528, 1056], n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
+      - {sizes: {row_tiles: [132, 330], n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s4_c1}
+      - {sizes: {row_tiles: 198, n: 1024, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s3_c1}
+      - {sizes: {row_tiles: [33, 132, 528], n: 1024, k: 256, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1}
       - {sizes: {row_tiles: [33, 132, 528], n: 1024, k: 256, o: 256}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1}
-      - {sizes: {row_tiles: [11, 33, 77, 99, 132, 165, 396, 528, 1056], n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
-      - {sizes: {row_tiles: [22, 44, 66, 264], n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c1}
-      - {sizes: {row_tiles: [198, 330], n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c2}
+      - {sizes: {row_tiles: 11, n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1}
+      - {sizes: {row_tiles: [22, 44, 66, 77, 99, 132, 165, 198, 330, 396, 1056], n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
+      - {sizes: {row_tiles: [33, 264, 528], n: 4096, k: 64, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c1}
       - {sizes: {row_tiles: [11, 22, 44, 66], n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1}
       - {sizes: {row_tiles: 33, n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s4_c1}
-      - {sizes: {row_tiles: [77, 99, 198, 264, 396, 528], n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1}
-      - {sizes: {row_tiles: [132, 1056], n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1}
-      - {sizes: {row_tiles: [165, 330], n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c2}
-      - {sizes: {row_tiles: [11, 22, 33, 44, 66, 77, 99, 132, 396, 1056], n: 4096, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
-      - {sizes: {row_tiles: [165, 198, 264, 528], n: 4096, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
-      - {sizes: {row_tiles: 330, n: 4096, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c2}
-      - {sizes: {row_tiles: [11, 22, 66], n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
-      - {sizes: {row_tiles: [33, 44], n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
-      - {sizes: {row_tiles: [77, 99, 132, 264, 396, 528, 1056], n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
-      - {sizes: {row_tiles: [165, 198, 330], n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2}
-  fmha_bwd_convert_dq:
-    operator: fmha_bwd
-    source: s66efd1bd5b0c309
-    calls:
-    - traits: {deterministic: false, hdim: 128, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_convert_dq_bf16_d128_batch_pq_t256_o2}
-    - traits: {deterministic: false, hdim: 256, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_convert_dq_bf16_d256_batch_pq_t256_o2}
-    - traits: {deterministic: false, hdim: 64, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_convert_dq_bf16_d64_batch_pq_t256_o2}
-  fmha_bwd_dot_do_o:
-    operator: fmha_bwd
-    source: s3416225c813894f
-    calls:
-    - traits: {hdim: 128, mode: batch}
-      winners:
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dot_do_o_bf16_d128_batch_pq_t256_o2}
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_bwd_dot_do_o_bf16_d128_batch_pq_t256_o2}
-      - {sizes: {batch_heads: [8, 32, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dot_do_o_bf16_d128_batch_pq_t256_o2}
-      - {sizes: {batch_heads: [8, 64], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_bwd_dot_do_o_bf16_d128_batch_pq_t256_o2}
-      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_bwd_dot_do_o_bf16_d128_batch_pq_t128_o2}
-    - traits: {hdim: 256, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dot_do_o_bf16_d256_batch_pq_t256_o2}
-    - traits: {hdim: 64, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dot_do_o_bf16_d64_batch_pq_t256_o2}
+      - {sizes: {row_tiles: [77, 165, 198, 264, 330, 396], n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1}
+      - {sizes: {row_tiles: [99, 132, 528, 1056], n: 4096, k: 64, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1}
+      - {sizes: {row_tiles: [11, 33, 132, 165, 198, 330, 396, 528], n: 4096, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
+      - {sizes: {row_tiles: [22, 44, 66, 77, 99, 264, 1056], n: 4096, k: 128, o: 64}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
+      - {sizes: {row_tiles: [11, 22, 33, 66], n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s2_c1}
+      - {sizes: {row_tiles: 44, n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1}
+      - {sizes: {row_tiles: [77, 132, 165, 198, 264, 330, 396, 528, 1056], n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1}
+      - {sizes: {row_tiles: 99, n: 4096, k: 128, o: 128}, instance: contraction_bf16_pm_pn_pk_po_wgmma_128x64x128x128_s3_c1}
   fmha_bwd_dq_dk_dv:
     operator: fmha_bwd
     source: sb2383a11bc2cca4
@@ -167,7 +127,11 @@ kernels:
       - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2}
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: false, mode: batch}
       winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_64x64_w8_mma_o1}
+      - {sizes: {batch_heads: 256, seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 32, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 64], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: true, mode: batch}
       winners:
       - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_64x64_w8_mma_o1}
@@ -182,103 +146,115 @@ kernels:
     calls:
     - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: [8, 16, 48, 64, 96, 128, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 24, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 1024, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: [8, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [16, 32, 64, 80, 96, 128, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: 24, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: 48, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 64, 128], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 48, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 24, 32, 48, 64, 96, 128, 160, 192], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 80, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: [256, 1024], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [8, 32, 48, 64, 96], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 24, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [128, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 96, 128, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [32, 48], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 96, 128, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 32], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 80, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [96, 160], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [128, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: [192, 256], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 32, 80], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 24, 96, 128, 160, 192, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 48, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: 64, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [8, 24, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 32, 48], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 8, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 24, 32], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
       - {sizes: {batch_heads: 48, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 64, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [96, 128, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [8, 96, 256, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 24, 32, 64, 96, 128, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [48, 256], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [48, 64], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [64, 128, 160, 192, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: 80, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: 96, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 96, 128, 160, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [192, 256], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 48, 64, 80, 96, 256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 32, 160, 192], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 128, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: [8, 24, 32, 48, 64, 96, 128, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 80, 160, 192, 256], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 128], seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 40, seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 24, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 24, 40], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 8, seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 40, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: [8, 16, 32, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
     - traits: {bias: none, dropout: none, hdim: 128, mask: true, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 24, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 1024, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: [8, 32, 64, 80, 96, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [16, 24, 128, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 48, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 256, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [64, 96, 128], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [8, 16, 256], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [24, 32, 48, 64], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [96, 128], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 1024, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 48, 64], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 24, 32], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [96, 128], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [256, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 80, 128, 160, 192, 256, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 64, 96], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [8, 24], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: [16, 32, 48, 64], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [80, 96], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: 128, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_128x32_w4_mma_qlds_o2}
+      - {sizes: {batch_heads: [160, 192, 256, 1024], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 64], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [32, 48, 192], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: [80, 96], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [128, 160, 256, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 24, 32, 128, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [48, 64], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 64], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 96, 128, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [8, 16, 64, 96, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 48], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 64, 96, 128, 256, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 32, 96, 128, 160, 192, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 80], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 48, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 64, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: [8, 24, 48], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 32, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 24], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [16, 48, 64, 80, 96, 160, 192, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: 128, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 8, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 24, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 96, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [32, 48, 64], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 48, 64, 96, 128], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [32, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 48, 64, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [32, 96], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 64, 96, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 64, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 48], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 40, 64, 80, 96, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [32, 48], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 64, 80, 96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 48, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 32, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 24, 40, 48, 64, 80, 96], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 40, 48, 64, 96, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [32, 80], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 24, 32, 48], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 40, 64, 80, 96, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 24, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 40], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: [8, 16, 32, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
@@ -286,11 +262,11 @@ kernels:
       winners:
       - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [64, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: [64, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: [64, 256], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
@@ -299,15 +275,13 @@ kernels:
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
     - traits: {bias: none, dropout: none, hdim: 256, mask: true, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: 16, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [64, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [64, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [64, 256], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [16, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: 64, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [16, 64], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
+      - {sizes: {batch_heads: 256, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
@@ -316,123 +290,157 @@ kernels:
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
     - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: [8, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 128, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [24, 96], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_128x64_w4_mma_o2}
+      - {sizes: {batch_heads: [8, 16, 24, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [32, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: [48, 64], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [80, 96, 128], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_128x64_w4_mma_o2}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 24, 32, 48, 128, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [16, 64, 96, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 256], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [24, 48, 64, 128], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s3}
-      - {sizes: {batch_heads: [96, 1024], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 48, 64], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [8, 16, 48, 64, 80, 128, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [24, 96], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [32, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [160, 192], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_128x64_w4_mma_o2}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 160, 192], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: [24, 64, 128], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s3}
+      - {sizes: {batch_heads: 80, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [96, 256, 1024], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 48, 64, 128], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
       - {sizes: {batch_heads: 32, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [96, 128, 256, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 128, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 48, 64, 96, 128, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 32], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [24, 128, 256], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [48, 64, 96, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [64, 96, 128, 256, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 96], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [128, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [80, 96, 160, 192, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 256, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 64], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 24, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 80, 160], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: 24, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: [48, 64, 96, 128, 256], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [192, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 80], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [48, 64, 96, 128, 160, 192, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 256, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [8, 48, 160, 192], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 24, 32, 64, 96], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [80, 128, 256], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 1024, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [80, 128, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 96, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [160, 192], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 48, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [32, 64, 96], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 24, 40, 48, 128], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [32, 96], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [64, 80], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 16, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 48, 64, 96, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [8, 16, 32], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 48, 64, 96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [48, 96], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [64, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [16, 40], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 32, 80, 96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [48, 64], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: 8, seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 32], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [24, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [8, 24, 32], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [40, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [48, 64, 80, 96], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: 128, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: [8, 24], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 48, 96, 128], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [32, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: 64, seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 8, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 24, 32, 96, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [48, 64, 128], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [24, 32, 48, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: 8, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 32, 40, 48, 64, 96, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 80, seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: 8, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 32, 40, 48, 96], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [24, 64, 80, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 8, seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 40], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [8, 16], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [24, 48, 64, 80, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [32, 96], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: 40, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: [8, 24, 48, 64, 128], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: 32, seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: [8, 32], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [16, 24, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 8, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
       - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [8, 32], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [16, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
     - traits: {bias: none, dropout: none, hdim: 64, mask: true, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 96, 128, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 64, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
+      - {sizes: {batch_heads: [8, 16, 48, 64, 80, 96, 128, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [24, 32], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 160, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
       - {sizes: {batch_heads: 1024, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s3}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 24, 32, 48, 64, 96], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 1024, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [32, 64], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x176_s3}
-      - {sizes: {batch_heads: 96, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [8, 24, 48, 80, 128], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [16, 64, 256, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 96, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [160, 192], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
+      - {sizes: {batch_heads: 8, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 24, 32, 64], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x176_s2}
+      - {sizes: {batch_heads: 48, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s3}
+      - {sizes: {batch_heads: [80, 96, 160], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: 128, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
-      - {sizes: {batch_heads: [256, 1024], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 192, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 256, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 1024, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [80, 96, 160], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: 128, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
-      - {sizes: {batch_heads: 256, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 1024, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 96, 128, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 128, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [8, 16, 24], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [32, 48, 128, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 192, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [256, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 8, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128, 160, 192, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [80, 96], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [8, 24, 64, 128, 160, 192, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 48], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [32, 80], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 96, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
+      - {sizes: {batch_heads: [8, 16, 24, 48], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [64, 80, 128, 160, 192, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 96, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 64, 96, 128, 256, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 96, 128, 256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: 32, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 24, 64, 128, 160, 192, 256, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 32, 48, 80, 96], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 24, 32, 160, 192], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [16, 48, 64, 80, 96, 128, 256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 128, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [96, 160, 192], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x176_s2}
       - {sizes: {batch_heads: 128, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 96], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [48, 64, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [96, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 48, 64, 96], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [32, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [8, 24, 32, 48, 64, 80], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s3}
+      - {sizes: {batch_heads: [40, 96, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 40, 48, 64], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 32, 80, 96], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 128, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 256, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 40, 48], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 32, seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [64, 80, 96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 80, 96], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [48, 64, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [8, 16, 24, 40, 48], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [32, 80, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [64, 96], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: [8, 16], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 48, 64, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 48, 64, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [8, 16, 40, 48, 64], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 24, seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: [32, 80, 96, 128, 256], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: 16, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
+      - {sizes: {batch_heads: [24, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 40, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s3}
+      - {sizes: {batch_heads: [8, 24], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
+      - {sizes: {batch_heads: [16, 32, 48, 64, 128], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
+      - {sizes: {batch_heads: 8, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
       - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 8, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
@@ -448,28 +456,28 @@ kernels:
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 128, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [96, 192], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [64, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: [16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: [8, 32, 48, 64, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: [16, 96], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
+      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
+      - {sizes: {batch_heads: [16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: [8, 16, 32, 64, 128, 256, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: [48, 96, 192], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
+      - {sizes: {batch_heads: [8, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
+      - {sizes: {batch_heads: [8, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
+      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
+      - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
       - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
     - traits: {hdim: 256, mode: batch}
       winners:
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
-      - {sizes: {batch_heads: [8, 32, 48, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [16, 64], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 96, 192, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [48, 128], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
+      - {sizes: {batch_heads: [8, 16, 64, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
+      - {sizes: {batch_heads: [32, 48], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
+      - {sizes: {batch_heads: [8, 16, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
@@ -478,20 +486,20 @@ kernels:
     - traits: {hdim: 64, mode: batch}
       winners:
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 96, 128, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [32, 192, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 128, 192, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [96, 256], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 96, 128, 192, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [32, 256], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 32, 48, 64, 128, 192, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [16, 96, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 16], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: [8, 32, 64, 192, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
+      - {sizes: {batch_heads: [16, 48, 96, 128, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: [8, 16, 48, 64, 128, 192, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: [32, 96, 256], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 128, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: [96, 192, 256], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
+      - {sizes: {batch_heads: [8, 16, 64, 256], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
+      - {sizes: {batch_heads: [32, 48, 96, 128, 192, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: [8, 16, 64, 128, 192, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+      - {sizes: {batch_heads: [32, 48, 96, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
+      - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
       - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
   fmha_fwd_splitkv:
     operator: fmha_fwd
@@ -499,100 +507,101 @@ kernels:
     calls:
     - traits: {bias: none, hdim: 128, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: [16, 96], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [32, 48], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [8, 32, 48, 96], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s2_mma}
       - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 32], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [48, 192, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [64, 96], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [128, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s2_mma}
+      - {sizes: {batch_heads: 192, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s2_mma}
+      - {sizes: {batch_heads: [256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [8, 96], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: [32, 48, 64, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: [8, 16], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [48, 64, 96, 192], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: [128, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [8, 128, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [48, 64, 96, 192], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [128, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 16], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [32, 48, 64, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 96, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [32, 64], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: [48, 96, 192], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [16, 32, 48, 64, 96, 192, 512], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s4_mma}
+      - {sizes: {batch_heads: [256, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: [8, 16, 32, 64, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s4_mma}
+      - {sizes: {batch_heads: 96, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s2_mma}
       - {sizes: {batch_heads: [8, 16, 32, 48, 64, 128, 256, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: [96, 192], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
       - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
     - traits: {bias: none, hdim: 256, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: [8, 16, 64, 96, 128], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [32, 48], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [48, 64], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 64, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [32, 48, 96], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: [8, 32, 48, 64, 96, 192, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: [8, 32, 64, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [8, 16, 32, 96, 128], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x64_w4_s2_mma}
+      - {sizes: {batch_heads: [192, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [8, 48, 64, 96], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
+      - {sizes: {batch_heads: [16, 32, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 192, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
+      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [16, 32, 48, 64, 128, 192, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 96, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
+      - {sizes: {batch_heads: [8, 16, 32, 64, 128, 192, 256], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: 96, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [96, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
       - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [16, 32, 64, 96, 128, 192, 256, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
+      - {sizes: {batch_heads: [16, 32, 96, 128, 192, 256, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [48, 64], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [8, 32, 48, 64, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s4_mma}
+      - {sizes: {batch_heads: [8, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
+      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
       - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
     - traits: {bias: none, hdim: 64, mode: batch, v_layout: row}
       winners:
-      - {sizes: {batch_heads: [8, 16, 32, 64, 96, 128, 256], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: 192, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [8, 32, 48, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [16, 64], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s2_mma}
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [16, 48, 64, 96, 192, 256, 512], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 64, 96], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [48, 128], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 192, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s4_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 128, 192, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [32, 48, 64, 96], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
+      - {sizes: {batch_heads: [8, 16, 48, 64, 192, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: [96, 128], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
+      - {sizes: {batch_heads: [8, 192], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: [16, 48], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: [32, 64, 96, 128, 256], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [8, 16, 96, 128, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: [32, 48, 64], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: 192, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: [8, 16], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [32, 48, 64], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: [32, 48], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
       - {sizes: {batch_heads: [96, 192, 256], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
       - {sizes: {batch_heads: [128, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 32, 48, 96, 192, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s2_mma}
       - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [128, 256], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [8, 48, 128, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [32, 96, 192], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: [48, 64, 96, 128, 192], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [256, 512], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
+      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s3_mma}
+      - {sizes: {batch_heads: [16, 32, 48, 64, 96, 128, 192, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 96, 192, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [32, 48], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: [128, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 32], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: [8, 16, 48, 96, 128, 192, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [32, 64, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
+      - {sizes: {batch_heads: [16, 32, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
+      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
       - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
   gemm:
@@ -601,1103 +610,1363 @@ kernels:
     calls:
     - traits: {a_layout: row, b_layout: col}
       winners:
-      - {sizes: {m: [16, 20, 32, 40, 48, 56, 64, 80, 128, 160, 192, 224, 640], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [96, 256, 384, 512, 896], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [112, 320, 1280, 1792, 2048], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [448, 768, 1024, 1536, 2560, 3584, 4096, 8192], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [16, 20, 32, 40, 48, 56, 112, 128, 192, 384, 448, 512, 640, 896, 1024, 1664], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [64, 80, 96, 160, 320, 768], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [224, 1536, 1920], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [256, 1152, 1280, 1408, 1792, 2048, 2560, 2816, 3328, 4608, 5632, 6144, 6656, 7168, 7680, 8192, 9216], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 2304, columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {m: 3072, columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
-      - {sizes: {m: 5120, columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [6144, 7168], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
-      - {sizes: {m: [10240, 14336, 16384], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 12288, columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [16, 20, 64, 160, 192, 224, 448, 512, 640, 768, 896], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [32, 40, 48, 56, 80, 96, 112, 128, 256, 320, 384, 1024], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [1280, 1536, 1792], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 2048, columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [2560, 3072, 3584, 4096, 5120, 6144, 7168, 8192, 14336, 16384], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: 10240, columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 12288, columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [3584, 4096, 5120, 16384], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [3840, 15360], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: 10240, columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [11264, 12288, 13312, 14336], columns: 64, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [16, 20, 32, 40, 64, 96, 112, 192, 320, 384], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [48, 56, 80, 128, 160, 224, 256, 448, 512, 640, 768, 896, 1024], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [1152, 1408, 1536, 1792, 2048], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [1280, 1664, 1920], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [2304, 2560, 2816, 3072, 3584, 3840, 4096, 4608, 5120, 5632, 6144, 6656, 7168, 13312, 14336, 15360], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 3328, columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [7680, 8192, 16384], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: [9216, 11264], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [10240, 12288], columns: 64, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
       - {sizes: {m: [16, 20, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
       - {sizes: {m: [320, 448, 512], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma_split4}
       - {sizes: {m: 384, columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
       - {sizes: {m: [640, 768], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
       - {sizes: {m: [896, 1024], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [1280, 1536, 1792, 2048], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [2560, 3072], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [3584, 4096], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split2}
-      - {sizes: {m: [5120, 6144, 7168, 8192, 14336, 16384], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [10240, 12288], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [16, 40, 48, 256], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [20, 32, 56, 64, 80, 96, 112, 160, 192, 224], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [128, 448, 512, 640, 896, 1024, 1280, 1792, 2560, 3072], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 320, columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 384, columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [768, 1536], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [2048, 3584, 4096, 5120, 10240], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [6144, 8192], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 7168, columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 12288, columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [14336, 16384], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32, 48, 56, 96, 160, 224], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 40, 64, 80, 112, 128, 192, 256], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [1152, 1280, 1408, 1536, 1664, 1792, 2048], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [1920, 2304, 2560, 2816, 3328], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [3072, 3584, 3840], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split2}
+      - {sizes: {m: [4096, 4608, 5120, 5632, 6144, 6656, 7168, 7680, 8192, 13312, 14336, 15360, 16384], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [9216, 10240, 11264], columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 12288, columns: 64, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [16, 20, 40, 64, 80, 96, 128, 160], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [32, 48, 56, 112, 192, 224, 256], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [320, 384, 640, 768, 896, 1024, 1152, 1280, 1408, 1792, 1920, 2560, 2816, 3072, 3328, 3840], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [448, 512], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [1536, 2048], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1664, 2304, 3584, 4608, 10240], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [4096, 5120, 5632, 7680, 8192, 9216], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [6144, 6656, 7168], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [11264, 12288, 15360], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [13312, 14336, 16384], columns: 256, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 40, 64, 80, 96, 192, 224, 256], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [48, 56, 112, 128, 160], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {m: [320, 384, 448, 512], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [640, 896, 1536], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [768, 1024, 1280, 1792, 2048, 2560, 3072, 3584, 4096], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [5120, 7168, 8192], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 6144, columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [10240, 12288, 14336, 16384], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 768], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [896, 1024, 1152, 1280, 1408, 1536, 1664, 1792, 1920, 2048, 2304, 2560, 2816, 3072, 3328, 3584, 3840, 4096], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [4608, 5632, 6144, 6656], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [5120, 7168, 7680, 8192], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 9216, columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [10240, 11264, 12288, 13312, 14336, 15360, 16384], columns: 256, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [16, 20, 32, 40, 48, 56, 64], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
-      - {sizes: {m: [80, 96, 128], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
-      - {sizes: {m: 112, columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma_split4}
+      - {sizes: {m: [80, 96, 112, 128], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
       - {sizes: {m: [160, 192, 224, 256], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
-      - {sizes: {m: [320, 448, 768, 896, 1024], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [384, 512], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split4}
-      - {sizes: {m: [640, 1280, 2048], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [1536, 1792, 2560, 3072, 3584, 4096], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [5120, 6144], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [7168, 8192, 12288], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [10240, 16384], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 14336, columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 20, 40, 56, 64, 80, 112, 128], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [32, 48, 96], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [160, 192, 256], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [224, 320, 384, 512, 768, 896, 1024, 1280, 1536, 1792], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 448, columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [640, 2048, 2560, 3072, 3584, 6144, 10240], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [4096, 7168], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 5120, columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [8192, 12288, 14336], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16384, columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 20, 32, 48, 64, 96, 128], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 56, 80, 112], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [160, 192, 224, 256], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [320, 512, 896, 1280, 1536, 1792, 2048], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [384, 448, 640, 768, 1024], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [2560, 3072, 4096, 10240], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 3584, columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 5120, columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [6144, 7168, 12288, 14336, 16384], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 8192, columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [320, 384, 768, 896, 1024], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: 448, columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split4}
+      - {sizes: {m: 512, columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [640, 1152, 1664, 1920, 2048, 2304, 2560, 2816, 3072, 3328, 3584, 3840, 4096], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [1280, 1408, 1536, 1792], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [4608, 5120, 5632, 6144, 6656, 9216], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [7168, 7680, 8192], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [10240, 11264, 12288, 13312, 14336, 15360, 16384], columns: 256, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 96], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 32, 40, 48, 64, 80, 112, 160], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [56, 320, 512, 640, 768, 896, 1024, 1152, 1408, 1536, 1664, 1792, 1920, 2048], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [128, 224, 256], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 192, columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [384, 448], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [1280, 2560, 4608, 5120, 6144, 9216, 10240, 11264, 12288, 13312], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [2304, 3072, 3328, 3584, 5632], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2816, 3840, 4096], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [6656, 7168, 7680, 8192, 14336], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [15360, 16384], columns: 512, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 40, 112, 128], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 32, 48, 56, 64, 80, 96], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [160, 192, 256], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 224, columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [320, 448, 512, 768, 1024, 1152, 1280, 1408, 1536, 1664, 1920, 2048], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [384, 640, 896], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 1792, columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [2304, 2816, 3584], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [2560, 3072, 3328, 3840, 4096, 9216], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [4608, 5120], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: 5632, columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [6144, 6656, 7168, 7680, 10240, 12288, 14336, 15360, 16384], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [8192, 11264, 13312], columns: 512, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [16, 20, 32], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
-      - {sizes: {m: [40, 48, 56, 64], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
-      - {sizes: {m: 80, columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [96, 112, 128], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
-      - {sizes: {m: [160, 224], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split4}
-      - {sizes: {m: [192, 256, 448, 512], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [320, 384, 640, 768, 896, 1024, 1280, 1536, 1792, 2048], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [2560, 3072, 3584, 4096], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [5120, 10240], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [6144, 8192, 14336, 16384], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [7168, 12288], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 20, 32, 40, 48, 56, 80, 96], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [64, 112, 192, 224, 256, 320, 384, 512, 768, 896, 1024, 1280, 1536], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 128, columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 160, columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [448, 640], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [1792, 2048, 3584], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [2560, 3072], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 4096, columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [5120, 6144, 7168, 8192, 12288], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 10240, columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 40], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [32, 48, 56, 64, 80, 96], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 56, 64], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
+      - {sizes: {m: 48, columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma_split4}
+      - {sizes: {m: [80, 128], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [96, 112], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
+      - {sizes: {m: [160, 192, 256, 384, 448, 512], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: 224, columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split4}
+      - {sizes: {m: [320, 640, 896], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [768, 1024, 1152, 1280, 1408, 1536, 1664, 1792, 1920, 2048], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [2304, 2560, 2816, 3072, 3840, 9216], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3328, 3584, 4096], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [4608, 5120, 5632, 10240], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [6144, 6656, 7168, 7680, 8192, 11264, 13312, 14336, 15360, 16384], columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 12288, columns: 512, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 20, 32, 40, 80, 96, 112], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [48, 56], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [64, 160, 224, 256, 384, 448, 512, 640, 896, 1152, 1280, 1408, 1664, 1792], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [128, 192], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [320, 768, 1024], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1536, 1920, 6656, 7168, 7680, 8192, 12288, 13312, 14336], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [2048, 2304, 2560, 3072, 4096, 6144], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [2816, 3328], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3584, 3840, 4608, 5120, 5632, 9216, 10240, 11264, 15360, 16384], columns: 576, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [16, 20, 48, 64, 112], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [32, 40, 56, 80, 96], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [128, 160, 192], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [224, 320, 384, 448, 768, 896, 1024, 1152, 1280, 1408, 1536], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [256, 512, 640], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 1664, columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1792, 1920, 2048, 2816, 3328, 6144, 7168], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [2304, 2560, 3072, 6656, 12288, 13312], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3584, 3840, 4096, 4608, 5120, 5632, 9216, 10240, 11264, 14336, 15360, 16384], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [7680, 8192], columns: 576, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
+      - {sizes: {m: 20, columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
+      - {sizes: {m: [32, 48], columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
+      - {sizes: {m: 40, columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma_split4}
+      - {sizes: {m: [56, 64, 80, 96], columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
+      - {sizes: {m: 112, columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [128, 160, 192, 448], columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: 224, columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [256, 320, 896], columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [384, 512, 640, 768, 1024, 1152, 1280, 1408, 1536], columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 1664, columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1792, 2048], columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1920, 2304, 2560, 2816, 3072, 3328, 6144, 6656, 7168, 12288], columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3584, 3840, 4096, 4608, 5120, 5632, 7680, 8192, 9216, 10240, 11264, 13312, 14336, 15360, 16384], columns: 576, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [16, 20, 32, 48, 56, 64, 80, 96], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 40, columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [112, 128, 224, 320, 448, 640, 768, 1024, 1152, 1280, 1408, 1536, 1664], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 160, columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 192, columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 256, columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [384, 512], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [896, 2048, 4096, 4608, 5632, 6656, 7680, 8192, 11264, 12288, 13312, 14336, 15360, 16384], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1792, 1920, 2816, 3328, 3584, 3840, 6144, 7168, 9216], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [2304, 2560, 3072], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [5120, 10240], columns: 640, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 48, 56, 80], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 64, 96], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [112, 128, 160, 192], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 224, columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [256, 320, 384, 448, 512, 640, 768, 896, 1280, 1536], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [1024, 1792, 2560, 3072], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [2048, 6144, 7168, 8192, 12288], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [3584, 4096], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [5120, 10240], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
+      - {sizes: {m: [224, 384, 448], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [256, 320, 512, 640, 768, 896, 1024, 1152, 1280, 1408, 1536], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 1664, columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1792, 1920, 2048, 3072, 3328], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [2304, 2560, 2816, 6144, 6656, 7168, 9216, 12288, 13312, 14336, 15360, 16384], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3584, 3840, 4096, 7680, 8192], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [4608, 5120, 5632, 10240, 11264], columns: 640, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 32], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
       - {sizes: {m: 20, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
-      - {sizes: {m: 32, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
       - {sizes: {m: [40, 48], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma_split4}
-      - {sizes: {m: [56, 64, 96], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
-      - {sizes: {m: 80, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [112, 128, 160, 256, 320, 384], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: 192, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [224, 448, 512, 640, 768, 896, 1280, 1536], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [56, 64, 80, 96], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
+      - {sizes: {m: [112, 128, 160, 192, 256, 320, 384], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: 224, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [448, 512, 640, 768, 896, 1152, 1280, 1408, 1536], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: 1024, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [1792, 2048, 2560], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [3072, 6144, 7168, 12288], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [3584, 4096, 8192], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 5120, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 10240, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32, 40, 64, 80], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 48, columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [56, 96, 160, 192, 320, 384, 448, 512, 640, 768, 1024], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [112, 128], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [224, 256], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [896, 1280, 1536, 2048, 5120, 6144, 7168, 8192], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [1792, 2560], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [3072, 3584, 4096, 12288], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 10240, columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16384, columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 20, 32, 48, 56, 64], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 80], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 96, columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [112, 128, 160], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [192, 320, 448, 640, 768, 896, 1024, 1280], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [224, 256, 384, 512], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [1536, 1792, 2048], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 2560, columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [3072, 3584, 4096, 7168, 8192, 12288], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 5120, columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [6144, 10240, 16384], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1664, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: 1792, columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1920, 2048, 2304, 2560, 2816, 3072, 3328, 6144, 6656, 7168, 9216, 12288, 13312, 14336, 15360, 16384], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3584, 3840, 4096, 7680, 8192], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [4608, 5120, 5632, 10240, 11264], columns: 640, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 40, 56, 64, 96], columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 48, columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [80, 112, 128, 160, 192, 320, 384, 448, 512, 640, 768, 1024, 1152, 1536], columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 224, columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 256, columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [896, 1280, 1408, 3072, 3840, 4096, 5632, 6656, 7168, 7680, 8192], columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1664, 2560, 2816], columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1792, 1920, 2048, 2304, 6144], columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [3328, 3584, 12288], columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [4608, 5120, 9216, 11264, 13312, 14336, 15360, 16384], columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 10240, columns: 704, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 32, 80], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 40, 48, 56, 64, 96], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [112, 160, 192], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 128, columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [224, 256, 384, 448, 512, 640, 768, 896, 1152], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 320, columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [1024, 1536, 1664, 1792, 2048, 2560], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1280, 1408], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1920, 2304, 2816], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3072, 3328, 3584, 3840, 4096, 6656, 7168, 7680, 8192, 12288], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [4608, 5120, 5632, 6144, 9216, 10240, 11264, 13312, 14336, 15360, 16384], columns: 704, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
+      - {sizes: {m: [20, 48], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
+      - {sizes: {m: 32, columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
+      - {sizes: {m: 40, columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma_split4}
+      - {sizes: {m: [56, 64, 80], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
+      - {sizes: {m: 96, columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [112, 128, 256], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [160, 192], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [224, 320, 384, 448, 512, 640, 768, 896, 1024, 1152, 1280], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 1408, columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1536, 1664, 1792], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1920, 2048, 2304, 2560, 2816, 6144], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3072, 3328, 3584, 3840, 4096, 6656, 7168, 7680, 8192], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [4608, 5120, 5632, 9216, 10240, 11264, 13312, 14336, 15360, 16384], columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 12288, columns: 704, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 56, 64, 80, 112], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 48], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [96, 128], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [160, 224, 256, 320, 384, 448, 512, 640, 768, 896, 1024, 1152, 1280, 1408], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 192, columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 1536, columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1664, 1920, 4608, 6144], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1792, 2304, 2560], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2048, 2816, 3072, 3328, 3840, 5120, 6656, 7168, 7680, 8192], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [3584, 4096, 12288], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [5632, 9216, 10240, 13312, 14336, 15360, 16384], columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 11264, columns: 768, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 20, 40, 48, 80], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [32, 56, 64], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [96, 112, 128], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 160, columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [192, 224, 320, 384, 448, 512, 640, 768, 896, 1024, 1152, 1280], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 256, columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 1408, columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1536, 2304, 2560], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1664, 1792, 1920, 2048, 2816], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [3072, 3328, 3584, 3840, 4096, 6656, 7680, 8192, 12288], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [4608, 16384], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [5120, 5632, 6144, 7168, 9216, 10240, 11264, 13312, 14336, 15360], columns: 768, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [16, 20, 32], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
       - {sizes: {m: [40, 48, 56, 64], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
       - {sizes: {m: 80, columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [96, 112, 192, 224, 256, 320], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [96, 112, 192, 256, 320], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
       - {sizes: {m: [128, 160], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [384, 448, 512, 640, 768, 896, 1024, 1280], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [1536, 1792], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [2048, 2560], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [3072, 3584, 4096, 6144, 7168, 8192, 12288], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [5120, 10240, 16384], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32, 40], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 56], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [48, 64, 80, 96, 112, 160, 192, 256, 320, 384, 448, 512, 768, 896, 1024], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 128, columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 224, columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [640, 1536, 2560, 3072, 3584, 6144, 8192], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 1280, columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: 1792, columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [2048, 4096, 5120, 7168], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [16, 32, 48, 56, 64], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 40], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [80, 96, 128], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 112, columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [160, 192, 256, 320, 448, 640, 768], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [224, 384], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: 512, columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [896, 1024, 1280, 1536, 1792], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [2048, 5120, 7168], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [2560, 3072], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [3584, 4096, 6144, 8192], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [224, 384, 448, 512, 640, 768, 896, 1024, 1152, 1280], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 1408, columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1536, 1664, 1792], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1920, 2048, 2304, 2560, 2816], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3072, 3328, 3584, 3840, 4096, 6144, 6656, 7168, 7680, 8192, 12288], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [4608, 5120, 5632, 9216, 10240, 11264, 13312, 14336, 15360, 16384], columns: 768, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 20, 40, 80], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [32, 48, 56, 64], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 96, columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [112, 192, 320, 384, 512, 640, 768, 896, 1024, 1152, 1280], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [128, 160], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 224, columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: 256, columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 448, columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1408, 1536, 1664, 1920, 4608, 5120], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1792, 3072, 3328, 5632, 6144, 6656, 7168, 8192, 9216, 10240], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [2048, 2304, 2560, 14336], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2816, 13312, 16384], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 3840, 4096, 7680, 11264, 12288, 15360], columns: 832, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 40, 48, 64, 80], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 56, columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [96, 112, 128, 160], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [192, 224, 256, 320], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [384, 448, 512, 768, 896, 1024], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 640, columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: 1152, columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1280, 1536, 1664, 1792, 1920, 2048, 2304], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1408, 4608, 7168, 9216], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2560, 2816, 3072, 3328, 6656, 13312, 15360, 16384], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 5120, 5632, 6144, 7680, 8192, 10240, 11264, 12288, 14336], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [3840, 4096], columns: 832, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 20], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
+      - {sizes: {m: 32, columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split4}
+      - {sizes: {m: [40, 56, 64], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
+      - {sizes: {m: [48, 80], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [96, 128, 160], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [112, 192, 224, 256], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [320, 384, 512, 768, 896], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 448, columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 640, columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
+      - {sizes: {m: 1024, columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: 1152, columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1280, 1536], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1408, 1664, 1792, 1920, 2048, 2304, 4608, 5120, 7168, 9216, 11264], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2560, 2816, 3072, 3328, 5632, 6144, 6656], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 4096, 7680, 8192, 12288], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [3840, 10240], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [13312, 15360, 16384], columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 14336, columns: 832, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 40, 48, 56, 64, 128], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [80, 96, 160, 192, 224, 256, 320, 448, 512, 768, 896, 1024, 1152], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 112, columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 384, columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [640, 1664, 1920, 2048, 3072, 3328, 5120, 5632, 6656, 7168, 11264], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1280, 1408, 1536, 2304, 2560, 2816, 3584, 3840, 4608, 9216, 10240], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1792, 6144, 14336], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [4096, 7680, 8192, 12288, 15360], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [13312, 16384], columns: 896, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [16, 20, 40, 48, 64], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [32, 56], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [80, 112], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [96, 128], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [160, 256, 320, 384, 448, 512, 640, 768, 896, 1024], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [192, 224], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 1152, columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1280, 1408, 1536, 1664, 1792, 1920], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [2048, 2304, 4608, 7168, 9216], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2560, 2816, 3072, 3328, 6144, 6656, 13312], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 5120, 5632, 7680, 8192, 11264, 12288, 14336, 15360, 16384], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [3840, 4096, 10240], columns: 896, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [16, 20, 32], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
-      - {sizes: {m: [40, 48, 56], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
-      - {sizes: {m: 64, columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [80, 112, 160, 192, 224, 256], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [40, 48, 64], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 56, columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
+      - {sizes: {m: [80, 112, 192, 224, 256], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
       - {sizes: {m: [96, 128], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [160, 384, 448, 512, 768, 896], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: 320, columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [384, 448, 512, 640, 768], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [896, 1024], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [1280, 1536, 1792], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [2048, 5120, 7168], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [2560, 3072, 6144], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [3584, 4096, 8192], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32, 40, 56], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [48, 112, 128, 160, 224, 320, 384, 448, 512, 640, 768, 896, 1024], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 64, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: 80, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [640, 1024], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: 1152, columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1280, 1536], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1408, 1664, 1792, 1920, 2048, 2304, 4608, 5120, 7168, 9216, 11264, 14336, 15360], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2560, 2816, 3072, 3328, 5632, 6144], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 3840, 4096, 7680, 8192, 10240, 12288], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [6656, 13312, 16384], columns: 896, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 40, 64], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [48, 80, 112, 224, 256, 320, 384, 448, 512, 640, 896], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 56, columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [96, 128], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [160, 192], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [768, 1024, 1280, 1664, 2816, 3840, 4096, 4608, 5632], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1152, 1536, 2048, 2304, 2560, 3072, 5120], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1408, 1792, 1920], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [3328, 6144, 6656, 9216, 13312, 15360], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 7168, 7680, 11264, 12288], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [8192, 10240, 14336, 16384], columns: 960, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 32, 48], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 40, 56, 64], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [80, 112], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [96, 128], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [160, 256, 320, 384, 448, 512, 768], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [192, 224], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [640, 896, 1152, 1280, 1408, 1536, 1664, 1792], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1024, 1920, 2048, 4608, 5120], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2304, 2560, 2816, 3072, 3328, 6656, 9216, 13312, 15360], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 4096, 5632, 6144, 7168, 7680, 8192, 11264, 12288, 14336, 16384], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [3840, 10240], columns: 960, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
+      - {sizes: {m: [20, 32], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
+      - {sizes: {m: [40, 48, 56], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
+      - {sizes: {m: 64, columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [80, 112, 192, 224, 256], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [96, 128], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [160, 320, 384, 448, 512, 768], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [640, 896, 1024], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [1152, 1408, 1664, 1920, 2048, 4608], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1280, 1536, 1792], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [2304, 2560, 2816, 3072, 3328, 5120, 5632, 6144, 6656, 9216], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 3840], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [4096, 7168, 7680, 8192, 10240, 11264, 12288, 14336], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [13312, 15360, 16384], columns: 960, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 32, 40, 56], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 64], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [48, 80, 112, 224, 256, 320, 384, 512, 640, 768, 896, 1024], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: 96, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 192, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: 256, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: 1280, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [1536, 1792, 2560, 3072, 3584, 4096, 5120, 7168, 8192], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 2048, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [6144, 16384], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 12288, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 32, 40, 48, 56, 64], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 20, columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [80, 96, 112, 128], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [160, 192, 224, 448], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [256, 320, 384], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [512, 640, 768, 896, 1024], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [1280, 1792, 2048, 3072, 5120], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 1536, columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 2560, columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [3584, 6144, 7168, 8192, 12288, 16384], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 4096, columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 20, 32], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
-      - {sizes: {m: [40, 56], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
-      - {sizes: {m: [48, 64], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [80, 112, 160, 192, 224, 256], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [96, 128], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [320, 384, 448, 512, 768], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [640, 896, 1024], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [1280, 1536], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [1792, 2048], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [2560, 5120], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [3072, 4096, 7168, 8192, 12288, 16384], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [3584, 6144], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 20, 32, 56, 64, 96], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 48, 128, 160, 192, 256, 320, 384, 448, 768, 896], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 112], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [224, 1024], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [512, 640, 1536, 3584, 5120, 6144, 7168], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [1280, 1792, 4096], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [2048, 2560], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 3072, columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 48], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [20, 32, 40], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [56, 64, 80, 96], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 112, columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 128, columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [160, 192, 224, 256, 320, 384, 448], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [512, 640, 768, 896, 1024, 1280, 1536, 1792], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [2048, 2560], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [3072, 6144], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [3584, 4096, 5120, 7168], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 128, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [160, 192], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 448, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1152, 1408, 1664, 1920, 2304], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1280, 2048, 2816, 3072, 3328, 3840, 4096, 4608, 5120, 5632, 9216], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1536, 1792, 13312], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 2560, columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3584, 6144, 6656, 7168, 7680, 8192, 10240, 11264, 12288, 16384], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [14336, 15360], columns: 1024, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 40, 56, 64], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 32, 48], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 80, columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [96, 112, 128], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [160, 224, 256, 320, 384, 448, 512, 640, 768], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 192, columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [896, 1152, 1280, 1536, 1664, 1792], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1024, 1408, 1920, 2048, 3072, 4608, 5120], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2304, 2560, 2816], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3328, 3584, 3840, 4096, 6144, 6656, 7168, 7680, 8192, 9216, 10240, 11264, 12288, 13312, 14336, 15360, 16384], columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 5632, columns: 1024, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split4}
+      - {sizes: {m: [20, 32], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
+      - {sizes: {m: [40, 48, 56], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
+      - {sizes: {m: 64, columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [80, 160, 192, 224, 256], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [96, 112, 128], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [320, 384, 448, 512], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [640, 768, 896, 1024], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [1152, 1280, 1536], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1408, 1664, 1792, 1920, 2048, 4608, 5120], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [2304, 2560, 2816], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3072, 3328, 3584, 3840, 4096, 6656, 7168, 7680, 8192, 9216, 10240, 11264, 12288, 13312, 14336, 15360, 16384], columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 5632, columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 6144, columns: 1024, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 32, 48], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 40], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [56, 64, 112, 128, 160, 192, 224, 256, 320, 384, 448, 512, 768], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 80, columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 96, columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [640, 896, 1280, 1536, 1920, 2048, 2304, 2560, 2816, 3328, 3584, 4096, 4608, 6144, 6656, 7168], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1024, 1152, 1408, 1664, 3072, 3840], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1792, 10240], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [5120, 5632, 7680, 8192, 11264], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [9216, 12288, 13312, 14336], columns: 1152, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 40, 48], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 32], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [56, 64, 96], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [80, 112], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [128, 160, 224, 256, 320, 384, 448], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 192, columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [512, 640, 768, 1280], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 896, columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1024, 1152, 1408, 1536, 1664, 1792, 3584, 3840, 4096, 4608, 5120, 7168, 9216], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1920, 2048, 2304, 2560, 2816, 5632, 7680, 8192, 11264, 13312], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: 3072, columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [3328, 6144, 6656, 14336], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [10240, 12288], columns: 1152, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: 16, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma_split2}
-      - {sizes: {m: 20, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma_split2}
-      - {sizes: {m: [32, 40, 48], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [56, 64, 80, 96], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 32, 40, 48], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [56, 64, 96], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 80, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split4}
       - {sizes: {m: 112, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {m: [128, 160, 192], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: 224, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: 256, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
-      - {sizes: {m: [320, 384, 448], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 224, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
+      - {sizes: {m: [256, 384, 448], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 320, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {m: [512, 640, 768, 896], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [1024, 1280, 1536, 1792, 3584, 4096, 7168], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [2048, 2560, 5120], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [3072, 6144], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32, 40, 48], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [56, 80], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [64, 96, 112, 160, 224, 256, 320, 384, 448, 512, 640], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 128, columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: 192, columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
-      - {sizes: {m: [768, 1024, 1536, 1792, 3072, 4096], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [896, 1280, 3584], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 2048, columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2560, 5120, 6144], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32, 48], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 40], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [56, 64, 96], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 80, columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [112, 160, 192, 256, 320, 384], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [128, 224], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [448, 512, 640, 768, 896, 1024], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [1280, 1536, 3584, 4096, 5120], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1792, 2048], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2560, 3072], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 6144, columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1024, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1152, 1280, 1408, 1536, 1664, 1792, 3584, 3840, 4096, 7168, 9216], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1920, 2048, 2304, 2560, 2816, 4608, 5120, 5632, 8192], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: 3072, columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [3328, 6144, 6656, 14336], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [7680, 10240, 11264, 12288, 13312], columns: 1152, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 32, 48, 56], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 40], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [64, 80, 96, 112, 128, 160, 192, 224, 256, 448, 512, 640], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 320, columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [384, 768, 1536, 1792, 3072, 3840, 4096, 4608], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [896, 1024, 1152, 1408, 1664, 3584], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: 1280, columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1920, 2048, 2304, 7168], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2560, 2816, 5120, 5632, 6144, 6656, 8192, 9216, 10240, 11264], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [3328, 7680, 12288], columns: 1280, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 32, 40, 48], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 20, columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [56, 160, 192, 320, 384], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [64, 96], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 80, columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [112, 128, 224, 256], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [448, 512, 768, 896], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 640, columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [1024, 1152, 1280, 1408, 1536, 4096], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 1664, columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1792, 1920, 2048, 2304, 7168], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2560, 3072, 3584, 3840, 4608, 5120, 5632, 6144, 6656, 7680, 8192, 9216, 10240, 11264, 12288], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [2816, 3328], columns: 1280, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [16, 20, 32, 40, 48], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [56, 64, 80, 96], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: [112, 128, 160, 192], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [224, 256, 320, 384], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [448, 512, 640, 768], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [896, 1024, 1280, 1536], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1792, 2048, 4096], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2560, 3072, 3584], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [5120, 6144], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32, 40], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [48, 56, 64, 80, 112, 128, 160, 192, 224, 256, 384, 448, 640, 768], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 96, columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [320, 512], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [896, 1024, 1280, 3584], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 1536, columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1792, 2560, 3072, 5120], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [2048, 4096], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [16, 20, 32, 40, 48], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [56, 64, 96], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 80, columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [112, 128, 160, 192, 224, 256, 320], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 384, columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [448, 512, 640, 768, 896], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [1024, 1280, 1536, 3072, 3584], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1792, 2048, 4096], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 2560, columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 5120, columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [224, 256, 448, 512, 640, 768], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [320, 384], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [896, 1024, 1152, 1280, 1408, 1536], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 1664, columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1792, 1920, 2048, 2304, 3840, 4096, 4608], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2560, 2816, 3072, 3328, 5120, 5632, 6144, 6656, 7680, 8192, 9216, 10240, 11264, 12288], columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 3584, columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 7168, columns: 1280, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 48], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 56, 80, 112, 128, 160, 320, 512], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 64, columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 96, columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [192, 384, 448, 640, 1792, 1920, 2048, 2304, 2560, 2816, 3072, 3328, 3584, 5120, 7168, 7680], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [224, 256], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [768, 896, 1024, 1408, 1664, 3840, 4608, 6144], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1152, 1280, 1536, 9216], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 4096, columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [5632, 6656, 8192, 10240, 11264], columns: 1408, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 40], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 48, columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [56, 64, 80, 96], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [112, 160, 192, 320, 384], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [128, 224, 256], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [448, 512, 640, 768, 896, 1024], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1152, 1280, 1408, 1536, 3072, 3328, 4608, 6144, 7168, 7680], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1664, 1792, 1920, 2048, 3584, 3840, 4096, 10240], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2304, 2816, 5632, 8192], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [2560, 5120, 6656, 9216, 11264], columns: 1408, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [16, 20, 32, 40, 48], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [56, 64, 80, 96], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: [112, 128, 160], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [192, 224, 256, 320], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [384, 448, 512, 640, 768], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [896, 1024, 1280, 1536, 3072], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1792, 2048, 3584, 4096], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2560, 5120], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 40, columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [48, 64], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [56, 80, 112, 128, 160, 192, 224, 320, 448, 512, 640], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 96, columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
-      - {sizes: {m: 256, columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [384, 1024, 1536, 1792, 2560, 3072], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [768, 896], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 1280, columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [2048, 3584, 4096, 6144], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [5120, 8192, 12288, 16384], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 48, 56, 80], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 64, columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [96, 112, 128, 160, 192, 224, 256, 320, 384], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [448, 512, 768, 896], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 640, columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [1024, 1280, 3072], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1536, 1792, 2048, 3584, 4096, 6144], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 2560, columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [5120, 8192, 12288, 16384], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [192, 256, 320, 384], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [224, 448, 512, 640, 768], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [896, 1024, 1152, 1280, 1408, 1536, 3072, 3328, 4608, 6144, 7168, 7680], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1664, 1792, 1920, 2048, 3584, 3840, 4096], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2304, 2560, 5120, 5632, 6656, 8192, 11264], columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 2816, columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 9216, columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c2}
+      - {sizes: {m: 10240, columns: 1408, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 32], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 20, columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 80, 160, 192, 256, 320, 384, 448], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [48, 56, 64], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [96, 112, 128], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [224, 512, 640, 1920, 2048, 2560, 3072, 3328, 3840, 4096, 6656], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [768, 1408], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [896, 1024, 1152, 1280], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1536, 1664, 1792, 6144, 10240], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2304, 2816, 3584, 4608, 5632, 7168, 7680, 8192, 16384], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [5120, 9216, 12288], columns: 1536, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 20], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 32, columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 48, 56], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [64, 80], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [96, 112, 128, 160, 224, 256, 320], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 192, columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [384, 448, 512, 640], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [768, 896, 1024, 1152, 1280, 3072, 3328], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 1408, columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1536, 1664, 1792, 1920, 2048, 3584, 3840, 4096, 6144, 10240], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2304, 2560, 4608, 5120, 5632, 7168, 7680, 8192, 9216, 12288, 16384], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [2816, 6656], columns: 1536, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [16, 20, 32], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [40, 48, 56, 64], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: 80, columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {m: [96, 112, 128], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
       - {sizes: {m: [160, 192, 224, 320, 384], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 256, columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
+      - {sizes: {m: 256, columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {m: [448, 512, 640], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: 768, columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [896, 1024, 1280], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1536, 1792, 2048, 3072, 3584, 4096], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2560, 5120, 8192, 12288, 16384], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 6144, columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [16, 20, 32], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 64], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [48, 56, 80, 96, 112, 128, 160, 192, 224, 320, 384, 448, 512, 640], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 256, columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [768, 1536, 1792, 2048, 2560, 3072], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 896, columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [1024, 1280], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [3584, 4096], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 48, 56, 64], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 80, columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [96, 224], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [112, 128, 160, 192, 256, 320], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [384, 448, 768, 2560], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 512, columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: 640, columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c2}
-      - {sizes: {m: [896, 1024, 1280, 3072], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1536, 1792, 3584], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2048, 4096], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [768, 896, 1024, 1152, 1280, 3072], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1408, 2816], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1536, 1664, 1792, 1920, 2048, 3328, 3584, 3840, 4096], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2304, 2560, 4608, 5120, 5632, 6656, 7168, 7680, 8192, 9216, 12288, 16384], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [6144, 10240], columns: 1536, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 40], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [48, 64], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [56, 80, 96, 112, 160, 192, 224, 256, 320, 384, 512, 640], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 128, columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [448, 1024, 1792, 1920, 2560, 2816, 3072, 3584, 3840, 5120, 7680], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [768, 896, 1280], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 1152, columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1408, 1536, 1664, 3328, 5632], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [2048, 2304, 4096, 4608, 6144, 7168], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [6656, 8192, 9216], columns: 1664, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 32], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 20, columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 56], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [48, 64, 80], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [96, 112, 128, 160, 192, 224, 320, 384], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 256, columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [448, 512, 640, 768, 896], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [1024, 1152, 1280, 2560, 2816, 3072, 3840, 6144], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1408, 1536, 1664, 1792, 3328, 3584, 5120, 5632, 9216], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1920, 2048, 2304], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [4096, 4608, 6656, 7168, 7680, 8192], columns: 1664, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [16, 20, 32], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [40, 48, 56, 64], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 80, columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [96, 112, 128], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [160, 224, 256, 320], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 192, columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: 160, columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [192, 224, 256, 320], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: [384, 448, 512, 640], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [768, 896, 1024, 1280, 2560], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1536, 1792, 3072], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2048, 4096], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 3584, columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [16, 20], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 32, columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 56, 64, 80, 112, 160, 192, 224, 320, 512], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 48, columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [96, 256], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: 128, columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
-      - {sizes: {m: [384, 448, 768, 1280, 1792, 2560, 3584], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [640, 1024], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 896, columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1536, 3072], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2048, 4096], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: 20, columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 48, 56, 64], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [80, 96, 112, 128, 160, 192, 224, 256, 320], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [384, 448, 512, 640, 768], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [896, 1024, 2560], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1280, 1536, 3072], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 1792, columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [2048, 3584, 4096], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 768, columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [896, 1024, 1152, 1280, 2560, 2816, 3840, 5120, 6144, 7680], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1408, 1536, 1664, 1792, 3072, 3328, 3584], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1920, 2304], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [2048, 4096, 4608, 6656, 7168, 8192], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [5632, 9216], columns: 1664, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 48], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 64], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [56, 80, 128, 224, 256, 320, 384, 448], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [96, 112, 160, 192], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [512, 1280, 1920, 2304, 2560, 2816, 3072, 3840, 4096, 5120], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 768, 1152], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [896, 1024], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1408, 1536, 1664, 3328], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1792, 2048, 3584, 4608, 6144, 6656, 7168, 7680, 9216], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [5632, 8192], columns: 1792, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 32], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [40, 48, 64], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 56, columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [80, 96, 112, 192, 256], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [128, 160], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 224, columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [320, 384, 448, 512, 768], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 896, 1024, 2560, 2816], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 1152, columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1280, 1408, 1536, 1664, 3072], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1792, 2048, 2304, 3584, 4096, 4608, 5632, 6144, 6656, 7168, 7680, 8192, 9216], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1920, 3840, 5120], columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 3328, columns: 1792, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: [16, 20, 32], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [40, 48, 56, 64], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: [80, 96, 112, 128], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [160, 256], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [192, 224], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 160, columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [192, 224, 256], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: [320, 384, 448, 512], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [640, 768, 896, 1024, 2560], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1280, 1536, 3072], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1792, 2048, 3584, 4096], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 48, 64], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [56, 80, 96, 112, 160, 192, 256, 320, 448], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [128, 224], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [384, 512, 1792, 2560], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [640, 768, 896], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 1024, columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1280, 1536], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2048, 3072, 3584, 4096], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 56, 64], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 48, columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [80, 96, 112, 128, 160, 224], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 192, columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: 256, columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [320, 384, 448, 512, 640, 768, 2560], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [896, 1024], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1280, 1536, 3072], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1792, 3584], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [2048, 4096], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 768, 896, 1024, 2560, 2816], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 1152, columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1280, 1408, 1536, 1664, 3072], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1792, 1920, 2048, 2304, 3584, 3840, 4096, 4608, 5120, 5632, 6144, 6656, 7168, 7680, 8192, 9216], columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 3328, columns: 1792, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 20, 32], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 48, 56, 64, 80, 96, 192, 224, 256, 320, 448, 512], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [112, 128], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [160, 384, 768, 1792, 1920, 2048, 2304, 2560, 2816, 3584, 3840, 5632], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 896, 1024], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1152, 1280, 1408, 1536, 1664, 3328, 4608, 6656, 8192], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [3072, 4096, 6144], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [5120, 7168], columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 7680, columns: 1920, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [16, 20], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 32, columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [40, 48, 56, 64], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [80, 96, 112], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [128, 160, 192, 224, 256, 320], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [384, 448, 640], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 512, columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [768, 896, 1024, 2304, 2560], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1152, 1280, 1408, 1536, 1664, 2816, 3072, 3328, 4608], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1792, 2048, 3584, 3840, 4096, 5120, 5632, 6144, 7168], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1920, columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [6656, 7680, 8192], columns: 1920, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: [16, 20, 32], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [40, 48, 56, 64], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: [80, 96, 112, 128], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [160, 192, 224, 256], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [160, 192, 224], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 256, columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {m: [320, 384, 448, 512], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [640, 768, 896, 1024, 2560], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1280, 1536, 3072], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1792, 2048, 3584, 4096], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32, 64], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 20, columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: 40, columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [48, 56, 80, 96, 112, 160, 192, 224, 256, 320, 384], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 128, columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [448, 1536, 1792, 2560, 3072, 3584], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [512, 768, 896], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [640, 1024], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 1280, columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [2048, 4096, 6144, 8192, 12288, 16384], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 48, 56, 64], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [80, 96, 112, 128, 160, 192, 224], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 256, columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
-      - {sizes: {m: [320, 384, 448, 640, 768, 2560], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 512, columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [896, 1024], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1280, 1536], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1792, 4096], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [2048, 3584, 6144, 8192, 12288, 16384], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 3072, columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [640, 768, 896, 1024, 2304, 2560, 5632], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1152, 1280, 1408, 1536, 1664, 2816, 3072, 4608], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1792, 2048, 3584, 3840, 4096, 5120, 6144, 7168], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1920, columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [3328, 6656, 7680, 8192], columns: 1920, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 20, 32, 48, 64], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 56], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 80, columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: 96, columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 112, columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [128, 160, 192, 224, 320, 448, 512], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [256, 384, 1920, 2048, 2304, 2816, 3328], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 768, 1536], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [896, 1024], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1152, 1280, 1408, 4608], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1664, 1792, 2560, 3072, 3584, 3840, 4096, 5120, 5632, 6144, 6656, 7168, 7680, 8192, 12288, 16384], columns: 2048, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 40, 48, 64], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 32], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 56, columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [80, 160, 192, 224, 256], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [96, 112, 128], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [320, 448, 512, 640, 768], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 384, columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [896, 1024, 2304, 2560], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1152, 1280, 1408, 1536, 2816, 4608], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1664, 1792, 1920, 4096], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [2048, 3072, 3328, 3584, 3840, 5120, 5632, 6144, 6656, 7168, 8192, 12288, 16384], columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 7680, columns: 2048, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: [16, 20, 32], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [40, 48, 56, 64], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: [80, 96, 112, 128], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: 160, columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [192, 256], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [224, 320, 384, 448, 512], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [640, 768, 896, 1024], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1280, 2560], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1536, 3072, 12288], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [1792, 2048, 3584, 4096, 6144, 8192, 16384], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 48], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [40, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [384, 768, 1536, 1792, 2048, 3072], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [320, 384, 448, 512], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [640, 768, 896, 1024, 2304, 2560], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1152, 1280, 1408, 1536], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1664, 1920, 2048], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1792, 3328, 3584, 3840, 4096, 5120, 5632, 6144, 6656, 7168, 8192, 12288, 16384], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [2816, 3072, 4608, 7680], columns: 2048, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 16, columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 32, 40, 48], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [56, 64, 96, 112, 128, 160, 192, 224, 256], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 80, columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: [320, 384, 1792, 1920, 2304], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {m: 448, columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [512, 896], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 640, columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1024, 1280, 2560], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 3584, columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: 20, columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [32, 40, 48], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [56, 80, 192], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [64, 96, 112, 128, 160, 224, 256, 448], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [320, 384, 640, 2048], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [512, 768], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [512, 640], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [768, 896], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [1024, 1152, 1280, 1408, 2816, 4096, 5632, 6656], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1536, 1664, 2048, 2560, 3072, 3328, 3584, 3840, 4608, 5120, 6144, 7168], columns: 2304, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 32], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [40, 48], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [56, 64, 112, 128, 160, 192, 224, 256], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [80, 96], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [320, 384, 448, 512, 640], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [768, 1920, 2048, 2304], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: 896, columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [1024, 1280, 2560], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1536, 1792, 3072], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 3584, columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [1024, 1152, 1280, 1408, 2560, 2816, 3840, 4096, 6656], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1536, 1792, 3072, 3328, 3584, 5120, 5632, 6144, 7168], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1664, 4608], columns: 2304, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 20, 32], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: [40, 48], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {m: [56, 64], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: 80, columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: 96, columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
-      - {sizes: {m: [112, 224, 320, 384], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [128, 160, 192, 256], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [448, 512], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [640, 768], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [80, 128, 160, 192, 224], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [96, 256, 320, 384], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: 112, columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 448, columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [512, 640, 768, 1920], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: 896, columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [1024, 1280, 2048, 2560], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1536, 1792, 3072, 3584], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [32, 48], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [40, 56, 64, 112, 128, 192, 224, 256, 320, 384], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 80, columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [96, 160], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [448, 768], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 512, columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [640, 1536, 1792, 2048], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [896, 1024], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1280, 2560], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 3072, columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 48], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 40, columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [56, 112, 128, 160], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [64, 80, 96, 192, 224], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [256, 384, 512], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 320, columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [448, 640, 768, 1792, 2048], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [896, 1024], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1280, 1536], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [2560, 3072], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1024, 1152, 1280, 1408, 2048, 2304, 2560], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1536, 1664, 1792, 3072, 3328, 3584, 4608, 5120, 5632, 6144, 7168], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [2816, 3840, 4096, 6656], columns: 2304, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 16, columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 32], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [40, 56, 64, 80, 96, 112, 224, 256, 320, 384], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 48, columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [128, 160], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [192, 448, 1664, 1792, 1920, 2048, 2560], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [512, 640, 768], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [896, 1024, 1152, 3584], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1280, 1408, 2304, 2816, 3072, 3328, 3840, 5120, 5632, 6144], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1536, columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [4096, 4608], columns: 2560, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 20, columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: [32, 40], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 48, columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [56, 80, 96, 112, 128, 192, 224, 256], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [64, 160], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [320, 512], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 384, columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [448, 640, 768, 1792], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [896, 1024, 1152, 1920, 2048, 2304], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1280, 2560, 2816, 3072, 3328, 3840, 4096, 4608, 5120, 5632, 6144], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1408, 1536, 1664], columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 3584, columns: 2560, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: 16, columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [20, 32], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: [40, 48], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {m: [56, 64], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: [80, 96], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
-      - {sizes: {m: [112, 128, 160, 192], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 80, columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
+      - {sizes: {m: [96, 112, 128, 192], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 160, columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {m: [224, 256, 320, 384], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [448, 512, 640, 768], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [896, 1024, 1792, 2048], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1280, 1536, 2560, 3072], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 48], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [32, 40], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 56, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
-      - {sizes: {m: [64, 96, 128, 160, 192, 224, 256, 320, 384], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 80, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [112, 448, 1536, 1792, 2048], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [512, 640], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 768, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [896, 1024], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 1280, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 2560, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 40, 48], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [56, 80, 96, 112, 128, 160, 192, 224, 256], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 64, columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [320, 384], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [448, 512, 640, 768, 1792], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [896, 1024, 2048], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1280, 1536], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 2560, columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [448, 512, 640, 768, 1792, 1920, 2048], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [896, 1024, 1152, 2304], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1280, 1408, 1536, 2560, 2816, 3072, 3328, 3840, 4608, 5120, 5632, 6144], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1664, 4096], columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 3584, columns: 2560, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 16, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 32], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [40, 48, 56, 112, 128, 160, 192, 224, 256, 320], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 64, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: 80, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [96, 1664, 1792, 1920, 2048, 2304, 2560], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [384, 448, 512], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [640, 768, 1408], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [896, 1024, 3328], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1152, 1280, 1536, 2816, 3072, 3584, 3840, 4096, 5120, 5632], columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 4608, columns: 2816, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 48], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 32, columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 40, columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [56, 64, 80, 112, 160, 192, 224], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 96, columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [128, 384], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [256, 320], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [448, 512, 640, 768, 1664, 2304], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [896, 1024, 1792, 1920, 2048, 3328, 5632], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1152, 1280, 1408, 2560, 3584], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1536, 2816, 3072, 3840, 4096, 4608, 5120], columns: 2816, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 16, columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [20, 32], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: [40, 48], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [56, 64], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: 56, columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: 64, columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split2}
       - {sizes: {m: 80, columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
-      - {sizes: {m: [96, 112, 128, 160, 192], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [224, 256, 320, 384], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [448, 640, 768], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 512, columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [896, 1792, 2048], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 1024, columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [1280, 1536, 2560], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 32, columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [40, 48, 80, 96, 112, 128, 160, 224, 320], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 56, columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [96, 224, 256, 320, 384], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [112, 160, 192], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 128, columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [448, 512, 640, 768, 1664], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [896, 1792, 1920, 2048], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1024, 3328, 5632], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [1152, 1408, 2304], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1280, 1536, 2560, 2816, 3072, 3584, 3840, 4096, 4608, 5120], columns: 2816, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 20, 32], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 48, 56, 80, 96, 112, 128, 160, 224, 256, 320], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: 64, columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [192, 256, 448, 512, 1536, 1792, 2048], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 384, columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 640, columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [192, 512, 1408, 1536, 1664, 1792, 2048], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [384, 448, 640], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
       - {sizes: {m: [768, 896, 1024, 3072], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 1280, columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [2560, 4096, 6144, 8192, 12288, 16384], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 64], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [48, 56, 80, 96, 112, 128, 160, 224, 256, 320], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [192, 512], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [384, 448, 1536], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1152, 4608, 8192], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1280, 1920, 2304, 2560, 2816, 3328, 3584, 3840, 4096, 5120, 6144, 12288, 16384], columns: 3072, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 20, columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
+      - {sizes: {m: 32, columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [40, 48, 64, 80, 96, 192], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 56, columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [112, 128, 160], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [224, 384, 1536], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [256, 320, 448, 512], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {m: 640, columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [768, 896, 1024, 1792, 2048], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 1280, columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [2560, 4096, 6144, 8192, 12288, 16384], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 3072, columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [768, 896, 1664, 1792, 1920, 2048, 5120], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1024, 3072], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [1152, 1280, 2304, 2560, 2816, 3328, 3584, 3840, 4096, 6144, 8192, 12288, 16384], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1408, 4608], columns: 3072, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: [20, 32], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 48, 56, 64], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: 80, columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [96, 112, 128], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 40, columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [48, 56, 64], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split2}
+      - {sizes: {m: [80, 112], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [96, 128], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: [160, 192, 224, 256], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [320, 384, 448, 512], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 320, columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [384, 448, 512, 1536], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: 640, columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [768, 1536, 1792], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [896, 1024, 2048, 3072], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [1280, 2560, 4096, 6144, 8192, 12288, 16384], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: 20, columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 32, columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [40, 48, 56, 80, 96, 112, 128, 160, 192, 256, 320], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 64, columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [224, 1536, 1792], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [384, 448, 640], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [768, 1664, 1792, 1920, 2048], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [896, 1024, 3072, 5120], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [1152, 1408], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1280, 2304, 2560, 2816, 3328, 3584, 3840, 4096, 4608, 6144, 8192, 12288, 16384], columns: 3072, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 32], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 20, columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [40, 48, 56, 64, 80, 96, 160, 192, 224, 320], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [112, 384, 448, 1408, 1536, 1792, 1920], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 128, columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [256, 640], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
       - {sizes: {m: 512, columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [768, 896], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1024, 1280], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 2048, columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 20, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 48, 64, 96, 128, 160, 320], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 56, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [80, 112, 192, 224], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: 256, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [384, 448, 512, 1536], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [768, 896, 1664, 2816], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1024, 1152, 3072], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1280, 2048, 2304, 2560, 3328, 3584, 3840, 4096, 4608], columns: 3328, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 20, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 32, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 48, 56, 64, 112, 160], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 80, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [96, 128], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [192, 224, 320], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [256, 384, 448, 512, 1408], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: 640, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [768, 896, 1792], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1024, 2048], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 1280, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [768, 896, 1536, 1664, 1792, 4608], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1024, 1280, 2560, 3328, 3584, 3840, 4096], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1152, 1920, 2048, 2304, 3072], columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 2816, columns: 3328, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: 16, columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: 20, columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
       - {sizes: {m: 32, columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 48, 56, 64], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
+      - {sizes: {m: [40, 48, 64], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split2}
+      - {sizes: {m: 56, columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
       - {sizes: {m: [80, 96, 112, 128], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: [160, 192, 224, 256], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [320, 384, 448, 512], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 640, columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [768, 896, 1536], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1024, 1280, 2048], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 1792, columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [16, 32], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 20, columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 40, columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [48, 56, 64, 96, 112, 128, 160, 192, 224, 256], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 512, 1280, 1792, 2048], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [320, 448], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 384, columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [640, 768, 1536], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 896, columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 1024, columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 48, 64, 80, 112, 160, 192], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 56, columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [96, 128], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [224, 320, 384, 448, 512, 1280], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 256, columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [640, 768, 1536], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [896, 1024, 1792, 2048], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [320, 640], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [384, 448, 512, 1408], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [768, 2816, 4608], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [896, 1536, 1664, 1792], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1024, 1152, 1280, 2048, 2304, 2560, 3072, 3328, 3584, 3840, 4096], columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1920, columns: 3328, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 32], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 40, columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [48, 64, 80, 96, 112, 128, 224, 256], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 56, columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 320, 768, 896, 1280, 1408, 1536, 1664, 1792], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [384, 512], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [448, 1152], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [640, 2560], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1024, 1920, 2048, 2304, 2816, 3072, 3328, 3840, 4608], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [3584, 4096], columns: 3584, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: 20, columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 32, columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [40, 64, 96, 128, 192], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [48, 56], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 112, 256], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [160, 448, 512, 1280], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [224, 320, 384], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 768, 1408, 1536, 1664, 2560], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [896, 1920, 2304, 3072, 3328, 3584, 3840, 4096, 4608], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1024, 1152, 1792, 2048, 2816], columns: 3584, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: 20, columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: 32, columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 80, 96, 112, 128], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [48, 64], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split2}
-      - {sizes: {m: 56, columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
+      - {sizes: {m: [20, 32], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 48, 80, 96, 112, 128], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 56, columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split2}
+      - {sizes: {m: 64, columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
       - {sizes: {m: [160, 192, 224, 256], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [320, 384, 448, 512], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [640, 1536], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [768, 1280], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [896, 1792], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [1024, 2048], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 320, columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [384, 448, 512, 1280], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [640, 1536, 1664], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [768, 1408, 2560], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [896, 1152, 1792], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1024, 1920, 2048, 2304, 2816, 3072, 3328, 3584, 3840, 4096, 4608], columns: 3584, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 16, columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 40, columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [48, 56, 64, 96, 128, 160, 224, 256], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 112, 192, 896, 1280, 1536], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [320, 384, 448, 512], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [640, 768], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [1024, 1792], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 2048, columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: 20, columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 32, columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [40, 64], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [48, 56, 112], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [80, 96, 160, 192], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [20, 32], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 256], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [224, 320, 1152], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [384, 512, 1024], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [448, 1280, 1408, 1536, 1792, 1920], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 768, 1664, 2304], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [896, 2048, 2560, 3072, 3328, 3840, 4096], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [2816, 3584], columns: 3840, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 20, 32], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 64, 192], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [48, 56], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 96, 112], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {m: 128, columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c2}
-      - {sizes: {m: [224, 256, 320, 384, 448, 512, 1280], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [640, 768, 1536], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [896, 1024, 2048], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 1792, columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 20, columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 48, 80, 96, 112, 128], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [56, 64], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
+      - {sizes: {m: [160, 256, 320, 384, 448, 512, 1152, 1280], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 224, columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 768, 1408, 1536, 2304, 4096], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [896, 1664, 2048, 3840], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1024, 1792, 1920, 2560, 2816, 3072, 3328, 3584], columns: 3840, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 20, 32], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 48], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma_split2}
+      - {sizes: {m: [56, 64, 80, 112, 128], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 96, columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {m: [160, 192, 224, 256], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {m: [320, 384, 448, 512], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 640, columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [768, 1280, 1536], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: 896, columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [1024, 1792, 2048], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 48, 56, 64, 80, 96, 112, 128, 160, 224, 256], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [192, 384, 1280], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [320, 448, 512], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [640, 768, 1536], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [896, 3072], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [1024, 1792, 2048, 4096, 6144, 8192, 12288, 16384], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 32], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: 20, columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x32x256_s6_w4_mma}
-      - {sizes: {m: [40, 56, 80, 112], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [48, 64], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [96, 128, 224, 256], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [160, 320, 384, 448, 512], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 192, columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [640, 768, 1280, 1536], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [896, 8192], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [1024, 1792, 2048, 3072, 4096, 6144, 12288, 16384], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [40, 56, 64, 112, 128], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 48, columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma_split4}
-      - {sizes: {m: 80, columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [96, 160, 192, 224, 256], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [320, 384, 448, 512], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [640, 768, 1280, 1536], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [896, 1024, 1792, 2048, 3072, 4096, 6144, 8192, 12288], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16384, columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [640, 1536, 1664], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [768, 1152, 1280, 1408, 2304, 4096], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [896, 1024, 1792, 1920, 2048, 2560, 2816, 3072, 3328, 3584, 3840], columns: 3840, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 32], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [40, 48, 56, 64, 80, 96, 112, 192, 224, 256], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [128, 160, 1152, 1280], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [320, 448, 512, 896], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 384, columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [640, 768, 1408], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1024, 1536, 1664, 1792, 1920, 2048, 2304, 2816, 3072, 3328, 3840, 4096, 6144, 8192, 12288, 16384], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [2560, 3584], columns: 4096, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [16, 32], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: 20, columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 56], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [48, 64, 112], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [80, 96, 128, 224], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [160, 192, 320, 448, 512, 1152], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [256, 384], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 3840], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [768, 1280, 1408, 1536, 2304], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [896, 1920, 2560, 3584], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1024, 1664, 1792, 2048, 2816, 3072, 3328, 4096, 6144, 8192, 12288, 16384], columns: 4096, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
+      - {sizes: {m: [20, 32], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [40, 48, 56, 96, 128], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 64, columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 112, 160, 192, 224, 256], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [320, 384, 448, 512, 1152], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [640, 768, 1280, 1408, 1536, 2304, 3840], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [896, 1024, 1664, 1792, 1920, 2048, 2560, 2816, 3072, 3328, 3584, 4096, 8192, 12288, 16384], columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 6144, columns: 4096, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 40, 64, 80, 112, 160], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 32, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
-      - {sizes: {m: 48, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
-      - {sizes: {m: 56, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [96, 128, 256, 896], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 192, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [224, 320, 384, 1024], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [448, 512, 640, 1280], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [768, 1536, 1792], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32, 40, 48, 56, 64, 80, 192], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [96, 112, 128], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [160, 224, 256, 1024], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [320, 384], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [448, 512, 640, 1280], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [768, 1536, 1792], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 896, columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 20, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
+      - {sizes: {m: 32, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [40, 56, 192], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [48, 80, 96, 128, 160], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 64, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [112, 256, 1152, 2304], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [224, 320, 384, 896, 1024], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [448, 512, 640, 1280, 1408, 1920, 2048, 2560, 3328], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: 768, columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [1536, 1664, 1792, 2816, 3072, 3584], columns: 4608, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [20, 32, 56], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [40, 48, 64, 80, 160], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [96, 128], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [112, 320, 384], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [192, 224, 256, 1024], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [448, 512, 640, 1152, 1280, 1408, 1920, 2048], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [768, 1536, 2304, 2560, 2816, 3072, 3584], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [896, 1664, 1792], columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 3328, columns: 4608, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: 16, columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32, 48, 56, 64], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 40, columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [160, 192], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [224, 256, 1024], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [320, 384], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [20, 32, 40, 48, 56, 64, 96, 128], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [80, 112], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [160, 224, 320], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 192, columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [256, 1024], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 384, columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
       - {sizes: {m: [448, 512, 640], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [768, 1536, 1792], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 896, columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 1280, columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [768, 1536, 1664, 1792, 2304, 2560, 2816, 3072, 3584], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [896, 1408], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1152, 1280, 1920, 2048, 3328], columns: 4608, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: 16, columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [40, 48, 56, 64, 80, 128, 160, 192], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 96, columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [112, 320, 384, 896], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [224, 256, 1024], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [448, 512], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [640, 1280, 1536], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 768, columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [20, 32], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [40, 48, 64, 80, 96, 112, 128, 160, 192], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [56, 896, 1024, 2048], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [224, 256], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [320, 384, 640], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [448, 512, 1152, 1792], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [768, 1408, 1664, 2560], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1280, 1536, 1920, 2304, 2816, 3072], columns: 5120, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 16, columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32, 40, 64, 112, 160], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [48, 56], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [80, 128, 320, 384], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 96, columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [20, 32, 40, 48, 64, 160], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 56, columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 112, 128], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: 96, columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c2}
       - {sizes: {m: [192, 224, 256, 896, 1024], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [448, 512], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: 640, columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [768, 1280, 1536], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [320, 384], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [448, 1152, 1792], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [512, 3072], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [640, 768, 1280, 1536, 2304, 2560, 2816], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1408, 1664, 1920, 2048], columns: 5120, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32, 40, 48, 56, 64], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [20, 32, 56, 64], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [40, 48], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {m: [80, 96, 112, 128], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: 160, columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [192, 224, 256, 896], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [160, 192], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [224, 256, 896], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: [320, 384], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [448, 512], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 640, columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [768, 1280, 1536], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 1024, columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 448, columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [512, 1024, 1792, 3072], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [640, 1152, 1664], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [768, 1280, 1408, 1536, 1920, 2048, 2304, 2560, 2816], columns: 5120, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 16, columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 20, columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [32, 40, 48, 56, 64, 80, 96, 128, 160, 192], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [112, 896], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [224, 320, 384], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 256, columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [448, 512], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [640, 768, 1024, 1280], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32, 56, 64], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 40, columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [48, 112], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [80, 96, 128, 320, 384], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 224, 256, 896, 1024], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [448, 512], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [640, 768, 1280], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [20, 32], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [40, 192], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [48, 56, 80, 96, 112, 128], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [64, 160, 224, 256, 640, 1920], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [320, 384, 896], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [448, 512, 1024, 1664], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [768, 1536, 1792, 2048, 2304, 2560, 2816], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1152, 1280, 1408], columns: 5632, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [20, 40, 48, 56, 64], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 32, columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 96, 160, 320, 384], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [112, 128], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [192, 224, 256, 896], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [448, 1024, 2816], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [512, 1664], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [640, 768, 1280, 1536, 2048, 2304, 2560], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1152, 1408, 1792, 1920], columns: 5632, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {m: [20, 32, 40, 48, 56, 64], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: [80, 96, 112, 128], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {m: [160, 192], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {m: [224, 256], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: [320, 384], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [448, 512, 896, 1024], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [640, 768, 1280], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [40, 48, 56, 64, 96], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 112, 128, 320, 384, 768], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 224, 256], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [448, 512, 896, 1024, 1536], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [640, 6144], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [1280, 2048, 3072, 4096, 8192], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32, 48, 56, 64], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 40, columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [448, 512, 896, 1024, 2816], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [640, 768, 1280, 1408, 1536, 1792, 2048, 2304, 2560], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1152, 1664, 1920], columns: 5632, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 20, columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [32, 448, 640, 768, 1792], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 40, columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [48, 56, 64, 80, 112, 128, 160], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [96, 224, 256], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: 192, columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [320, 384, 512, 896, 1024, 1536, 2560], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1152, 1408, 1664], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1280, 1920, 2048, 2304, 3072, 4096, 6144, 8192], columns: 6144, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 16, columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 20, columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: 32, columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [40, 48, 56, 64], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: [80, 96, 112, 128], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 224, 256, 768, 896, 1024], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [320, 384, 1536], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [640, 6144], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [1280, 2048, 3072, 4096, 8192], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [160, 192, 224, 256, 384, 768, 896, 1024], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [320, 448, 512], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [640, 1408, 1664], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1152, 1280, 1792, 1920, 2048, 2304, 3072, 4096, 6144, 8192], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1536, 2560], columns: 6144, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {m: 16, columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 56, 64], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [32, 40, 48], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [20, 32, 48, 56], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [40, 64], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {m: [80, 96, 112, 128], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {m: 160, columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {m: [192, 224, 256, 768], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: [320, 384], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512, 896, 1024, 1536], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: 640, columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [1280, 2048, 3072, 4096, 6144, 8192], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [448, 512, 896, 1024, 1536, 2560], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [640, 1408, 1664], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [1152, 1280, 1792, 1920, 2048, 2304, 3072, 4096, 6144, 8192], columns: 6144, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 16, columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {m: [20, 32], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [40, 56, 64], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 48, columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [80, 96, 112, 128, 224, 256, 512, 768], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [320, 384, 896], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 448, columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [640, 1024], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32, 40, 48, 56, 64], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 112, 128, 320], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 96, columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [160, 192, 224, 256, 768], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [384, 896], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512, 1024], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 640, columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [40, 48, 448, 768, 2304], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [56, 64, 80, 96, 128], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [112, 160, 224, 640], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [192, 256], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [320, 384, 896, 1408], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [512, 1280, 1664, 1792, 2048], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1024, 1152, 1536, 1920], columns: 6656, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 20, columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [32, 40], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [48, 56, 64], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [80, 96], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: [112, 128, 160], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [192, 224, 256, 768], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [320, 384, 896, 1408, 2304], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [448, 512, 1024, 1152, 1280, 1664, 1792, 2048], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 1536, 1920], columns: 6656, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {m: [20, 32, 40, 48, 56, 64], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: [80, 96, 112, 128], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {m: [160, 192, 224, 256, 768], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [320, 384], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512, 1024], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [640, 896], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [40, 48, 64, 80, 112], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [56, 96, 448, 640], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [128, 160, 256], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [192, 224], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [320, 384, 768], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [512, 1024], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 896, columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32, 40, 48, 56], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 64, columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128, 320], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [320, 384, 896], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [448, 512, 1024, 1152, 1280, 1536, 1664, 1792], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 1408, 1920, 2048], columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 2304, columns: 6656, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 16, columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 20, columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
+      - {sizes: {m: 32, columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [40, 64, 448, 640, 1920], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [48, 56, 80, 96, 128], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [112, 896], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [160, 192, 224, 256, 768], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [320, 384, 1280], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [512, 1024, 1536, 1664, 2048, 2304], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1152, 1408, 1792], columns: 7168, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [20, 80, 96, 112, 128], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [32, 40], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [48, 56, 64], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
       - {sizes: {m: [160, 192, 224, 256, 640, 768], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 384, columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512, 1024], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 896, columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
-      - {sizes: {m: 20, columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [32, 40, 48, 56, 64], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 128], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [96, 112], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 320, columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [384, 448, 512, 1024, 1536, 1664, 1792, 2048, 2304], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [896, 1152, 1408, 1920], columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 1280, columns: 7168, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 16, columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [20, 32, 48, 56, 64], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 40, columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
       - {sizes: {m: [160, 192, 224, 256], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: [320, 384], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512, 1024], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [640, 768], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: 896, columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 16, columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
+      - {sizes: {m: [448, 512, 1024, 1536, 1664, 1792, 2048, 2304], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 768, 1280], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [896, 1152, 1408, 1920], columns: 7168, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {m: [20, 32], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [40, 48, 56, 64, 80, 96, 112, 128], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [160, 192, 256, 768], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [224, 640], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [320, 384], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [896, 1024], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32, 40, 48, 56, 64], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128, 384], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 224, 256, 768], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 320, columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512, 640, 896, 1024], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [40, 56, 64, 112, 448, 512, 640], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 48, columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [80, 96, 128], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [160, 192, 224, 256], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [320, 384, 768, 1152], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [896, 1536, 2048], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1024, 1280, 1408, 1664, 1792, 1920], columns: 7680, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: 20, columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
+      - {sizes: {m: 32, columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: 40, columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [48, 64], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 56, columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [80, 96, 112, 128, 320], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256, 384, 640, 768], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [448, 512, 896, 1024, 1152, 1280, 1536, 1792], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [1408, 1664, 1920], columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 2048, columns: 7680, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {m: 16, columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32, 40, 48, 56, 64], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 128], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [96, 112], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 20, columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [32, 48, 56], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [40, 64], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {m: [160, 192, 224, 256], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: [320, 384], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512, 896, 1024], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [640, 768], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [448, 512, 896, 1024, 1152, 1280, 1536, 1792], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 768, 2048], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [1408, 1664, 1920], columns: 7680, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s6_w4_mma}
-      - {sizes: {m: [40, 48, 56, 80, 112], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [64, 96, 128, 320], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 224, 256, 768], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [384, 640], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 2048, 6144], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [512, 896, 1024, 1536, 3072, 4096, 8192], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 16, columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: 20, columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [32, 40, 48, 56, 64], columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128], columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [20, 32], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [40, 56, 64, 80, 96, 112, 128], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 48, columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [320, 640], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 384, columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [448, 512, 768, 896, 1024, 1280, 1408, 1536, 1664, 1792, 3072, 4096, 6144], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1152, columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [1920, 2048, 8192], columns: 8192, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 16, columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 32, 56], columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [40, 80, 96, 112, 128], columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 48, columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: 64, columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
       - {sizes: {m: [160, 192, 224, 256, 640, 768], columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [320, 384, 448, 512, 896, 1024, 1536, 2048, 3072, 4096, 6144, 8192], columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [320, 1920], columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [384, 448, 512, 896, 1024, 1152, 1280, 1408, 1536, 1664, 1792, 2048, 3072, 4096, 6144], columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 8192, columns: 8192, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: 16, columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32, 40, 48, 56, 64], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 112], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [96, 128], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
-      - {sizes: {m: [160, 192, 224, 256, 640], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [20, 32, 40, 48, 56], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 64, columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: [320, 384], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [448, 512, 896, 1024, 1536, 2048, 3072, 4096, 6144, 8192], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 768, columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [448, 512, 896, 1024, 1152, 1280, 1408, 1536, 1664, 1792, 1920, 2048, 3072, 4096, 6144, 8192], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 768], columns: 8192, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: [16, 20], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: 32, columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [40, 48, 56, 64], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 224, 256, 640], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [320, 384, 448, 512], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 768, columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 896, columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [16, 20], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [32, 40], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [48, 56, 64], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128, 320], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 256], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [224, 640], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [384, 896], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [448, 512], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 768, columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [16, 20, 32, 40, 56, 64], columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: 48, columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [32, 80, 96, 112, 128, 512], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [40, 48, 56], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 64, columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256, 640, 1024], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [320, 448], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [384, 896, 1152, 1280, 1408, 1536, 1792], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [768, 1664], columns: 9216, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 48, 64], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 20, columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
+      - {sizes: {m: [32, 40, 56], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 160, columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [192, 448, 512], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [224, 256, 896, 1024], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [320, 384, 640, 1408, 1536], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [768, 1152, 1280, 1664, 1792], columns: 9216, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [16, 32, 40, 48, 56, 64], columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: 20, columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
       - {sizes: {m: [80, 96, 112, 128], columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {m: [160, 192, 224, 256, 640], columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [320, 384, 896], columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [320, 384, 896, 1408], columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [448, 512], columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 768, columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [768, 1152, 1280, 1536, 1664, 1792], columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1024, columns: 9216, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: [16, 20], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [32, 80, 96, 128], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [40, 48, 64], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: 56, columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [112, 320, 384, 448, 512], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 224, 256], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [640, 768], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [32, 48, 112, 512], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [40, 56], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 64, columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [80, 96, 128, 448], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [160, 192, 224, 896], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [256, 768, 1024, 1280, 1536], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [320, 384, 640, 1152, 1408], columns: 10240, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [16, 20], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
       - {sizes: {m: [32, 48, 56, 64], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: 40, columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128, 320], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 160, columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [192, 224, 256], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: 384, columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [40, 80, 96, 112, 128], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256, 1536], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [320, 384, 1152, 1408], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [448, 512], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [640, 768], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 768, 896, 1024, 1280], columns: 10240, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [16, 20], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
       - {sizes: {m: [32, 40, 48, 56, 64], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {m: [80, 96, 112, 128], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {m: [160, 192, 224, 256], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [320, 384], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [320, 384, 1152, 1408], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [448, 512], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [640, 768], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 768, 896, 1024, 1280], columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 1536, columns: 10240, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: [16, 20], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [32, 64, 80, 96, 112, 128], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [40, 48, 56], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [160, 192, 224, 256], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 320, columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [384, 640], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 448, columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 512, columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [32, 64, 80, 96, 128, 384], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [40, 48, 56, 112], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 160, columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [192, 256], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [224, 512, 1024, 1408], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [320, 448], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [640, 768, 896, 1152, 1280], columns: 11264, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [16, 20], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [32, 56, 80, 96, 112, 128], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [40, 48, 64], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [160, 192, 256], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: 224, columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [320, 384], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [32, 40, 48, 56, 80, 96, 112, 128], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 64, columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [320, 384, 896], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: [448, 512], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: 640, columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 768, 1024, 1152, 1280, 1408], columns: 11264, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 16, columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: 20, columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
       - {sizes: {m: [32, 40, 48, 56, 64], columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {m: [80, 96, 112, 128], columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 256, 448, 512], columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: [192, 224], columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [320, 384], columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: 640, columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [160, 192, 224, 256, 448, 512], columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [320, 384, 1152], columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [640, 768, 896, 1024, 1280, 1408], columns: 11264, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [16, 20], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: 32, columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [40, 48, 56, 64], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 224], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [192, 256, 320, 384], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [448, 1024, 2048], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [512, 768], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: [640, 1536, 3072, 4096], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [32, 80, 112, 128], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [40, 48, 64, 96], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 56, columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [160, 768], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [192, 320], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [224, 256, 384, 448, 512, 896, 1024, 1280, 1536, 2048, 3072, 4096], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 1152], columns: 12288, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
       - {sizes: {m: 20, columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [32, 80, 96, 112, 128], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 40, columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [48, 56, 64], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [160, 224, 256, 640, 768], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
-      - {sizes: {m: 192, columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: 32, columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [40, 56, 64], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 48, columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [160, 192, 224, 256, 768, 1152, 1280], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: [320, 384, 448, 512], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [1024, 1536, 2048, 3072, 4096], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 1536], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [896, 1024, 2048, 3072, 4096], columns: 12288, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 16, columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s6_w4_mma}
       - {sizes: {m: 20, columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [32, 40, 48, 56, 64], columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [80, 96, 112], columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 128, columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 224, 256, 320, 448, 512, 768], columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [32, 40, 48, 64], columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [56, 80, 112, 128], columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 96, columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [160, 192, 224, 256, 320, 448, 512, 768, 1152, 1280], columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
       - {sizes: {m: 384, columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: 640, columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
-      - {sizes: {m: [1024, 1536, 2048, 3072, 4096], columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [896, 1024, 1536, 2048, 3072, 4096], columns: 12288, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 16, columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
       - {sizes: {m: [20, 80, 96, 112, 128], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [32, 40, 48], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [56, 64, 320, 384], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [32, 40, 48], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [56, 320, 384, 512], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 64, columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
       - {sizes: {m: 160, columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [192, 224, 256], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [448, 512], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [192, 224, 256, 448, 768, 1024], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [640, 896, 1152], columns: 13312, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32, 48, 56], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [40, 64], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 112], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [96, 128, 320, 384], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 224, 256, 512], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 448, columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [20, 32, 48], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [40, 56, 64], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [160, 192, 224, 256, 448, 512, 768, 1024, 1152], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 320, columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 384, columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [640, 896], columns: 13312, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {m: [20, 32, 40, 48, 56, 64], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [80, 96], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [112, 128], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 224, 256], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [80, 96, 112], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: 128, columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256, 768, 1024, 1152], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [320, 384], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {m: [448, 512], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [640, 896], columns: 13312, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: 20, columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
-      - {sizes: {m: [32, 48], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [40, 56, 64], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 224, 256, 512], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [320, 384, 448], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [20, 64], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: [32, 96, 112, 128, 384], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [40, 48, 56], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [80, 320], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 224], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [192, 256, 448, 512, 768], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 640, columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [896, 1024, 1152], columns: 14336, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32, 64], columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: 40, columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [48, 56], columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 20, columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: 32, columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [40, 48, 56, 64], columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
       - {sizes: {m: [80, 96, 112, 128], columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 224, 256, 512], columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [320, 384], columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 448, columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [160, 192, 224, 256, 448, 512, 768, 896, 1024, 1152], columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [320, 384, 640], columns: 14336, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {m: 16, columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
       - {sizes: {m: [20, 32], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {m: [40, 48, 56, 64], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 128], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [96, 112], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 224, 256, 448, 512], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [320, 384], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: 80, columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [96, 112, 128], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256, 448, 512, 768, 1024], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [320, 384, 640], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [896, 1152], columns: 14336, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: 20, columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
-      - {sizes: {m: [32, 56, 64], columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [40, 80, 96, 112, 128], columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: 48, columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [160, 224, 256, 448, 512], columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: 192, columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [20, 56], columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: [32, 40, 64], columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: 48, columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: 160, columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: [192, 224, 256, 448, 512, 768, 1024], columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: 320, columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
       - {sizes: {m: 384, columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
+      - {sizes: {m: [640, 896], columns: 15360, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 56], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [32, 64], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: [40, 48], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 112], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [96, 128], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 224, 256, 448, 512], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [20, 48, 64], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
+      - {sizes: {m: [32, 40, 56], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [80, 96, 112, 128], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [160, 192, 224, 256, 448, 512, 640, 768], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [320, 384], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 16, columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x64x128_s6_w4_mma}
-      - {sizes: {m: [20, 32], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [40, 48, 56, 64], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [160, 192, 224, 256, 448, 512], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [896, 1024], columns: 15360, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: 16, columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
+      - {sizes: {m: [20, 32, 48, 56], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [40, 64], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: 80, columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [96, 112, 128], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 192, 224, 256, 448, 512, 640, 768], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [320, 384], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
-      - {sizes: {m: 16, columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_32x128x64_s6_w4_mma}
-      - {sizes: {m: [20, 32, 56, 64], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [896, 1024], columns: 15360, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2}
+      - {sizes: {m: [16, 32, 64], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
+      - {sizes: {m: [20, 56], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
       - {sizes: {m: [40, 48], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 256], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [224, 448, 512, 768, 1024], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [80, 96, 112, 128, 160], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [192, 256, 448, 512, 768, 1024, 3072, 4096], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: 224, columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
       - {sizes: {m: [320, 384], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: [1536, 2048, 3072, 4096], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [640, 896, 1536, 2048], columns: 16384, k: 512}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
       - {sizes: {m: 16, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 80, 112, 128], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
-      - {sizes: {m: 32, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [40, 48, 64], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 20, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: 32, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c2}
+      - {sizes: {m: 40, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [48, 64], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s6_c1}
       - {sizes: {m: 56, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1}
-      - {sizes: {m: 96, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 256, 448, 512, 768, 1024, 1536, 2048, 3072, 4096], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
-      - {sizes: {m: [192, 224], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
-      - {sizes: {m: [320, 384], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: [80, 96], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [112, 128], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: [160, 224, 448, 512, 640, 768, 896, 1024, 1536, 2048, 3072, 4096], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [192, 256], columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2}
+      - {sizes: {m: 320, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c1}
+      - {sizes: {m: 384, columns: 16384, k: 2048}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}
       - {sizes: {m: 16, columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma}
-      - {sizes: {m: [20, 32, 40, 56], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
-      - {sizes: {m: [48, 64], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
-      - {sizes: {m: [80, 96, 112, 128], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
-      - {sizes: {m: [160, 192, 224, 256, 448, 512, 768, 1024, 1536, 2048, 3072, 4096], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
+      - {sizes: {m: [20, 48, 56, 64], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1}
+      - {sizes: {m: [32, 40], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s6_c1}
+      - {sizes: {m: [80, 96, 112], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c1}
+      - {sizes: {m: 128, columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s4_c1}
+      - {sizes: {m: [160, 192, 224, 256, 448, 512, 640, 768, 896, 1024, 1536, 2048, 3072, 4096], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2}
       - {sizes: {m: [320, 384], columns: 16384, k: 8192}, instance: gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c1}

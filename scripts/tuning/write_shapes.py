@@ -25,11 +25,11 @@ def gemm_grid() -> Iterator[tuple[str, Problem]]:
 
     How the tiles fill the GPU's last wave decides, so the steps are fine until the waves are many.
     """
-    rows = [16, 20, 32, *steps(32, 16384, 4)]
-    columns = [64, 256, 512, *steps(512, 1024, 4), *steps(1024, 16384, 8)]
+    rows = [16, 20, 32, *steps(32, 1024, 4), *steps(1024, 16384, 8)]
+    columns = [64, 256, 512, *steps(512, 16384, 8)]
     coarse = steps(512, 16384, 2)
     for m, n, k in product(rows, columns, [512, 2048, 8192]):
-        if m * n <= 2**23 or (m in coarse and n in coarse and m * n <= 2**26):
+        if m * n <= 2**24 or (m in coarse and n in coarse and m * n <= 2**26):
             name = "gemm" if m * n <= 2**18 else "gemm-wgmma" if m * n <= 1.3 * 2**20 else "gemm-wgmma_128"
             yield name, {"m": m, "n": n, "k": k}
 
@@ -97,7 +97,7 @@ def write(folder: Path, problems: Iterator[tuple[str, Problem]]) -> None:
 
 @click.command(help=__doc__)
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--seed", default=2, show_default=True)
+@click.option("--seed", default=3, show_default=True)
 def main(out: Path, seed: int) -> None:
     write(out / "shapes", gemm_grid())
     write(out / "drawn", drawn(seed))

@@ -13,8 +13,8 @@ from kernelmill.space.model import Atom
 
 UNNEEDED_ATOM = bytes(struct.calcsize("=QQQHHIQ"))
 
-Owners = tuple[int | None, ...]
-"""For each candidate, the number of the winner that it belongs to, or None if it is an untuned one."""
+Owners = tuple[range, ...]
+"""For each candidate, the numbers of the winners that it is open to."""
 
 
 class GuardWriter:
@@ -59,7 +59,7 @@ class GuardWriter:
                 failed[self._fact_of[bit]][count] |= places
         tests += [UNNEEDED_ATOM] * (self._tests_in_a_filter - len(tests))
         open_to = [
-            sum(1 << place for place, owner in enumerate(owners) if owner in (None, winner))
+            sum(1 << place for place, owner in enumerate(owners) if winner in owner)
             for winner in range(winners)
         ]
         return self._blob.words(

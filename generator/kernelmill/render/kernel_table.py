@@ -1,9 +1,10 @@
 """One kernel's part of the binary dispatch table."""
 
 import struct
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, reduce
-from itertools import chain
+from itertools import accumulate, chain
 from operator import or_
 
 from kernelmill.blueprint.model import Blueprint
@@ -59,8 +60,7 @@ class KernelWriter:
     ) -> tuple[int, ...]:
         """One list for all winners lets a call test the guards while it still looks for the nearest shape."""
         winners = _winners(measured)
-        owners = (*(number for own, number in winners.items() for _ in own), *[None] * len(untuned))
-        listed = self._list((*chain(*winners), *untuned), owners, max(1, len(winners)), ceilings)
+        listed = self._list(*_laid_out(list(winners), untuned), max(1, len(winners)), ceilings)
         if len(winners) <= 1:
             return *listed, NONE, NONE
         sizes, won_by = zip(*((point.sizes, winners[point.candidates]) for point in measured), strict=True)
@@ -81,7 +81,20 @@ class KernelWriter:
 
 
 def _winners(measured: Sequence[TunedPoint]) -> dict[Candidates, int]:
-    return {own: number for number, own in enumerate(dict.fromkeys(point.candidates for point in measured))}
+    """Numbered from the one that wins the most shapes for the room that it takes."""
+    shapes = Counter(point.candidates for point in measured)
+    return {own: number for number, own in enumerate(sorted(shapes, key=lambda own: len(own) / shapes[own]))}
+
+
+def _laid_out(winners: list[Candidates], untuned: Candidates) -> tuple[Candidates, Owners]:
+    """The winners that fit in the first filter beside the untuned candidates get a copy of those there."""
+    room = CANDIDATES_IN_A_FILTER - len(untuned)
+    fitting = sum(end <= room for end in accumulate(map(len, winners)))
+    parts = [(own, range(number, number + 1)) for number, own in enumerate(winners)]
+    if 0 < fitting < len(winners):
+        parts.insert(fitting, (untuned, range(fitting)))
+    parts.append((untuned, range(max(1, len(winners)))))
+    return tuple(one for own, _ in parts for one in own), tuple(owner for own, owner in parts for _ in own)
 
 
 def _atoms_of(candidates: Iterable[Candidate]) -> int:

@@ -1,3 +1,4 @@
+# The other two kernels are too small a part of the call for its time to rank their choices.
 version: 1
 problems:
   - &training {h: 8, d: [64, 128, 256], mask: [0, t], s: [128, 256], b: [2, 32]}
