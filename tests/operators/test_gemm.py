@@ -88,6 +88,11 @@ CHOICES = [
     Gemm(72, 136, 328, a_layout="col", b_layout="row").case("choices-strided", every_choice=True),
     Gemm(40, 72, 144, "fp8", b_layout="row").case("choices-fp8", every_choice=True),
 ]
+# wgmma moves a last tile back over its neighbour, and loads only the rows that a short A has.
+RAGGED = [
+    Gemm(m, 392, 136, "bf16", a, b, a_batch=(2,)).case(f"ragged-{m}-{a}-{b}", every_choice=True)
+    for m, a, b in [(40, "row", "col"), (329, "row", "row"), (328, "col", "col")]
+]
 LARGE = [
     Gemm(4096, 4096, 4096, "bf16", layout="dense").case("square", every_row=False),
     Gemm(16, 4096, 4096, "bf16", layout="dense").case("skinny"),
@@ -113,7 +118,8 @@ def test_edges(bench, case):
 
 
 @pytest.mark.parametrize(
-    ("target", "case"), on(CHOICES, AMD, GPU) + on(CHOICES[:1], NVIDIA, "emu-gfx950", "emu-gfx1201")
+    ("target", "case"),
+    on(CHOICES, AMD, GPU) + on(RAGGED, GPU) + on(CHOICES[:1], NVIDIA, "emu-gfx950", "emu-gfx1201"),
 )
 def test_every_value_of_every_choice(bench, case):
     bench.verify(case)
