@@ -82,7 +82,9 @@ DRAWS: list[tuple[str, Draw, int]] = [
 def drawn(seed: int) -> Iterator[tuple[str, Problem]]:
     rng = random.Random(seed)
     for operator, draw, count in DRAWS:
-        yield from ((operator, draw(rng) | {"prec": "bf16"}) for _ in range(count))
+        for problem in (draw(rng) for _ in range(count)):
+            if int(problem.get("s_k", 1)) % 128:  # else it may be a shape that was tuned on
+                yield operator, problem | {"prec": "bf16"}
 
 
 def write(folder: Path, problems: Iterator[tuple[str, Problem]]) -> None:

@@ -1,6 +1,8 @@
 """configs/tuning/sm_90a.yaml, and the shapes that it is made from."""
 
 import itertools
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,26 +30,31 @@ def test_full_runs_each_gemm_winner_in_both_16_bit_types_and_serves_the_rest(dty
     space = enumerate_library(config, ["sm_90a"], f"operator == 'gemm' and dtype == '{dtype}'")
     dispatch = build_table(space.operators["gemm", "sm_90a"])
     (calls,) = read_tuning_table(*config.tuning)[0].kernels["gemm"].calls
-    for winner in calls.winners:
-        facts = winner.sizes | {
-            "outputs": winner.sizes["m"] * winner.sizes["n"],
-            "alignment": 16,
-            "mappable": 1,
-        }
+    for winner in {line.instance: line for line in calls.winners}.values():
+        m, n, k = next(winner.shapes(["m", "columns", "k"]))
+        facts = {"m": m, "n": n, "columns": n, "k": k, "outputs": m * n, "alignment": 16, "mappable": 1}
         (pick,) = dispatch.select(Call(calls.traits | {"dtype": dtype}, facts))
         assert dtype == "fp8" or pick.name.endswith(winner.instance.partition("_pk")[2])
 
 
-def shapes(folder, operator):
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    out = tmp_path_factory.mktemp("shapes")
+    subprocess.run([sys.executable, SCRIPTS / "write_shapes.py", out], check=True)
+    return out
+
+
+def shapes(operator, *folders):
     module, found = operator_module(load_config("full").operators[operator].blueprint), set()
     defaults = {option.name: [option.default] for option in module.OPTIONS}
-    for path in (SCRIPTS / folder).glob(f"{operator}*.yaml"):
+    for path in (path for folder in folders for path in folder.glob(f"{operator}*.yaml")):
         for sweep, _ in read_problems(path, OptionSet(operator, module.OPTIONS)):
             found |= set(itertools.product(*(defaults | sweep | {"prec": ["any"]}).values()))
     return found
 
 
 @pytest.mark.parametrize("operator", [path.stem for path in sorted(SCRIPTS.glob("held_out/*.yaml"))])
-def test_no_held_out_shape_is_tuned_on(operator):
-    tuned, held_out = shapes("shapes", operator), shapes("held_out", operator)
+def test_no_held_out_shape_is_tuned_on(operator, written):
+    tuned = shapes(operator, SCRIPTS / "shapes", written / "shapes")
+    held_out = shapes(operator, SCRIPTS / "held_out", written / "drawn")
     assert tuned and held_out and tuned.isdisjoint(held_out)

@@ -1,3 +1,4 @@
+import itertools
 import random
 import struct
 
@@ -7,10 +8,11 @@ from hypothesis import strategies as st
 
 from kernelmill.render.atoms import as_test
 from kernelmill.render.blob import Blob
+from kernelmill.render.kernel_table import _laid_out
 from kernelmill.render.neighbours import FIRST_PLACE, PLACES, Grid
 from kernelmill.render.packs import CodeObject, Pack
 from kernelmill.render.trailing_zeros import COUNTS, failing_counts
-from kernelmill.space.dispatch import gap
+from kernelmill.space.dispatch import Candidate, gap
 from kernelmill.space.model import Atom
 
 INT64 = st.integers(-(2**63), 2**63 - 1)
@@ -85,6 +87,27 @@ def test_the_grid_keeps_the_nearest_shape_and_the_first_of_a_tie(dimensions, ste
         assert min(leaf_points(table, grid, sizes), key=distances.__getitem__) == distances.index(
             min(distances)
         )
+
+
+def test_a_sweep_with_a_corner_missing_needs_one_group_anywhere():
+    sweep = itertools.product(range(2100, 2200, 4), range(2150, 2230, 2), (2176, 2208))
+    points, rng, blob = [p for p in sweep if p[0] + p[1] <= 4380], random.Random(1), Blob()
+    grid = Grid(points).write(blob, range(len(points)))
+    table = blob.finish((0, 0))
+    for sizes in [[rng.randrange(2090, 2240) for _ in range(3)] for _ in range(150)]:
+        distances, leaf = [sum(map(gap, point, sizes)) for point in points], leaf_points(table, grid, sizes)
+        assert (len(leaf), min(leaf, key=distances.__getitem__)) == (8, distances.index(min(distances)))
+
+
+def test_the_first_filter_ends_the_search_for_the_winners_that_fit_it():
+    first, second, untuned = [
+        tuple(Candidate(name, 0) for _ in range(count)) for name, count in enumerate([4, 30, 50])
+    ]
+    candidates, owners = _laid_out([first, second], untuned)
+    for winner, own in enumerate([first, second]):
+        open_to_it = [one for one, owner in zip(candidates, owners, strict=True) if winner in owner]
+        assert tuple(open_to_it[: len(own) + 50]) == own + untuned
+    assert candidates[:54] == first + untuned
 
 
 def test_a_pack_stores_equal_code_once():

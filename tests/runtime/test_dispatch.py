@@ -90,12 +90,15 @@ def test_a_guard_on_a_fitted_fact_holds_for_smaller_keys_too(build_library, tmp_
         assert name == f"scale_fp32_r{16 if m <= 16 else 2**20}{'' if unpadded else '_pn'}_b{block}", (m, n)
 
 
-def test_it_agrees_with_many_measured_shapes(build_library, toy_folder, tmp_path):
+@pytest.mark.parametrize("room", [2, 3, 5, 6, 64])
+def test_it_agrees_with_many_measured_shapes(toy_folder, tmp_path, monkeypatch, room):
+    monkeypatch.setattr(kernel_table, "CANDIDATES_IN_A_FILTER", room)
     rng = random.Random(2)
     shapes = [(2**i, 2**j) for i in range(0, 20, 3) for j in range(0, 20, 3)]
     shapes += [(min(random_size(rng), 2**20), random_size(rng)) for _ in range(100)]
     winners = {shape: rng.choice([64, 192]) for shape in shapes}
-    check_against_twin(build_library(tuned_config(tmp_path, toy_folder, winners)))
+    config = tuned_config(tmp_path, toy_folder, winners)
+    check_against_twin(build(BuildRequest(config, tmp_path / "out", (TARGET,))).out)
 
 
 def test_a_shape_takes_its_nearest_measured_neighbours_winner(toy, build_library, toy_folder, tmp_path):

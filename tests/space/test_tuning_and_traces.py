@@ -1,6 +1,7 @@
 """Tuning tables and traces as a library config uses them."""
 
 import json
+import re
 
 import pytest
 from space.samples import names, rows_of, space_of, write
@@ -41,6 +42,31 @@ def test_a_table_reads_back_and_has_one_line_a_winner(tmp_path):
     assert read_tuning_table(tmp_path / "table.yaml")[0] == table
     assert f"- {{sizes: {{n: 4096}}, instance: {LARGE}}}\n" in text
     assert tuning_table_text(table_of(tmp_path, {4096: LARGE, 64: SMALL})) == text
+
+
+def test_a_winners_shapes_share_a_line_and_each_still_counts(tmp_path):
+    space, _ = tuned(tmp_path, {4096: LARGE, 256: SMALL, 64: LARGE, 16384: SMALL})
+    assert f"- {{sizes: {{n: [64, 4096]}}, instance: {LARGE}}}\n" in (tmp_path / "table.yaml").read_text()
+    assert [pick(space, n) for n in (64, 256, 4096, 16384)] == [LARGE, SMALL, LARGE, SMALL]
+
+
+def test_lines_run_along_the_size_that_was_swept():
+    shapes = [{"b": b, "q": s, "k": s} for b in (1, 2) for s in (64, 128, 256)]
+    calls = [{"winners": [{"sizes": shape, "instance": "x"} for shape in shapes]}]
+    kernels = {"op": {"operator": "op", "source": "s0", "calls": calls}}
+    text = tuning_table_text(TuningTable.model_validate({"version": 1, "target": "t", "kernels": kernels}))
+    assert re.findall(r"sizes: {(.*?)}", text) == [f"b: [1, 2], q: {s}, k: {s}" for s in (64, 128, 256)]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "message"),
+    [("{n: []}", "must not be empty"), ("{n: [1, 2], d: [3, 4]}", "one list at most"), ("{n: -1}", "0")],
+)
+def test_a_bad_list_of_sizes_is_refused_with_its_line(tmp_path, sizes, message):
+    text = tuning_table_text(table_of(tmp_path, {64: SMALL})).replace("{n: 64}", sizes)
+    (tmp_path / "table.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"table.yaml:11: .*{message}"):
+        read_tuning_table(tmp_path / "table.yaml")
 
 
 def test_winners_are_built_padded_too_and_the_nearest_one_runs(tmp_path):

@@ -8,7 +8,7 @@ import math
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count, product
 
 from kernelmill.render.blob import Blob, pack_words
@@ -74,7 +74,9 @@ class Grid:
 
     def _split(self, region: Region, rivals: list[int]) -> Iterator[tuple[Region, list[int]]]:
         """Halves a region until its rivals fit one group, or it is a single box."""
-        rivals, extents = self._may_be_nearest(region, rivals), [len(slabs) for slabs in region]
+        if region:  # an operator may have no sizes
+            rivals = self._may_be_nearest(region, rivals)
+        extents = [len(slabs) for slabs in region]
         if len(rivals) <= GROUP_POINTS or math.prod(extents) == 1:
             yield region, rivals
             return
@@ -85,14 +87,15 @@ class Grid:
     def _may_be_nearest(self, region: Region, rivals: list[int]) -> list[int]:
         """Drops the rivals that lose everywhere in the region to one of a few likely others."""
         points = self._points
-        box = tuple(scale.sizes(slabs) for scale, slabs in zip(self._scales, region, strict=True))
-        inner = tuple(scale.measured(slabs) for scale, slabs in zip(self._scales, region, strict=True))
+        box = tuple(map(Scale.sizes, self._scales, region))
+        edges = tuple(zip(*box, strict=True))
+        inner = tuple(zip(*map(Scale.measured, self._scales, region), strict=True))
 
         def distance_to_box(rival: int) -> int:
-            return sum(map(gap, points[rival], _clamp(points[rival], box)))
+            return sum(map(gap, points[rival], _clamp(points[rival], *edges)))
 
         # In a sweep, a shape outside loses to the one where it would enter; this finds that at once.
-        entries = {rival: self._number.get(_clamp(points[rival], inner)) for rival in rivals}
+        entries = {rival: self._number.get(_clamp(points[rival], *inner)) for rival in rivals}
         left = [rival for rival, entry in entries.items() if entry in (rival, None)]
         strongest = sorted(left, key=distance_to_box)[:STRONGEST]
         return [
@@ -130,16 +133,17 @@ def _leaf(blob: Blob, columns: list[Column]) -> bytes:
     return pack_words(blob.add(b"".join(struct.pack(f"={GROUP_POINTS}H", *row) for row in rows)), groups)
 
 
-def _clamp(point: Point, box: Box) -> Point:
-    return tuple(min(max(size, low), high) for size, (low, high) in zip(point, box, strict=True))
+def _clamp(point: Point, least: Point, greatest: Point) -> Point:
+    return tuple(map(min, map(max, point, least), greatest))
 
 
 def _always_beats(points: Sequence[Point], one: int, other: int, box: Box) -> bool:
-    # Along each size, `one` is at its greatest disadvantage at the other, or at an end of the box.
-    disadvantage = 0
-    for mine, theirs, (low, high) in zip(points[one], points[other], box, strict=True):
-        if mine != theirs:
-            place = high if mine > theirs else min(max(theirs, low), high)
-            end = low if mine > theirs else high
-            disadvantage += max(gap(mine, place) - gap(theirs, place), gap(mine, end) - gap(theirs, end))
+    disadvantage = sum(map(_disadvantage, points[one], points[other], box))
     return disadvantage < 0 or (disadvantage == 0 and one < other)
+
+
+@lru_cache(2**16)
+def _disadvantage(mine: int, theirs: int, ends: tuple[int, int]) -> int:
+    """How much further `mine` can be. That is greatest at `theirs`, or at an end of the box."""
+    low, high = ends
+    return max(gap(mine, size) - gap(theirs, size) for size in (low, high, min(max(theirs, low), high)))

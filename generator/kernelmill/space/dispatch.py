@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -181,16 +182,23 @@ class KernelTable:
     ) -> dict[int, dict[tuple[int, ...], tuple[Candidate, ...]]]:
         points: dict[int, dict[tuple[int, ...], tuple[Candidate, ...]]] = {}
         keyed, traits = self.kernel.keyed, len(self.kernel.traits)
+
+        @cache
+        def resolve(demand: Demand, choices: Row) -> tuple[int, tuple[Candidate, ...]] | None:
+            key = key_of(keyed, {axis.name: value for axis, value in zip(keyed, demand, strict=True)})
+            if not (nearest := next(iter(tiers(demand)), None)):
+                return None
+            chosen = [i for i in nearest if self.instances[i].values[traits:] == choices]
+            chosen.sort(key=lambda index: (self._guarded_order[index], index))
+            places = self._reachable_places(tuple(self.masks[i] for i in chosen), impossible[key])
+            return key, tuple(Candidate(chosen[place], self.masks[chosen[place]]) for place in places)
+
         # Where two winners share their sizes, the one that names more traits comes later and stays.
         for winner in sorted(space.winners, key=lambda winner: len(winner.traits)):
             for demand in winner.demands(self.kernel):
-                key = key_of(keyed, {axis.name: value for axis, value in zip(keyed, demand, strict=True)})
-                if nearest := next(iter(tiers(demand)), None):
-                    chosen = [i for i in nearest if self.instances[i].values[traits:] == winner.choices]
-                    chosen.sort(key=lambda index: (self._guarded_order[index], index))
-                    places = self._reachable_places(tuple(self.masks[i] for i in chosen), impossible[key])
-                    found = tuple(Candidate(chosen[place], self.masks[chosen[place]]) for place in places)
-                    points.setdefault(key, {})[winner.sizes] = found
+                if resolved := resolve(demand, winner.choices):
+                    key, candidates = resolved
+                    points.setdefault(key, {})[winner.sizes] = candidates
         return points
 
     def select(
