@@ -11,6 +11,7 @@ from kernelmill.library.modules import operator_module
 from kernelmill.profile.problem_files import read_problems
 from kernelmill.profile.words import OptionSet
 from kernelmill.space.dispatch import build_table
+from kernelmill.space.keys import key_of
 from kernelmill.space.library import enumerate_library
 from kernelmill.space.load import load_config
 from kernelmill.space.model import Call
@@ -35,6 +36,15 @@ def test_full_runs_each_gemm_winner_in_both_16_bit_types_and_serves_the_rest(dty
         facts = {"m": m, "n": n, "columns": n, "k": k, "outputs": m * n, "alignment": 16, "mappable": 1}
         (pick,) = dispatch.select(Call(calls.traits | {"dtype": dtype}, facts))
         assert dtype == "fp8" or pick.name.endswith(winner.instance.partition("_pk")[2])
+
+    # A search for each of thousands of shapes is slow, so the rest are read from the table.
+    gemm = dispatch.kernels["gemm"]
+    points = gemm.tuned[key_of(gemm.kernel.keyed, calls.traits | {"dtype": dtype})]
+    candidates = {point.sizes: point.candidates for point in points}
+    for winner in calls.winners if dtype != "fp8" else ():
+        for shape in winner.shapes(["m", "columns", "k"]):
+            first = gemm.instances[candidates[shape][0].instance]
+            assert first.name.endswith(winner.instance.partition("_pk")[2])
 
 
 @pytest.fixture(scope="module")
