@@ -111,7 +111,7 @@ def target_of(space: Space) -> str:
 def with_winners(space: Space, operator: str, shapes: int) -> Space:
     """As if a tuning table had measured random shapes, each won by a random instance that fits it."""
     rng, before = random.Random(2), space.operators[operator, TARGET]
-    names = [name for name, fact in before.blueprint.facts.items() if fact.size]
+    names = before.blueprint.tuned_sizes
 
     def winner(kernel: KernelSpace) -> Winner:
         sizes = {name: random_calls.size(rng, 14) for name in names}

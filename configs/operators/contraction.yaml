@@ -18,8 +18,8 @@ arguments:
   c: {output: 12, doc: "[G…, M…, O…]."}
 
 facts:
-  g: {min: 1, doc: The product of G's lengths.}
-  m: {min: 1, doc: The product of M's lengths.}
+  g: {min: 1, size: true, tuned: false, doc: The product of G's lengths.}
+  m: {min: 1, size: true, tuned: false, doc: The product of M's lengths.}
   row_tiles: {min: 1, size: true, doc: "g times m in tiles of 128 rows, which is how far the work spreads."}
   n: {min: 0, size: true, doc: The product of N's lengths.}
   k: {min: 0, size: true, doc: The product of K's lengths.}

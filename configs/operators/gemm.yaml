@@ -19,9 +19,9 @@ arguments:
   c_batch_strides: {type: int64, count: 8, doc: Their strides in c.}
 
 facts:
-  batch: {min: 1, doc: Matrices in c.}
+  batch: {min: 1, size: true, tuned: false, doc: Matrices in c.}
   m: {min: 1, size: true, doc: Rows of a and c.}
-  n: {min: 1, doc: Columns of b and c.}
+  n: {min: 1, size: true, tuned: false, doc: Columns of b and c.}
   columns: {min: 1, size: true, doc: "Columns of all of c's matrices, since a batch adds tiles as a wider matrix does."}
   k: {min: 0, size: true, doc: Columns of a and rows of b.}
   outputs: {min: 1, doc: Elements in c.}

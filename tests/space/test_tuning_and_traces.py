@@ -106,6 +106,20 @@ def test_a_trace_builds_what_its_calls_use(tmp_path):
     assert "app.trace:5: no library of rows can serve" in space.warnings[0]
 
 
+@pytest.mark.parametrize("operator", ["gemm", "contraction"])
+def test_a_traced_product_is_served_at_lengths_that_tuning_leaves_out(tmp_path, operator):
+    layouts = {f"{name}_layout": "packed" for name in ("a", "b0", "b1", "c")}
+    layouts = layouts if operator == "contraction" else {"a_layout": "row", "b_layout": "col"}
+    traits = {"dtype": "bf16", **layouts}
+    facts = {"m": 256, "n": 256, "k": 64, "mappable": 1, "batch": 1, "columns": 256, "outputs": 65536}
+    facts |= {"alignment": 16, "g": 1, "row_tiles": 2, "o": 64, "aligned": 1}
+    line = {"version": 1, "operator": operator, "traits": traits, "facts": facts}
+    (tmp_path / "app.trace").write_text(json.dumps(line))
+    (tmp_path / "app.yaml").write_text("version: 1\nextends: full\ntraces: app.trace\n")
+    table = build_table(space_of(tmp_path / "app.yaml").operators[operator, "gfx942"])
+    assert table.select(Call(traits, facts | {"m": 200, "n": 200, "columns": 200, "outputs": 40000}))
+
+
 def test_a_traced_call_that_the_config_leaves_out_stops_the_build(tmp_path):
     trace(tmp_path, {"n": 64, "d": 32})
     with pytest.raises(KernelmillError, match=r"app.trace:1: (?s:.*)Allow bias: on"):

@@ -69,7 +69,8 @@ class FactSection(Section):
     min: Integer = 0
     max: Integer = LARGEST_FACT
     values: list[Integer] = Field([])
-    size: bool = Field(False, description="Whether it measures a shape, for tuning.")
+    size: bool = Field(False, description="Whether it measures a shape, for tuning and traces.")
+    tuned: bool = Field(True, description="False leaves a size out of tuning tables.")
     doc: str = ""
 
 

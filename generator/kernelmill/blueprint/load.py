@@ -91,7 +91,7 @@ def _fact(name: str, section: FactSection, document: Document) -> Fact:
     low, high = (values[0], values[-1]) if values else (section.min, section.max)
     if low > high:
         raise InputError(f"min {low} is above max {high}", document.at())
-    return Fact(name, low, high, values, section.size, section.doc)
+    return Fact(name, low, high, values, section.size, section.doc, section.tuned)
 
 
 def _argument(

@@ -99,6 +99,7 @@ class Fact:
     values: tuple[int, ...]
     size: bool
     doc: str
+    tuned: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,3 +207,8 @@ class Blueprint:
     @cached_property
     def keyed(self) -> tuple[Axis, ...]:
         return tuple(axis for axis in self.traits.values() if axis.keyed)
+
+    @cached_property
+    def tuned_sizes(self) -> tuple[str, ...]:
+        """The facts by which a tuning table tells shapes apart."""
+        return tuple(name for name, fact in self.facts.items() if fact.size and fact.tuned)

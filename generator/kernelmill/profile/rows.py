@@ -55,7 +55,7 @@ class Rows:
             }
         blueprint = operator.blueprint
         axes = [axis_column(axis.name) for kernel in blueprint.kernels.values() for axis in kernel.axes]
-        self._common["sizes"] = " ".join(name for name, fact in blueprint.facts.items() if fact.size)
+        self._common["sizes"] = " ".join(blueprint.tuned_sizes)
         self.columns = [*COLUMNS, *(f"problem.{option.name}" for option in problems.options.options)]
         self.columns += [*dict.fromkeys(axes), *(f"call.{axis.name}" for axis in blueprint.keyed)]
         self.columns += [f"fact.{name}" for name in blueprint.facts]

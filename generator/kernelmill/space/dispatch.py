@@ -43,7 +43,7 @@ def distance(measured: Sequence[int], called: Sequence[int]) -> int:
 
 
 def sizes_of(blueprint: Blueprint, facts: Mapping[str, int]) -> tuple[int, ...]:
-    return tuple(facts[name] for name, fact in blueprint.facts.items() if fact.size)
+    return tuple(facts[name] for name in blueprint.tuned_sizes)
 
 
 def steps_from(kernel: Kernel, row: Row, traits: Mapping[str, Value]) -> int | None:

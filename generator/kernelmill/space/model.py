@@ -85,7 +85,7 @@ class Winner(NamedTuple):
     """A tuning table's entry: at these sizes, calls with these traits run fastest with these choices."""
 
     traits: Mapping[str, Value]  # a keyed trait that is left out matches every value
-    sizes: tuple[int, ...]  # the blueprint's `size` facts, in its order
+    sizes: tuple[int, ...]  # the blueprint's `tuned_sizes`, in its order
     choices: Row
 
     def demands(self, kernel: Kernel) -> Iterator[tuple[Value, ...]]:

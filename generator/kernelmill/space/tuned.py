@@ -69,7 +69,7 @@ class Tuning:
 
     def _read_calls(self, kernel: Kernel, calls: TunedCalls, document: Document) -> None:
         keyed = {axis.name: axis.values for axis in self._blueprint.keyed}
-        size_facts = [name for name, fact in self._blueprint.facts.items() if fact.size]
+        size_facts = self._blueprint.tuned_sizes
         for trait, value in calls.traits.items():
             if value not in keyed.get(trait, ()):
                 self.warnings.append(

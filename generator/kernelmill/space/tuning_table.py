@@ -15,7 +15,7 @@ _ONE_LINE = 10_000
 
 
 class Measured(Section):
-    sizes: dict[Name, Counts] = Field(description="Each of the blueprint's `size` facts. One may be a list.")
+    sizes: dict[Name, Counts] = Field(description="Each of the blueprint's tuned sizes. One may be a list.")
     instance: str = Field(description="The winner. Its choices go to every instance with the same traits.")
 
     @field_validator("sizes")
