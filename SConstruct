@@ -3,6 +3,6 @@ import sys
 
 sys.path.insert(0, Dir("generator").abspath)
 
-from kernelmill.build.scons import library, request_from_command_line
+from kernelmill.build.scheduling.scons import library, request_from_command_line
 
 Default(library(Environment(tools=[]), request_from_command_line()))

@@ -26,9 +26,9 @@ import psutil
 from figures import Table
 
 from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.build.compilers.toolchain import find_compiler
 from kernelmill.build.predict import predict
 from kernelmill.build.selection import select_space
-from kernelmill.build.toolchain import find_compiler
 
 TARGET = "gfx942"
 INSTANCE_SECONDS = {"fmha_fwd": 1.0, "fmha_bwd": 2.0}

@@ -18,7 +18,7 @@ from figures import Table
 from random_calls import Arguments, dense
 
 import kernelmill
-from kernelmill.build.toolchain import find_compiler
+from kernelmill.build.compilers.toolchain import find_compiler
 from kernelmill.library.memory import View
 from kernelmill.library.native import CURRENT_TARGET, Selection, StreamConfig
 from kernelmill.paths import RUNTIME

@@ -26,8 +26,8 @@ import click
 import random_calls
 from figures import Table
 
+from kernelmill.build.compilers.toolchain import find_compiler
 from kernelmill.build.selection import select_space
-from kernelmill.build.toolchain import find_compiler
 from kernelmill.library.arguments import ArgumentStruct
 from kernelmill.paths import RUNTIME
 from kernelmill.render.host import HOST_FLAGS, write_host_sources
@@ -55,13 +55,14 @@ class Bench:
 
     def link(self, space: Space) -> None:
         host = write_host_sources(space, self.work)
-        flags = [*HOST_FLAGS, *(f"-I{path}" for path in host.include_dirs)]
+        includes = {path: [f"-I{folder}" for folder in folders] for path, folders in host.items()}
         objects = [
-            self._object(f"{path.parent.name}_{path.stem}.o", *flags, path)
-            for path in host.sources
+            self._object(f"{path.parent.name}_{path.stem}.o", *HOST_FLAGS, *includes[path], path)
+            for path in host
             if path.parent != self.work
         ]
         for name in space.blueprints:
+            flags = [*HOST_FLAGS, *includes[self.work / f"{name}_entry.cpp"]]
             parts = (
                 f"-DOPERATOR={name}",
                 "-include",

@@ -24,9 +24,9 @@ from figures import Table
 from traced.transformer import VOCABULARY, Transformer
 
 import kernelmill.torch
-from kernelmill.space.dispatch import build_table
+from kernelmill.space.serving.dispatch import build_table
 from kernelmill.space.snapshot import load_snapshot
-from kernelmill.space.trace import read_trace
+from kernelmill.space.tuning.trace import read_trace
 
 FIRST = Path(__file__).parent / "traced" / "first.yaml"
 ROUNDS = 31

@@ -1,8 +1,9 @@
 version: 1
 operator: add_rmsnorm2d_rdquant
 summary: Residual add, RMS norm and row-wise dynamic quantisation in one kernel.
-host: [../../operators/norm/launch.cpp]
-python: ../../operators/norm/operator.py
+folder: norm
+host: [launch.cpp]
+python: operator.py
 
 arguments:
   dtype: {trait: dtype, doc: The element types.}
@@ -34,7 +35,7 @@ traits:
 
 kernels:
   add_rmsnorm2d_rdquant:
-    header: kernelmill/ops/add_rmsnorm2d_rdquant/kernel.h
+    header: kernel.h
     type: km::add_rmsnorm2d_rdquant::Kernel
     traits: [dtype, quant, save_x, pad_n, passes]
     choices:

@@ -1,8 +1,9 @@
 version: 1
 operator: contraction
 summary: Two chained contractions in one kernel, whose intermediate never reaches memory.
-host: [../../operators/contraction/launch.cpp]
-python: ../../operators/contraction/operator.py
+folder: contraction
+host: [launch.cpp]
+python: operator.py
 
 arguments:
   dtype: {trait: dtype, doc: The element types.}
@@ -44,7 +45,7 @@ traits:
 
 kernels:
   contraction:
-    header: kernelmill/ops/contraction/{pipeline}.h
+    header: "{pipeline}.h"
     type: km::contraction::Kernel
     traits: [dtype, a_layout, b0_layout, b1_layout, c_layout, pad_m, pad_n, pad_k, pad_o, unaligned]
     choices:

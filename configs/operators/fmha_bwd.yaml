@@ -1,8 +1,9 @@
 version: 1
 operator: fmha_bwd
 summary: Flash attention backward.
-host: [../../operators/attention/backward.cpp]
-python: ../../operators/attention/backward.py
+folder: attention
+host: [backward.cpp]
+python: backward.py
 
 arguments:
   dtype: {trait: dtype, doc: The element types.}
@@ -85,7 +86,7 @@ calls:
 
 kernels:
   fmha_bwd_dot_do_o:
-    header: kernelmill/ops/fmha_bwd/dot_do_o.h
+    header: backward/dot_do_o.h
     type: km::fmha_bwd::DotDoOKernel
     traits: [dtype, hdim, mode, pad_seqlen_q, pad_hdim_v]
     choices: &row_kernel_choices
@@ -104,7 +105,7 @@ kernels:
       - use: {block_size: 256, blocks_per_cu: 2}
 
   fmha_bwd_dq_dk_dv:
-    header: kernelmill/ops/fmha_bwd/{pipeline}.h
+    header: backward/{pipeline}.h
     type: km::fmha_bwd::Kernel
     traits: [dtype, hdim, mode, mask, bias, bias_grad, dropout, deterministic,
              pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned]
@@ -205,7 +206,7 @@ kernels:
         use: {pipeline: portable, tile: 64x64, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
 
   fmha_bwd_convert_dq:
-    header: kernelmill/ops/fmha_bwd/convert_dq.h
+    header: backward/convert_dq.h
     type: km::fmha_bwd::ConvertDqKernel
     traits: [dtype, hdim, mode, deterministic, pad_seqlen_q, pad_hdim_q]
     choices: *row_kernel_choices

@@ -1,8 +1,9 @@
 version: 1
 operator: fmha_fwd
 summary: Flash attention forward, with a split-KV route for decoding.
-host: [../../operators/attention/forward.cpp]
-python: ../../operators/attention/forward.py
+folder: attention
+host: [forward.cpp]
+python: forward.py
 
 arguments:
   dtype: {trait: dtype, doc: The element types.}
@@ -87,7 +88,7 @@ routes:
 
 kernels:
   fmha_fwd:
-    header: kernelmill/ops/fmha_fwd/{pipeline}.h
+    header: forward/{pipeline}.h
     type: km::fmha_fwd::Kernel
     traits: [dtype, hdim, mode, mask, bias, lse, dropout, v_layout,
              pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned]
@@ -215,7 +216,7 @@ kernels:
       - {when: target.family == 'cdna4', use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
 
   fmha_fwd_splitkv:
-    header: kernelmill/ops/fmha_fwd/splitkv_{pipeline}.h
+    header: decoding/{pipeline}.h
     type: km::fmha_fwd::SplitKvKernel
     traits: [dtype, hdim, mode, mask, bias, v_layout, paged, pad_hdim_q, pad_hdim_v, unaligned]
     choices:
@@ -278,7 +279,7 @@ kernels:
       - {when: "target.matrix_unit == 'mma' and hdim == 256", use: {pipeline: portable, tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
 
   fmha_fwd_combine:
-    header: kernelmill/ops/fmha_fwd/combine.h
+    header: decoding/combine.h
     type: km::fmha_fwd::CombineKernel
     traits: [dtype, hdim, mode]
     choices:

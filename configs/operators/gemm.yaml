@@ -1,8 +1,9 @@
 version: 1
 operator: gemm
 summary: Batched, strided matrix product with float32 accumulation.
-host: [../../operators/gemm/launch.cpp]
-python: ../../operators/gemm/operator.py
+folder: gemm
+host: [launch.cpp]
+python: operator.py
 
 arguments:
   dtype: {trait: dtype, doc: The element types.}
@@ -46,7 +47,7 @@ traits:
 
 kernels:
   gemm:
-    header: kernelmill/ops/gemm/{pipeline}.h
+    header: "{pipeline}.h"
     type: km::gemm::Kernel
     traits: [dtype, a_layout, b_layout, pad_m, pad_n, pad_k, unaligned]
     choices:

@@ -1,5 +1,5 @@
+#include "backward/params.h"
 #include "fmha_bwd_host.h"
-#include "kernelmill/ops/fmha_bwd/params.h"
 #include "problem.h"
 #include "tensor_maps.h"
 

@@ -1,5 +1,5 @@
 #include "fmha_fwd_host.h"
-#include "kernelmill/ops/fmha_fwd/params.h"
+#include "forward/params.h"
 #include "problem.h"
 #include "tensor_maps.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arguments.h"
-#include "kernelmill/ops/attention/params.h"
+#include "common/params.h"
 
 namespace km::host::attention {
 

@@ -1,8 +1,8 @@
-// Tensor maps whose rows can end at any sequence's end, as kernelmill/ops/attention/boxes.h reads them.
+// Tensor maps whose rows can end at any sequence's end, as common/boxes.h reads them.
 #pragma once
 
 #include "arguments.h"
-#include "kernelmill/ops/attention/params.h"
+#include "common/params.h"
 #include "operator.h"
 
 namespace km::host::attention {

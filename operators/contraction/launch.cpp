@@ -1,6 +1,6 @@
-#include "../gemm/tensor_maps.h"
 #include "contraction_host.h"
-#include "kernelmill/ops/contraction/params.h"
+#include "matrix_maps.h"
+#include "params.h"
 
 namespace km::host::contraction {
 namespace {

@@ -1,6 +1,6 @@
 #include "gemm_host.h"
-#include "kernelmill/ops/gemm/params.h"
-#include "tensor_maps.h"
+#include "matrix_maps.h"
+#include "params.h"
 
 namespace km::host::gemm {
 namespace {

@@ -1,6 +1,6 @@
 #include "add_rmsnorm2d_rdquant_host.h"
 #include "arguments.h"
-#include "kernelmill/ops/add_rmsnorm2d_rdquant/params.h"
+#include "params.h"
 
 namespace km::host::add_rmsnorm2d_rdquant {
 namespace {

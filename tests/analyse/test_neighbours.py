@@ -3,7 +3,7 @@
 import itertools
 
 from kernelmill.render.neighbours import _always_beats
-from kernelmill.space.dispatch import distance, gap
+from kernelmill.space.serving.dispatch import distance, gap
 
 
 def nearest(measured, size):

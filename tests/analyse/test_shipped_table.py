@@ -10,12 +10,12 @@ import pytest
 from kernelmill.library.modules import operator_module
 from kernelmill.profile.problem_files import read_problems
 from kernelmill.profile.words import OptionSet
-from kernelmill.space.dispatch import build_table
-from kernelmill.space.keys import key_of
+from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
-from kernelmill.space.load import load_config
 from kernelmill.space.model import Call
-from kernelmill.space.tuning_table import read_tuning_table
+from kernelmill.space.serving.dispatch import build_table
+from kernelmill.space.serving.keys import key_of
+from kernelmill.space.tuning.table import read_tuning_table
 
 SCRIPTS = Path(__file__).parents[2] / "scripts" / "tuning"
 

@@ -1,14 +1,15 @@
 """Which changes to a kernel's source make a tuning table stale."""
 
+import dataclasses
 import shutil
 
 import pytest
 
 from kernelmill import paths
-from kernelmill.space.load import load_config
-from kernelmill.space.sources import source_hash
+from kernelmill.space.config.load import load_config
+from kernelmill.space.tuning.sources import source_hash
 
-PORTABLE = "ops/fmha_fwd/portable.h"
+PORTABLE = "attention/forward/portable.h"
 
 
 @pytest.mark.parametrize(
@@ -18,14 +19,16 @@ PORTABLE = "ops/fmha_fwd/portable.h"
         (PORTABLE, ";\n", " ;\r\n\r\n", set()),
         (PORTABLE, "constexpr", "const", {"sm_80", "sm_90a", "gfx942"}),
         (PORTABLE, "#pragma once", '#pragma once\n#define WHY "// text"', {"sm_80", "sm_90a", "gfx942"}),
-        ("arch/amd/memory.h", "namespace", "inline namespace", {"gfx942"}),
-        ("arch/emu/memory.h", "namespace", "inline namespace", set()),
-        ("ops/fmha_fwd/wgmma.h", "constexpr", "const", {"sm_90a"}),
+        ("include/kernelmill/arch/amd/memory.h", "namespace", "inline namespace", {"gfx942"}),
+        ("include/kernelmill/arch/emu/memory.h", "namespace", "inline namespace", set()),
+        ("attention/forward/wgmma.h", "constexpr", "const", {"sm_90a"}),
     ],
     ids=["comments", "spacing", "code", "string", "vendor", "emulator", "pipeline"],
 )
 def test_only_code_that_a_target_compiles_counts(tmp_path, monkeypatch, header, old, new, stale):
     blueprint = load_config("full").operators["fmha_fwd"].blueprint
+    folder = shutil.copytree(paths.OPERATORS / "attention", tmp_path / "attention")
+    blueprint = dataclasses.replace(blueprint, include_dirs=(folder,))
     monkeypatch.setattr(paths, "INCLUDE", shutil.copytree(paths.INCLUDE, tmp_path / "include"))
 
     def hashes():
@@ -34,7 +37,7 @@ def test_only_code_that_a_target_compiles_counts(tmp_path, monkeypatch, header, 
             (name, source_hash.__wrapped__(blueprint, kernel, blueprint.targets[name])) for name in targets
         }
 
-    before, path = hashes(), paths.INCLUDE / "kernelmill" / header
+    before, path = hashes(), tmp_path / header
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
     assert {name for name, _ in before - hashes()} == stale

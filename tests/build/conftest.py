@@ -13,9 +13,9 @@ import pytest
 from click.testing import CliRunner
 
 from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.build.compilers.toolchain import ZIG_WHEEL, find_compiler
 from kernelmill.build.driver import build
 from kernelmill.build.request import BuildRequest
-from kernelmill.build.toolchain import ZIG_WHEEL, find_compiler
 from kernelmill.cli.main import main
 
 SOURCES = Path(__file__).with_name("project")

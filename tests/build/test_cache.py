@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from kernelmill.build.cache import Cache
-from kernelmill.build.digests import Digests
+from kernelmill.build.reuse.cache import Cache
+from kernelmill.build.reuse.digests import Digests
 from kernelmill.errors import InputError
 
 
@@ -110,7 +110,7 @@ def test_a_cache_that_cannot_be_written_only_warns(project, monkeypatch):
     def full_disk(path, content):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("kernelmill.build.cache.write_atomically", full_disk)
+    monkeypatch.setattr("kernelmill.build.reuse.cache.write_atomically", full_disk)
     result = project.run("--only", "kernel == 'clear'")
     assert result.exit_code == 0 and result.stderr.count("cannot write to the cache") == 1
 

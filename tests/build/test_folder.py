@@ -11,9 +11,9 @@ from dataclasses import replace
 import pytest
 import zstandard
 
-from kernelmill.build.compile import run_compiler
+from kernelmill.build.compilers.compile import run_compiler
+from kernelmill.build.compilers.process import run_process
 from kernelmill.build.driver import build
-from kernelmill.build.process import run_process
 from kernelmill.build.request import BuildRequest
 from kernelmill.errors import InputError
 from kernelmill.paths import DATA_ROOT
@@ -29,7 +29,7 @@ def test_the_same_bytes_in_a_long_awkward_folder_at_another_job_count(
     project, new_project, before_compiling, tmp_path, monkeypatch
 ):
     links = []
-    monkeypatch.setattr("kernelmill.build.link.run_process", _recording(links))
+    monkeypatch.setattr("kernelmill.build.output.link.run_process", _recording(links))
     targets = ("gfx942", "emu-gfx942")
     project.build(targets=targets, jobs=1, only="value == 1")
     other = new_project(tmp_path / ("a $HOME, 'long' #name: " + "x" * 200))

@@ -6,10 +6,10 @@ import pytest
 from click.testing import CliRunner
 
 from kernelmill.blueprint.catalogue import load_targets
-from kernelmill.build.gpus import Gpu, amd_gpus, default_targets
-from kernelmill.build.machine import Capacity, capacity
-from kernelmill.build.process import run_process
-from kernelmill.build.toolchain import MissingCompilerError, find_compiler
+from kernelmill.build.compilers.gpus import Gpu, amd_gpus, default_targets
+from kernelmill.build.compilers.process import run_process
+from kernelmill.build.compilers.toolchain import MissingCompilerError, find_compiler
+from kernelmill.build.scheduling.machine import Capacity, capacity
 from kernelmill.cli.main import main
 
 MIB = 1 << 20
@@ -135,7 +135,9 @@ def test_peaks_seen_during_a_build_hold_its_later_compiles_back(
     project, before_compiling, monkeypatch, tmp_path
 ):
     monkeypatch.setattr("kernelmill.build.session.capacity", lambda: Capacity(cores=2, free_bytes=150 * MIB))
-    monkeypatch.setattr("kernelmill.build.budget.UNKNOWN_PEAK_BYTES", MIB)  # a guess that proves far too low
+    monkeypatch.setattr(
+        "kernelmill.build.scheduling.budget.UNKNOWN_PEAK_BYTES", MIB
+    )  # a guess that proves far too low
     hold = f"{sys.executable} -Sc 'import time; held = b\"x\" * {100 * MIB}; time.sleep(0.3)'"
     before_compiling(".hip", f"echo start >> {tmp_path}/log; {hold}; echo end >> {tmp_path}/log")
     project.build(only="kernel == 'fill' and value == 1")

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from kernelmill.build.history import Sample
 from kernelmill.build.predict import fit, predict
+from kernelmill.build.reuse.history import Sample
 from kernelmill.build.selection import select_space
 
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from kernelmill.blueprint.catalogue import load_targets
-from kernelmill.build.code_object import Resources, occupancy
+from kernelmill.build.compilers.code_object import Resources, occupancy
 
 HUNGRY = """
     int live[160];
@@ -27,8 +27,8 @@ def make_hungry(project):
 
 def report_of(project, target, *flags):
     """What the compiler itself says of the instance."""
-    from kernelmill.build.flags import device_flags
-    from kernelmill.build.toolchain import find_compiler
+    from kernelmill.build.compilers.flags import device_flags
+    from kernelmill.build.compilers.toolchain import find_compiler
     from kernelmill.paths import INCLUDE
 
     compiler = find_compiler(load_targets()[target])

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from kernelmill.build.gpus import find_gpus
+from kernelmill.build.compilers.gpus import find_gpus
 from kernelmill.paths import DATA_ROOT
 
 PAGE = DATA_ROOT / "docs" / "writing-an-operator.md"

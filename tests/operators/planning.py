@@ -13,9 +13,9 @@ import kernelmill
 from kernelmill.build.driver import build
 from kernelmill.build.request import BuildRequest
 from kernelmill.errors import KernelmillError
-from kernelmill.space.dispatch import build_table, serving
+from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
-from kernelmill.space.load import load_config
+from kernelmill.space.serving.dispatch import build_table, serving
 
 
 @cache

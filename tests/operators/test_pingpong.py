@@ -13,12 +13,12 @@ from operators.planning import operator_space
 from operators.test_fmha_fwd import raise_later_scores
 from warp.catalogue import GPUS, compile_for
 
-from kernelmill.space.dispatch import build_table
+from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
-from kernelmill.space.load import load_config
 from kernelmill.space.model import Call
-from kernelmill.space.sources import source_hash
-from kernelmill.space.tuning_table import TuningTable, tuning_table_text
+from kernelmill.space.serving.dispatch import build_table
+from kernelmill.space.tuning.sources import source_hash
+from kernelmill.space.tuning.table import TuningTable, tuning_table_text
 
 CDNA = ["gfx942", "gfx950"]
 ONLY = "kernel == 'fmha_fwd' and pipeline == 'pingpong'"

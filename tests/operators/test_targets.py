@@ -11,8 +11,8 @@ from operators.test_gemm import OPERANDS, Gemm
 from operators.test_norm import Norm
 from warp.catalogue import GPUS, compiler_for, entries_of
 
+from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
-from kernelmill.space.load import load_config
 
 ATTENTION = Attention((70,), (139,), heads=(2, 1), mask="b")
 SAMPLE = [

@@ -8,7 +8,7 @@ from kernelmill.profile import Maker, Sampler
 from kernelmill.profile.describe import open_problems
 from kernelmill.profile.images import image_of, upload
 from kernelmill.profile.maker import PERIOD, span_of
-from kernelmill.space.load import load_config
+from kernelmill.space.config.load import load_config
 
 
 @pytest.fixture(scope="module")

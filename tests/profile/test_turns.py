@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from kernelmill.build.machine import Capacity
+from kernelmill.build.scheduling.machine import Capacity
 from kernelmill.profile import Work, devices, turns
 from kernelmill.profile.child import Setup
 from kernelmill.profile.describe import open_problems

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kernelmill.build.gpus import default_targets, find_gpus
+from kernelmill.build.compilers.gpus import default_targets, find_gpus
 
 
 @pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -12,8 +12,8 @@ from kernelmill.render.kernel_table import _laid_out
 from kernelmill.render.neighbours import FIRST_PLACE, PLACES, Grid
 from kernelmill.render.packs import CodeObject, Pack
 from kernelmill.render.trailing_zeros import COUNTS, failing_counts
-from kernelmill.space.dispatch import Candidate, gap
 from kernelmill.space.model import Atom
+from kernelmill.space.serving.dispatch import Candidate, gap
 
 INT64 = st.integers(-(2**63), 2**63 - 1)
 

@@ -9,7 +9,7 @@ from runtime.drivers import compile_stand_in
 from runtime.tools import compile_caller, run
 from toy.calls import SCALE_LIBRARY
 
-from kernelmill.build.toolchain import MissingCompilerError
+from kernelmill.build.compilers.toolchain import MissingCompilerError
 
 ONLY = "dtype == 'fp32' and rows == 16 and shifted and pad_n and block == 192"
 SCALE = "scale_fp32_r16_shifted_pn_b192"

@@ -24,8 +24,8 @@ from toy.calls import (
 from kernelmill.build.driver import build
 from kernelmill.build.request import BuildRequest
 from kernelmill.render import kernel_table
-from kernelmill.space.dispatch import build_table, serving
 from kernelmill.space.model import Call
+from kernelmill.space.serving.dispatch import build_table, serving
 from kernelmill.space.snapshot import load_snapshot
 
 TARGET = "emu-gfx942"

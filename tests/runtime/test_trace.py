@@ -6,7 +6,7 @@ from ctypes import byref, c_size_t
 import pytest
 from toy.calls import NO_INSTANCE, SUCCESS, CLibrary, problem, scale_args
 
-from kernelmill.space.trace import read_trace
+from kernelmill.space.tuning.trace import read_trace
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import textwrap
 
+from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
-from kernelmill.space.load import load_config
 from kernelmill.space.snapshot import load_snapshot, snapshot_files
 
 BLUEPRINT = """\

@@ -12,13 +12,13 @@ from toy.calls import DTYPES, TOY, CLibrary, scale_args
 
 from kernelmill.blueprint.model import Fact
 from kernelmill.errors import KernelmillError
-from kernelmill.space import set_cover
-from kernelmill.space.coverage import drop_where_served, lost_calls
-from kernelmill.space.dispatch import build_table, serving
-from kernelmill.space.guard_classes import GuardClasses
-from kernelmill.space.keys import demanded, key_of
 from kernelmill.space.model import Atom, Call
-from kernelmill.space.service import Service, classes_for
+from kernelmill.space.serving import set_cover
+from kernelmill.space.serving.coverage import drop_where_served, lost_calls
+from kernelmill.space.serving.dispatch import build_table, serving
+from kernelmill.space.serving.guard_classes import GuardClasses
+from kernelmill.space.serving.keys import demanded, key_of
+from kernelmill.space.serving.service import Service, classes_for
 
 CALLS = [
     Call({"dtype": dtype, "mask": mask, "bias": bias}, {"n": n, "d": d})

@@ -11,8 +11,8 @@ import pytest
 from space.samples import BLUEPRINT, names, rows_of, space_of, write
 
 from kernelmill.errors import InputError
-from kernelmill.space.load import load_config
-from kernelmill.space.rejections import count_rejections
+from kernelmill.space.config.load import load_config
+from kernelmill.space.enumeration.rejections import count_rejections
 
 
 def wide_blueprint(axes, values, rules):

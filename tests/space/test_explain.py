@@ -7,9 +7,9 @@ import pytest
 from space.samples import BLUEPRINT, names, rows_of, space_of, stored, write
 
 from kernelmill.errors import InputError
-from kernelmill.space.dispatch import build_table, serving
 from kernelmill.space.explain import explain
 from kernelmill.space.model import Call
+from kernelmill.space.serving.dispatch import build_table, serving
 from kernelmill.space.snapshot import load_snapshot
 
 

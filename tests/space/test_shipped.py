@@ -11,9 +11,9 @@ from space.samples import space_of, stored, write
 from kernelmill import paths
 from kernelmill.blueprint.catalogue import load_targets
 from kernelmill.cli.main import main
-from kernelmill.space.coverage import lost_calls
-from kernelmill.space.dispatch import build_table
-from kernelmill.space.service import Service, classes_for
+from kernelmill.space.serving.coverage import lost_calls
+from kernelmill.space.serving.dispatch import build_table
+from kernelmill.space.serving.service import Service, classes_for
 
 GPUS = [name for name, target in load_targets().items() if not target.emulated]
 shipped = cache(space_of)

@@ -7,11 +7,11 @@ import pytest
 from space.samples import names, rows_of, space_of, write
 
 from kernelmill.errors import InputError, KernelmillError
-from kernelmill.space.coverage import lost_calls
-from kernelmill.space.dispatch import build_table
 from kernelmill.space.model import Call
-from kernelmill.space.sources import source_hash
-from kernelmill.space.tuning_table import TuningTable, read_tuning_table, tuning_table_text
+from kernelmill.space.serving.coverage import lost_calls
+from kernelmill.space.serving.dispatch import build_table
+from kernelmill.space.tuning.sources import source_hash
+from kernelmill.space.tuning.table import TuningTable, read_tuning_table, tuning_table_text
 
 TRAITS = {"dtype": "fp16", "hdim": 32, "mask": False, "bias": "on"}
 SMALL, LARGE = "rows_fp16_d32_on_small_t64", "rows_fp16_d32_on_large_t64"

@@ -9,8 +9,8 @@ import pytest
 
 from kernelmill import paths
 from kernelmill.blueprint.catalogue import load_targets, load_warp_gemms
-from kernelmill.build.flags import device_flags
-from kernelmill.build.toolchain import MissingCompilerError, find_compiler
+from kernelmill.build.compilers.flags import device_flags
+from kernelmill.build.compilers.toolchain import MissingCompilerError, find_compiler
 from kernelmill.render.text import template
 
 PROJECT = Path(__file__).parent / "project"

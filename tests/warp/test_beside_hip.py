@@ -7,9 +7,9 @@ import pytest
 from operators.planning import operator_space
 from warp.catalogue import GPUS, compile_for, compiler_for
 
-from kernelmill.build.flags import device_flags
+from kernelmill.build.compilers.flags import device_flags
 from kernelmill.render.instances import instance_source
-from kernelmill.space.load import load_config
+from kernelmill.space.config.load import load_config
 
 HOMES = [Path(home, "include") for home in (os.environ.get("ROCM_PATH", "/opt/rocm"), "/usr")]
 

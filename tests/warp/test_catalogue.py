@@ -13,8 +13,8 @@ from warp.catalogue import AMD_GPUS, GPUS, PROJECT, compile_for, entries_of, ren
 import kernelmill
 from kernelmill import paths
 from kernelmill.blueprint.catalogue import load_warp_gemms
-from kernelmill.build.flags import device_flags
-from kernelmill.build.lane_layouts import lane_layouts, run_over_headers
+from kernelmill.build.compilers.flags import device_flags
+from kernelmill.build.compilers.lane_layouts import lane_layouts, run_over_headers
 
 ORACLE = paths.DATA_ROOT.parent / "shared" / "data" / "matrix_layouts.csv"
 # gfx950 keeps gfx942's layouts. The oracle lacks the two instructions that it adds.

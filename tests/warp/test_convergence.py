@@ -5,7 +5,7 @@ import re
 import pytest
 from warp.catalogue import GPUS, PROJECT, compile_for
 
-from kernelmill.build.flags import device_flags
+from kernelmill.build.compilers.flags import device_flags
 
 
 @pytest.mark.parametrize("gpu", ["gfx1100", "gfx1201"])

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelmill.space.set_cover import smallest_cover
+from kernelmill.space.serving.set_cover import smallest_cover
 
 MAX_EXACT_STEPS = 20_000
 """Up to this many sets, or of all sets but their last member, are tried one by one."""

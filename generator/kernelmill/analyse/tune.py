@@ -12,7 +12,7 @@ from kernelmill.analyse.budget import Budget, within_budget
 from kernelmill.analyse.timings import CONTEST
 from kernelmill.analyse.winners import candidates, winners, winning_rows, without_traits
 from kernelmill.errors import InputError, KernelmillError, Location, unknown
-from kernelmill.space.tuning_table import TuningTable
+from kernelmill.space.tuning.table import TuningTable
 
 
 @dataclass(frozen=True)

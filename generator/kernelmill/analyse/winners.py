@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kernelmill.analyse.timings import CONTEST, contested, faulty, geometric_mean, timings
-from kernelmill.space.dispatch import log_size
+from kernelmill.space.serving.dispatch import log_size
 
 
 def without_traits(rows: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:

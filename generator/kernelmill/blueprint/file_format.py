@@ -152,8 +152,9 @@ class BlueprintFile(Section):
     version: Literal[1]
     operator: Name
     summary: str = ""
-    host: Texts = Field([], description="Host launch code, relative to this file.")
-    python: str | None = Field(None, description="The binding and reference, relative to this file.")
+    folder: str | None = Field(None, description="Holds the code: beside this file, or a shipped one.")
+    host: Texts = Field([], description="Host launch code, in the folder.")
+    python: str | None = Field(None, description="The binding and reference, in the folder.")
     include_dirs: Texts = Field([])
     arguments: dict[Name, ArgumentSection] = Field({})
     facts: dict[Name, FactSection] = Field({})

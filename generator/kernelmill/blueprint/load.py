@@ -29,6 +29,7 @@ from kernelmill.blueprint.model import (
 from kernelmill.blueprint.scope import call_scope, kernel_scope
 from kernelmill.blueprint.yaml_file import Document, check_exists, read_yaml
 from kernelmill.errors import InputError, unknown
+from kernelmill.paths import OPERATORS
 
 
 def load_blueprint(path: Path) -> Blueprint:
@@ -45,15 +46,16 @@ def load_blueprint(path: Path) -> Blueprint:
         name: _kernel(name, file.operator, section, traits, document / "kernels" / name)
         for name, section in file.kernels.items()
     }
+    folder = _folder(file, document)
+    home = folder or document.path.parent
+    include_dirs = [document.existing(name, "include_dirs", folder=True) for name in file.include_dirs]
     blueprint = Blueprint(
         operator=file.operator,
         summary=file.summary,
         path=document.path,
-        host=tuple(document.path.parent.joinpath(name).resolve() for name in file.host),
-        python=document.path.parent.joinpath(file.python).resolve() if file.python else None,
-        include_dirs=tuple(
-            document.existing(name, "include_dirs", folder=True) for name in file.include_dirs
-        ),
+        host=tuple(home.joinpath(name).resolve() for name in file.host),
+        python=home.joinpath(file.python).resolve() if file.python else None,
+        include_dirs=(folder, *include_dirs) if folder else tuple(include_dirs),
         arguments=tuple(
             _argument(n, s, traits, document / "arguments" / n) for n, s in file.arguments.items()
         ),
@@ -66,6 +68,15 @@ def load_blueprint(path: Path) -> Blueprint:
     )
     _check_expressions(blueprint)
     return blueprint
+
+
+def _folder(file: BlueprintFile, document: Document) -> Path | None:
+    if file.folder is None:
+        return None
+    shipped = {path.name: path for path in OPERATORS.iterdir()}
+    if file.folder in shipped and not (document.path.parent / file.folder).exists():
+        return shipped[file.folder]
+    return document.existing(file.folder, "folder", folder=True)
 
 
 def check_code_exists(blueprint: Blueprint) -> None:

@@ -1,8 +1,8 @@
 """Builds a library from Python, as `kernelmill build` does."""
 
-from kernelmill.build.fingerprint import Fingerprint
-from kernelmill.build.progress import Progress
 from kernelmill.build.request import BuildRequest, BuildResult
+from kernelmill.build.reuse.fingerprint import Fingerprint
+from kernelmill.build.scheduling.progress import Progress
 
 
 def build(request: BuildRequest, progress: Progress | None = None) -> BuildResult:
@@ -15,7 +15,7 @@ def build(request: BuildRequest, progress: Progress | None = None) -> BuildResul
         progress.finished(result)
         return result
     # Imported late: a build with nothing to do takes less time than these imports.
-    from kernelmill.build.graph import run
+    from kernelmill.build.scheduling.graph import run
     from kernelmill.build.session import open_session
 
     with open_session(request, progress) as session:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelmill.blueprint.model import Target
-from kernelmill.build.cache import Cache
-from kernelmill.build.digests import Digests
-from kernelmill.build.history import UNKNOWN_PEAK_BYTES, History, Sample, features, stored_bytes
-from kernelmill.build.machine import capacity
-from kernelmill.build.toolchain import Compiler, MissingCompilerError, compiler_kind, find_compiler
+from kernelmill.build.compilers.toolchain import Compiler, MissingCompilerError, compiler_kind, find_compiler
+from kernelmill.build.reuse.cache import Cache
+from kernelmill.build.reuse.digests import Digests
+from kernelmill.build.reuse.history import UNKNOWN_PEAK_BYTES, History, Sample, features, stored_bytes
+from kernelmill.build.scheduling.machine import capacity
 from kernelmill.build.units import (
     Unit,
     host_function_targets,

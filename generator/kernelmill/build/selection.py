@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kernelmill.build.gpus import default_targets, find_gpus
+from kernelmill.build.compilers.gpus import default_targets, find_gpus
+from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
-from kernelmill.space.load import load_config
 from kernelmill.space.model import Space
 
 

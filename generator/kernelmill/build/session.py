@@ -5,20 +5,20 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from kernelmill.blueprint.load import check_code_exists
-from kernelmill.build.budget import MemoryBudget
-from kernelmill.build.compile import Compiled, Failed, run_compiler
-from kernelmill.build.failures import compile_error
-from kernelmill.build.fingerprint import Fingerprint
-from kernelmill.build.folder import locked, publish, refuse_foreign_manifest, scratch_folder
-from kernelmill.build.gate import apply_limits
-from kernelmill.build.inputs import input_files, python_folders
-from kernelmill.build.link import stage_output
-from kernelmill.build.machine import capacity
-from kernelmill.build.objects import Objects, Runner
-from kernelmill.build.progress import Progress
+from kernelmill.build.compilers.compile import Compiled, Failed, run_compiler
+from kernelmill.build.compilers.toolchain import find_compiler
+from kernelmill.build.output.folder import locked, publish, refuse_foreign_manifest, scratch_folder
+from kernelmill.build.output.gate import apply_limits
+from kernelmill.build.output.link import stage_output
 from kernelmill.build.request import STATE_FOLDER, BuildRequest, BuildResult, output_folders
+from kernelmill.build.reuse.fingerprint import Fingerprint
+from kernelmill.build.reuse.inputs import input_files, python_folders
+from kernelmill.build.scheduling.budget import MemoryBudget
+from kernelmill.build.scheduling.failures import compile_error
+from kernelmill.build.scheduling.machine import capacity
+from kernelmill.build.scheduling.objects import Objects, Runner
+from kernelmill.build.scheduling.progress import Progress
 from kernelmill.build.selection import select_space
-from kernelmill.build.toolchain import find_compiler
 from kernelmill.build.units import (
     Unit,
     host_function_targets,
@@ -127,7 +127,7 @@ class Session:
         self.jobs = request.jobs or machine.cores
         at_once = request.jobs or self._budget.jobs()
         if request.cluster and (instances := [unit for unit in self.pending if unit.recipe.target]):
-            from kernelmill.build.cluster import Cluster, dask_client
+            from kernelmill.build.scheduling.cluster import Cluster, dask_client
 
             client = cleanup.enter_context(dask_client(request.cluster, at_once, self._progress.say))
             cluster = Cluster(client, instances, request.timeout)

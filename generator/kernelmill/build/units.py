@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelmill.blueprint.model import Target
-from kernelmill.build.compile import Recipe
-from kernelmill.build.flags import device_flags, host_function_flags
-from kernelmill.build.toolchain import Compiler
+from kernelmill.build.compilers.compile import Recipe
+from kernelmill.build.compilers.flags import device_flags, host_function_flags
+from kernelmill.build.compilers.toolchain import Compiler
 from kernelmill.paths import INCLUDE, RUNTIME
 from kernelmill.render.host import HOST_FLAGS, write_host_sources
 from kernelmill.space.model import Instance, OperatorSpace, Space
@@ -75,9 +75,8 @@ def host_function_units(
 
 def host_units(space: Space, compiler: Compiler, folder: Path) -> list[Unit]:
     """Renders the generated host sources into `folder`."""
-    host = write_host_sources(space, folder)
-    flags, include_dirs = (*HOST_FLAGS, "-c"), tuple(host.include_dirs)
+    flags = (*HOST_FLAGS, "-c")
     return [
         Unit(source.name, HOST, source.stem, Recipe(compiler, flags, source, include_dirs, None))
-        for source in host.sources
+        for source, include_dirs in write_host_sources(space, folder).items()
     ]

@@ -8,12 +8,12 @@ import SCons.Action
 import SCons.Errors
 import SCons.Script
 
-from kernelmill.build.graph import Environment, Node
 from kernelmill.build.request import BuildRequest
-from kernelmill.build.scons import library
+from kernelmill.build.scheduling.graph import Environment, Node
+from kernelmill.build.scheduling.scons import library
 from kernelmill.errors import KernelmillError
 from kernelmill.render.host import library_file
-from kernelmill.space.load import load_config
+from kernelmill.space.config.load import load_config
 
 
 class Built(NamedTuple):

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from kernelmill.build.driver import build
-from kernelmill.build.progress import visible_progress
 from kernelmill.build.request import DEFAULT_TIMEOUT_SECONDS, BuildRequest
+from kernelmill.build.scheduling.progress import visible_progress
 from kernelmill.cli.options import out_option, selection_options
 
 

@@ -6,7 +6,7 @@ import click
 
 from kernelmill.blueprint.catalogue import find_targets, load_targets, load_warp_gemms
 from kernelmill.blueprint.model import Target, WarpGemm
-from kernelmill.build.lane_layouts import Cell, lane_layouts
+from kernelmill.build.compilers.lane_layouts import Cell, lane_layouts
 from kernelmill.errors import InputError, unknown
 
 AXES = {"a": ("m", "k"), "b": ("n", "k"), "c": ("m", "n")}

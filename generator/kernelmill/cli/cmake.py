@@ -17,7 +17,7 @@ def command(config: str | None) -> None:
     if config is None:
         click.echo(Path(build_systems.__file__).with_name("kernelmill.cmake"))
         return
-    from kernelmill.space.load import load_config
+    from kernelmill.space.config.load import load_config
 
     loaded = load_config(config)
     sources = [str(path.absolute()) for path in loaded.sources]

@@ -7,11 +7,11 @@ from collections import defaultdict
 import click
 
 from kernelmill.blueprint.catalogue import load_targets
-from kernelmill.build.cache import Cache, cache_cap, cache_folder
-from kernelmill.build.digests import Digests
-from kernelmill.build.gpus import default_targets, find_gpus
-from kernelmill.build.machine import capacity
-from kernelmill.build.toolchain import MissingCompilerError, find_compiler
+from kernelmill.build.compilers.gpus import default_targets, find_gpus
+from kernelmill.build.compilers.toolchain import MissingCompilerError, find_compiler
+from kernelmill.build.reuse.cache import Cache, cache_cap, cache_folder
+from kernelmill.build.reuse.digests import Digests
+from kernelmill.build.scheduling.machine import capacity
 
 RUNTIMES = {
     "HIP": ("libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kernelmill.build.folder import locked
+from kernelmill.build.output.folder import locked
 from kernelmill.build.request import output_folders
 from kernelmill.build.selection import select_space
 from kernelmill.cli.options import out_option, selection_options

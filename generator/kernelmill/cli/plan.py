@@ -12,9 +12,9 @@ from kernelmill.build.predict import Prediction, predict
 from kernelmill.build.selection import select_space
 from kernelmill.cli.options import selection_options
 from kernelmill.cli.plan_text import plan_lines
-from kernelmill.space.difference import differences
+from kernelmill.space.enumeration.rejections import count_rejections
 from kernelmill.space.model import KernelSpace, OperatorSpace, Space
-from kernelmill.space.rejections import count_rejections
+from kernelmill.space.serving.difference import differences
 from kernelmill.space.snapshot import load_snapshot
 
 VERSION = 1

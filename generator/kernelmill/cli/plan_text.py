@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kernelmill.errors import spell
-from kernelmill.space.instances import describe
+from kernelmill.space.enumeration.instances import describe
 
 SHOWN_NAMES = 5
 SHOWN_GROUPS = 12

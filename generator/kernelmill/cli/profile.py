@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from kernelmill.build.progress import visible_progress
+from kernelmill.build.scheduling.progress import visible_progress
 from kernelmill.cli.options import lib_option
 from kernelmill.profile.describe import open_problems
 from kernelmill.profile.jobs import Choosing

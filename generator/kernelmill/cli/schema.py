@@ -4,7 +4,7 @@ import json
 
 import click
 
-from kernelmill.space.schema import FORMATS, json_schema
+from kernelmill.space.config.schema import FORMATS, json_schema
 
 
 @click.command("schema")

@@ -11,7 +11,7 @@ _MAX_BARRED = 10
 
 
 def _check_replaceable(path: Path, target: str) -> None:
-    from kernelmill.space.tuning_table import read_tuning_table
+    from kernelmill.space.tuning.table import read_tuning_table
 
     if not path.exists() or path.stat().st_size == 0:
         return
@@ -60,7 +60,7 @@ def command(
     from kernelmill.analyse.tables import printable, show
     from kernelmill.analyse.tune import TuneRequest, tune
     from kernelmill.build.files import write_atomically
-    from kernelmill.space.tuning_table import tuning_table_text
+    from kernelmill.space.tuning.table import tuning_table_text
 
     tuned = tune(read_profiles(profiles, warn), TuneRequest(target, device, any_traits, budget, noise))
     text = tuning_table_text(tuned.table)

@@ -113,8 +113,8 @@ class PreparedCall:
 
     def explain(self) -> str:
         """What would run, or why nothing would."""
-        from kernelmill.space.dispatch import build_table
         from kernelmill.space.explain import explain, explain_choice
+        from kernelmill.space.serving.dispatch import build_table
 
         operator, target, call = self.operator, self.memory.target.name, self.describe()
         snapshot = operator.library.snapshot

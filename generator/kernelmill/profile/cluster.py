@@ -13,7 +13,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from kernelmill.build.cluster import dask_client, distributed  # type: ignore[attr-defined]
+from kernelmill.build.scheduling.cluster import dask_client, distributed  # type: ignore[attr-defined]
 from kernelmill.errors import KernelmillError
 from kernelmill.library.device import device_count
 from kernelmill.library.loader import Library

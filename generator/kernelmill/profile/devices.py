@@ -7,7 +7,7 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from kernelmill.build.machine import capacity
+from kernelmill.build.scheduling.machine import capacity
 from kernelmill.errors import KernelmillError
 from kernelmill.profile.child import Setup
 from kernelmill.profile.jobs import Job, Run

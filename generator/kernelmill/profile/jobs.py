@@ -10,8 +10,8 @@ from kernelmill.errors import InputError, NoInstanceError
 from kernelmill.library.calls import PreparedCall
 from kernelmill.profile.options import Problem, Work
 from kernelmill.profile.problems import Problems
-from kernelmill.space.dispatch import steps_from
 from kernelmill.space.model import Call, Instance
+from kernelmill.space.serving.dispatch import steps_from
 
 
 class Run(NamedTuple):

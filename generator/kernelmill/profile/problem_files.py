@@ -11,7 +11,7 @@ from kernelmill.errors import InputError, Location, spell
 from kernelmill.library.calls import Operator
 from kernelmill.profile.options import Option
 from kernelmill.profile.words import OptionSet, Sweep, parse_value
-from kernelmill.space.trace import check_traced, read_trace
+from kernelmill.space.tuning.trace import check_traced, read_trace
 
 MAX_CSV_BYTES = 16 * 2**20
 _REMARKS = ("", "name", "note", "notes", "comment", "comments", "remark", "remarks", "description")

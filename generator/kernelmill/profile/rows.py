@@ -10,8 +10,8 @@ from kernelmill.errors import spell
 from kernelmill.profile.jobs import Job, Run
 from kernelmill.profile.measure import Measurement
 from kernelmill.profile.problems import Problems, problem_text
-from kernelmill.space.dispatch import steps_from
 from kernelmill.space.model import Instance
+from kernelmill.space.serving.dispatch import steps_from
 
 VERSION = 1
 BAD_STATUSES = ("incorrect", "not_supported", "failed")

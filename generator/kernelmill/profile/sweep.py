@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kernelmill.build.progress import Progress
+from kernelmill.build.scheduling.progress import Progress
 from kernelmill.errors import InputError
 from kernelmill.library.device import device_count
 from kernelmill.profile import results

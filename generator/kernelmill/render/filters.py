@@ -8,8 +8,8 @@ from kernelmill.blueprint.model import LARGEST_FACT, Blueprint
 from kernelmill.render.atoms import as_test
 from kernelmill.render.blob import Blob, Span
 from kernelmill.render.trailing_zeros import COUNTS, domain_of, failing_counts
-from kernelmill.space.keys import Ceilings
 from kernelmill.space.model import Atom
+from kernelmill.space.serving.keys import Ceilings
 
 UNNEEDED_ATOM = bytes(struct.calcsize("=QQQHHIQ"))
 

@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from kernelmill.blueprint.model import ELEMENT_BYTES, LARGEST_FACT, Axis, Blueprint, Fact
 from kernelmill.errors import InputError, Location
@@ -13,7 +12,7 @@ from kernelmill.render.axis_members import enums, integer_fields
 from kernelmill.render.c_interface import declarations
 from kernelmill.render.files import write_files
 from kernelmill.render.text import render
-from kernelmill.space.config import LibraryConfig
+from kernelmill.space.config.model import LibraryConfig
 from kernelmill.space.model import Space
 
 HOST_FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti")
@@ -22,11 +21,6 @@ VERSION_SCRIPT = "exports.map"
 # The runtime's kMaxEach and KM_MAX_LAUNCHED_KERNELS.
 MAX_EACH = 32
 MAX_LAUNCHED_KERNELS = 8
-
-
-class HostSources(NamedTuple):
-    sources: list[Path]
-    include_dirs: list[Path]
 
 
 def library_file(config: LibraryConfig) -> str:
@@ -40,7 +34,8 @@ def link_flags(config: LibraryConfig) -> list[str]:
     return [options, "-Wl,-z,defs", "-ldl", "-pthread"]
 
 
-def write_host_sources(space: Space, folder: Path) -> HostSources:
+def write_host_sources(space: Space, folder: Path) -> dict[Path, tuple[Path, ...]]:
+    """Every host source, with its include folders. No operator sees the headers of another."""
     blueprints = space.blueprints.values()
     files = {"symbol_prefix.h": render("symbol_prefix.h", prefix=space.config.prefix)}
     for blueprint in blueprints:
@@ -48,15 +43,10 @@ def write_host_sources(space: Space, folder: Path) -> HostSources:
         files[f"{blueprint.operator}_host.h"] = _host_header(blueprint)
         files[f"{blueprint.operator}_entry.cpp"] = _entry(blueprint)
     write_files(files, folder)
-    sources = [
-        *(path for blueprint in blueprints for path in blueprint.host),
-        *(folder / name for name in files if name.endswith(".cpp")),
-        *sorted(RUNTIME.glob("*.cpp")),
-    ]
-    own_dirs = (path for blueprint in blueprints for path in blueprint.include_dirs)
-    return HostSources(
-        list(dict.fromkeys(sources)), list(dict.fromkeys([folder, RUNTIME, INCLUDE, *own_dirs]))
-    )
+    shared = (folder, RUNTIME, INCLUDE)
+    common = [*(folder / name for name in files if name.endswith(".cpp")), *sorted(RUNTIME.glob("*.cpp"))]
+    own = {path: (*shared, *blueprint.include_dirs) for blueprint in blueprints for path in blueprint.host}
+    return own | dict.fromkeys(common, shared)
 
 
 def _check_limits(blueprint: Blueprint) -> None:

@@ -11,9 +11,9 @@ from kernelmill.blueprint.model import Blueprint
 from kernelmill.render.blob import NONE, Blob, Span, pack_words
 from kernelmill.render.filters import GuardWriter, Owners
 from kernelmill.render.neighbours import Grid, Point
-from kernelmill.space.dispatch import Candidate, KernelTable, TunedPoint, log_size
-from kernelmill.space.keys import Ceilings
 from kernelmill.space.model import Instance
+from kernelmill.space.serving.dispatch import Candidate, KernelTable, TunedPoint, log_size
+from kernelmill.space.serving.keys import Ceilings
 
 CANDIDATES_IN_A_FILTER = 64
 ANY_VALUE = 0xFFFF

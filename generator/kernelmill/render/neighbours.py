@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from itertools import count, product
 
 from kernelmill.render.blob import Blob, pack_words
-from kernelmill.space.dispatch import gap, log_size
+from kernelmill.space.serving.dispatch import gap, log_size
 
 GROUP_POINTS = 8
 BOXES_FOR_A_POINT = 32  # enough that nearly every box has a single group

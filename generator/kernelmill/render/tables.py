@@ -15,8 +15,8 @@ from kernelmill.render.host import VERSION_SCRIPT
 from kernelmill.render.kernel_table import KernelWriter
 from kernelmill.render.packs import CodeObject, Pack
 from kernelmill.render.text import render
-from kernelmill.space.dispatch import KernelTable, build_table
 from kernelmill.space.model import Instance, OperatorSpace, Space
+from kernelmill.space.serving.dispatch import KernelTable, build_table
 
 VENDORS = ("amd", "nvidia")
 ASSEMBLY, TABLE, EMBEDDED_PACK = "tables.s", "table.bin", "code.pack"

@@ -7,13 +7,13 @@ from kernelmill.blueprint.scope import kernel_scope
 from kernelmill.blueprint.symbols import TARGET, has_value
 from kernelmill.blueprint.terms import TRUE, Term, all_of, any_of
 from kernelmill.errors import spell
-from kernelmill.space.config import Allowed, LibraryConfig, Subset
-from kernelmill.space.dispatch import steps_from
-from kernelmill.space.instances import instance_maker
+from kernelmill.space.config.model import Allowed, LibraryConfig, Subset
+from kernelmill.space.config.subsets import Clause, clauses, filters, in_subsets
+from kernelmill.space.enumeration.instances import instance_maker
+from kernelmill.space.enumeration.pool import solve, step_limit
+from kernelmill.space.enumeration.solver import RowTest, Solutions
 from kernelmill.space.model import Call, Instance, OperatorSpace
-from kernelmill.space.pool import solve, step_limit
-from kernelmill.space.solver import RowTest, Solutions
-from kernelmill.space.subsets import Clause, clauses, filters, in_subsets
+from kernelmill.space.serving.dispatch import steps_from
 
 MAX_ROWS = 50_000
 

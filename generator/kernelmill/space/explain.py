@@ -8,11 +8,11 @@ from kernelmill.blueprint.scope import call_scope
 from kernelmill.blueprint.symbols import TARGET
 from kernelmill.blueprint.terms import FALSE
 from kernelmill.space.blame import Blame
-from kernelmill.space.config import LibraryConfig
-from kernelmill.space.dispatch import build_table, serving
-from kernelmill.space.instances import describe, instance_maker
-from kernelmill.space.keys import demanded, fitting_value, key_of, routes_by_key
+from kernelmill.space.config.model import LibraryConfig
+from kernelmill.space.enumeration.instances import describe, instance_maker
 from kernelmill.space.model import Call, Instance, OperatorSpace
+from kernelmill.space.serving.dispatch import build_table, serving
+from kernelmill.space.serving.keys import demanded, fitting_value, key_of, routes_by_key
 
 if TYPE_CHECKING:
     from kernelmill.space.snapshot import Snapshot

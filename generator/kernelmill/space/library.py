@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from kernelmill.blueprint.catalogue import find_targets
 from kernelmill.errors import InputError, Location
-from kernelmill.space import domains
-from kernelmill.space.config import LibraryConfig
-from kernelmill.space.filters import check_filter
+from kernelmill.space.config.filters import check_filter
+from kernelmill.space.config.model import LibraryConfig
+from kernelmill.space.enumeration.pool import check_named, check_names, enumerate_pools
+from kernelmill.space.enumeration.rejections import why_empty
 from kernelmill.space.model import OperatorSpace, Space
-from kernelmill.space.pool import check_named, check_names, enumerate_pools
-from kernelmill.space.rejections import why_empty
-from kernelmill.space.trace import TracedCall, read_trace
-from kernelmill.space.tuned import Tuning
-from kernelmill.space.tuning_table import read_tuning_table
+from kernelmill.space.serving import domains
+from kernelmill.space.tuning.table import read_tuning_table
+from kernelmill.space.tuning.trace import TracedCall, read_trace
+from kernelmill.space.tuning.tuned import Tuning
 
 
 def enumerate_library(config: LibraryConfig, targets: Sequence[str], only: str | None = None) -> Space:

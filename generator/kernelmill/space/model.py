@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from kernelmill.blueprint.model import Blueprint, Expression, Kernel, Record, Target, Value
 from kernelmill.errors import spell
-from kernelmill.space.config import LibraryConfig
+from kernelmill.space.config.model import LibraryConfig
 
 
 class Atom(NamedTuple):

@@ -10,8 +10,8 @@ from kernelmill import paths
 from kernelmill.blueprint import model
 from kernelmill.blueprint.model import Blueprint, Target
 from kernelmill.errors import InputError, Location, unknown
-from kernelmill.space import config as config_model
-from kernelmill.space.config import LibraryConfig
+from kernelmill.space.config import model as config_model
+from kernelmill.space.config.model import LibraryConfig
 from kernelmill.space.model import KernelSpace, OperatorSpace, Space, Winner
 
 VERSION = 1
@@ -81,7 +81,7 @@ def _python_folder(blueprint: Blueprint) -> str | None:
 
 def snapshot_files(space: Space) -> dict[str, bytes]:
     """Contents by path, relative to the output folder."""
-    from kernelmill.space.sources import source_hash
+    from kernelmill.space.tuning.sources import source_hash
 
     objects: list[Any] = []
     _encode(space.config, objects, {})
@@ -138,7 +138,7 @@ class Snapshot:
         return self._sources[f"{operator} {kernel} {target}"]
 
     def _operator_space(self, operator: str, target: str) -> OperatorSpace:
-        from kernelmill.space.instances import instance_maker
+        from kernelmill.space.enumeration.instances import instance_maker
 
         if operator not in self.blueprints:
             raise unknown(f"operator of {self.folder}", operator, self.blueprints)

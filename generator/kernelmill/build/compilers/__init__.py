@@ -1,0 +1,1 @@
+"""Finds a target's compiler, runs it, and reads what it wrote."""

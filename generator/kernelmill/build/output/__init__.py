@@ -1,0 +1,1 @@
+"""Checks, links and publishes the files of a built folder."""

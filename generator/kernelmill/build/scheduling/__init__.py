@@ -1,0 +1,1 @@
+"""Runs the compiles through SCons, on this machine or a cluster."""

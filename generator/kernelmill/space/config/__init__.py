@@ -1,0 +1,1 @@
+"""What a library config says, and how it is read."""

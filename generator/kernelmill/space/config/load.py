@@ -1,0 +1,110 @@
+"""Reads a library config and the configs that it extends."""
+
+from pathlib import Path
+
+from kernelmill import paths
+from kernelmill.blueprint.catalogue import TARGETS_FILE, WARP_GEMMS_FILE, find_targets
+from kernelmill.blueprint.model import Expression
+from kernelmill.blueprint.yaml_file import Document, read_yaml
+from kernelmill.errors import InputError, Location, did_you_mean
+from kernelmill.space.config.file_format import LibraryFile, OperatorSection
+from kernelmill.space.config.load_operator import Layer, last_with, load_operator
+from kernelmill.space.config.model import LibraryConfig, OperatorConfig, ResourceLimit
+
+MAX_EXTENDS = 16
+
+
+def find_config(config: str | Path, folder: Path = Path(), location: Location | None = None) -> Path:
+    """The file that CONFIG means: a path, or else the name of a shipped library config."""
+    shipped = {path.stem: path for path in sorted(paths.LIBRARIES.glob("*.yaml"))}
+    path = folder / config
+    try:
+        if path.exists() and not path.is_dir():
+            return path.resolve()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}", location) from None
+    if str(config) in shipped:
+        return shipped[str(config)]
+    inside = Path(config) if path.is_dir() else Path(config).parent
+    nearby = sorted(str(inside / found.name) for found in (folder / inside).glob("*.y*ml"))
+    hint = did_you_mean(config, [*shipped, *nearby])
+    raise InputError(f"'{config}' is neither a file nor a shipped library config{hint}", location)
+
+
+def _read_layers(path: Path) -> list[Layer[LibraryFile]]:
+    """The config and all that it extends, the furthest first."""
+    layers: list[Layer[LibraryFile]] = []
+    while True:
+        document = read_yaml(path)
+        if isinstance(document.data, dict) and {"operator", "kernels"} <= document.data.keys():
+            raise InputError(
+                "this is a blueprint; name it under `operators` in a library config", document.at()
+            )
+        file = document.validate(LibraryFile)
+        layers.insert(0, Layer(file, document))
+        if file.extends is None:
+            return layers
+        path = find_config(file.extends, path.parent, document.at("extends"))
+        if any(path == layer.document.path for layer in layers):
+            raise InputError(f"extends goes round in a circle, back to {path}", document.at("extends"))
+        if len(layers) == MAX_EXTENDS:
+            raise InputError(f"extends is more than {MAX_EXTENDS} files deep", document.at("extends"))
+
+
+def _operators(layers: list[Layer[LibraryFile]]) -> dict[str, OperatorConfig]:
+    sections: dict[str, list[Layer[OperatorSection]]] = {}
+    for file, document in layers:
+        for index, (name, section) in enumerate(file.operators.items()):
+            listing = document / "operators"
+            entry = listing / (index if isinstance(listing.data, list) else name)
+            if section is not None:
+                sections.setdefault(name, []).append(Layer(section, entry))
+            elif not sections.pop(name, None):
+                hint = did_you_mean(name, sections)
+                raise InputError(f"there is no operator '{name}' to leave out{hint}", entry.at())
+    if not sections:
+        raise InputError("the config names no operators", layers[-1].document.at("operators"))
+    return {name: load_operator(name, found) for name, found in sections.items()}
+
+
+def _resources(layers: list[Layer[LibraryFile]]) -> tuple[ResourceLimit, ...]:
+    limits = {}
+    for file, document in layers:
+        for resource, limit in file.resources.items():
+            location = document.at("resources", resource)
+            if limit.min is None and limit.max is None:
+                raise InputError(f"the limit on {resource} needs a max or a min", location)
+            limits[resource] = ResourceLimit(resource, limit.min, limit.max, limit.action, location)
+    return tuple(limits.values())
+
+
+def _files(names: list[str], document: Document, key: str) -> tuple[Path, ...]:
+    return tuple(document.existing(name, key, index) for index, name in enumerate(names))
+
+
+def load_config(config: str | Path) -> LibraryConfig:
+    layers = _read_layers(find_config(config))
+    settings = {key: last_with(layers, key) or layers[-1] for key in LibraryFile.model_fields}
+    targets, tuning, traces = settings["targets"], settings["tuning"], settings["traces"]
+    for index, name in enumerate(targets.section.targets):
+        find_targets([name], targets.document.at("targets", index))
+    operators = _operators(layers)
+    tuning_files = _files(tuning.section.tuning, tuning.document, "tuning")
+    trace_files = _files(traces.section.traces, traces.document, "traces")
+    yaml_files = [layer.document.path for layer in layers] + [o.blueprint.path for o in operators.values()]
+    return LibraryConfig(
+        path=layers[-1].document.path,
+        name=settings["name"].section.name,
+        prefix=settings["prefix"].section.prefix.rstrip("_"),
+        targets=tuple(target.name for target in find_targets(targets.section.targets)),
+        code_objects=settings["code_objects"].section.code_objects,
+        operators=operators,
+        only=tuple(Expression(file.only, document.at("only")) for file, document in layers if file.only),
+        resources=_resources(layers),
+        tuning=tuning_files,
+        traces=trace_files,
+        traces_location=traces.document.at("traces") if trace_files else None,
+        traced_sizes=settings["traced_sizes"].section.traced_sizes,
+        max_instances=settings["max_instances"].section.max_instances,
+        sources=(*yaml_files, TARGETS_FILE, WARP_GEMMS_FILE, *tuning_files, *trace_files),
+    )

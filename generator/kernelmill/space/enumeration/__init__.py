@@ -1,0 +1,1 @@
+"""Lists and counts the instances that a config lets in."""

@@ -1,0 +1,1 @@
+"""Which instance serves which call: dispatch order, coverage and the smallest set."""

@@ -1,0 +1,122 @@
+"""Which calls a dispatch table serves, and which a domain holds, for every key and guard class at once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, reduce
+from operator import and_, or_
+
+from kernelmill.blueprint.expression import Reader
+from kernelmill.blueprint.model import Blueprint, Expression, Target
+from kernelmill.blueprint.symbols import TARGET, fact_symbols, has_value
+from kernelmill.blueprint.terms import TRUE, Term, all_of, any_of
+from kernelmill.errors import InputError
+from kernelmill.space.config.filters import call_symbols, read_filter
+from kernelmill.space.config.model import Domain
+from kernelmill.space.enumeration.guards import ATOM_FORMS, atom_of
+from kernelmill.space.model import Atom, Call
+from kernelmill.space.serving.dispatch import OperatorTable
+from kernelmill.space.serving.guard_classes import GuardClasses
+from kernelmill.space.serving.keys import by_key, demands
+
+Calls = list[int]  # for each key, a set of guard classes
+
+
+def _atoms_in(term: Term) -> Iterator[Atom | None]:
+    if term.op in ("and", "or", "not"):
+        yield from (atom for part in term.args for atom in _atoms_in(part))
+    elif term.op != "constant":
+        yield atom_of(term)
+
+
+def _domain_term(blueprint: Blueprint, target: Target, domain: Domain) -> Term:
+    conditions = [
+        has_value(blueprint.traits[name], allowed.values) for name, allowed in domain.traits.items()
+    ]
+    if domain.where:
+        reader = Reader(domain.where, {**call_symbols(blueprint), **fact_symbols(blueprint.facts)})
+        conditions.append(reader.condition().given(TARGET, target.name))
+        if any(None in _atoms_in(left) for left in set(by_key(blueprint.keyed, conditions[-1]))):
+            raise InputError(f"a domain tests facts only as {ATOM_FORMS}", domain.where.location)
+    return all_of(conditions)
+
+
+def domain_by_key(
+    blueprint: Blueprint, target: Target, domains: Sequence[Domain], only: Iterable[Expression] = ()
+) -> list[Term]:
+    """For each key, the condition on facts that puts a call in the domains; with none, every call is."""
+    union = any_of(_domain_term(blueprint, target, domain) for domain in domains) if domains else TRUE
+    narrowed = [
+        read_filter(expression, call_symbols(blueprint)).given(TARGET, target.name) for expression in only
+    ]
+    return by_key(blueprint.keyed, all_of([union, *narrowed]))
+
+
+def classes_for(tables: Sequence[OperatorTable], conditions: Iterable[Term] = ()) -> GuardClasses:
+    """Classes fine enough for these tables' guards and these conditions on facts."""
+    atoms = [atom for table in tables for kernel in table.kernels.values() for atom in kernel.atoms]
+    atoms += [atom for condition in set(conditions) for atom in _atoms_in(condition) if atom]
+    blueprints = [table.space.blueprint for table in reversed(tables)]
+    facts = {name: fact for blueprint in blueprints for name, fact in blueprint.facts.items()}
+    return GuardClasses(facts, atoms, [axis for blueprint in blueprints for axis in blueprint.keyed])
+
+
+class Service:
+    def __init__(self, table: OperatorTable, classes: GuardClasses) -> None:
+        self.table, self.classes, self.blueprint = table, classes, table.space.blueprint
+        self.demands = list(demands(self.blueprint.keyed))
+        self.existing = self._existing()
+        self._kernel_keys = {name: self._keys_in(name) for name in table.kernels}
+        self.meeting = cache(lambda kernel, mask: classes.meeting(table.kernels[kernel].guard_of(mask)))
+        self._served_by = cache(self._find_served_by)
+
+    def _existing(self) -> Calls:
+        calls = [self.classes.all]
+        for axis in self.blueprint.keyed:
+            own = [self.classes.demanding(axis, value) for value in axis.values]
+            after = {bits: [bits & more for more in own] for bits in set(calls)}
+            calls = [result for bits in calls for result in after[bits]]
+        return [bits if routes else 0 for bits, routes in zip(calls, self.table.routes, strict=True)]
+
+    def _keys_in(self, kernel: str) -> list[int]:
+        """The kernel's own key for each of the operator's."""
+        strides, stride = {}, 1
+        for axis in reversed(self.blueprint.kernels[kernel].keyed):
+            strides[axis.name], stride = stride, stride * len(axis.values)
+        keys = [0]
+        for axis in self.blueprint.keyed:
+            keys = [
+                key + digit * strides.get(axis.name, 0) for key in keys for digit in range(len(axis.values))
+            ]
+        return keys
+
+    def _find_served_by(self, kernel: str, key: int) -> int:
+        return reduce(
+            or_, (self.meeting(kernel, c.mask) for c in self.table.kernels[kernel].candidates[key]), 0
+        )
+
+    def routed(self, key: int, bits: int) -> Iterator[tuple[dict[str, int], int]]:
+        """The routes that these calls take: each one's key in each of its kernels, and its share of them."""
+        for route in self.table.routes[key] if bits else ():
+            keys = {kernel: self._kernel_keys[kernel][key] for kernel in self.blueprint.routes[route].kernels}
+            if taken := reduce(and_, (self._served_by(*pair) for pair in keys.items()), bits):
+                yield keys, taken
+                bits &= ~taken
+
+    def served(self) -> Calls:
+        return [sum(taken for _, taken in self.routed(key, bits)) for key, bits in enumerate(self.existing)]
+
+    def within(self, domain: list[Term]) -> Calls:
+        """The calls that exist and meet their key's condition."""
+        bits_of = {condition: self._bits(condition) for condition in set(domain)}
+        return [bits & bits_of[condition] for bits, condition in zip(self.existing, domain, strict=True)]
+
+    def _bits(self, term: Term) -> int:
+        if term.op in ("and", "or"):
+            return reduce(and_ if term.op == "and" else or_, map(self._bits, term.args))
+        if term.op == "not":
+            return self.classes.all & ~self._bits(term.args[0])
+        atom = atom_of(term)
+        return self.classes.meeting((atom,)) if atom else self.classes.all if term is TRUE else 0
+
+    def example(self, key: int, bits: int) -> Call:
+        names = [axis.name for axis in self.blueprint.keyed]
+        return Call(dict(zip(names, self.demands[key], strict=True)), self.classes.example(bits))

@@ -1,0 +1,108 @@
+// The producer warp of the backward's wgmma pipeline, and the shared memory that it fills.
+#pragma once
+
+#include "backward/hopper/job.h"
+#include "backward/hopper/lane_ring.h"
+#include "common/boxes.h"
+
+namespace km::fmha_bwd {
+
+inline constexpr int kConsumerWarps = 8;
+
+// Each 16 queries are ordered so that a lane's four lie together.
+template <int Queries>
+struct alignas(16) Statistics {
+  float lse[Queries];  // in log2; +inf makes P zero
+  float d[Queries];
+
+  KM_DEVICE static int place(int query) { return (query & ~14) | (query & 6) << 1 | (query & 8) >> 2; }
+};
+
+template <class Config>
+struct Feed {
+  using Roles = typename Config::dtype;
+  static constexpr int kM = Config::tile::m, kStages = Config::stages;
+  using Cursor = hopper::Cursor<kStages>;
+
+  hopper::SwizzledTile<typename Roles::gemm, Config::tile::n, Config::hdim> k, v;
+  hopper::SwizzledTile<typename Roles::gemm, kM, Config::hdim> q[kStages], d_o[kStages];
+  Statistics<kM> statistics[kStages];
+  LaneRing<kStages> query_ring;
+  LaneRing<1> key_ring;
+  u32 job_index;  // travels with the keys
+  int job_round;
+
+  // Where a consumer stands in the rings.
+  struct Cursors {
+    hopper::Cursor<1> keys;
+    Cursor queries;
+  };
+
+  KM_DEVICE void init() {
+    query_ring.init(kConsumerWarps, 1 + kWaveSize);
+    key_ring.init(kConsumerWarps);
+  }
+
+  KM_DEVICE void produce(const TmaParams& params) {
+    Cursor at;
+    hopper::Cursor<1> key_at;
+    const auto announce = [&](u32 index, int round, int bytes) {
+      key_ring.wait_until_free(key_at);
+      key_at.advance();
+      if (lane_id() != 0) return;
+      job_index = index;
+      job_round = round;
+      key_ring.full[0].arrive_expecting(bytes);
+    };
+    u32 index = block_x();
+    for (; Job<Config>::exists(params, index);
+         index = grid_x() + hopper::uniform(lane_id() == 0 ? take_ticket(params.tickets) : 0)) {
+      for (int round = 0; Config::deterministic || round == 0; ++round) {
+        const Job<Config> job(params, index, round);
+        if (job.key >= job.sequence.key_slot) break;
+        if (!job.has_tiles()) announce(index, round, 0);
+        job.for_each_tile(params.problem.group, [&](int head, int query, bool is_first) {
+          load_queries(params, job.sequence, head, query, at);
+          at.advance();
+          // The first queries need not wait for the previous job's keys to be free.
+          if (!is_first) return;
+          announce(index, round, sizeof(k) + sizeof(v));
+          if (lane_id() != 0) return;
+          const attention::RowRun keys = keys_from(job.sequence, job.key_head, job.key);
+          load_rows(k, params.k_maps, keys, key_ring.full[0]);
+          load_rows(v, params.v_maps, keys, key_ring.full[0]);
+        });
+      }
+    }
+    announce(index, 0, 0);
+  }
+
+  KM_DEVICE void load_queries(const TmaParams& params, const attention::Sequence& sequence, int head,
+                              int query, Cursor at) {
+    float lse[kM / kWaveSize], d[kM / kWaveSize];
+    KM_UNROLL
+    for (int i = 0; i < kM / kWaveSize; ++i) {
+      const int row = min(query + i * kWaveSize + lane_id(), sequence.queries - 1);
+      lse[i] = load_float(sequence.of_query<typename Roles::lse>(params.problem.lse, head, row));
+      d[i] = load_float(sequence.of_query<typename Roles::d>(params.d, head, row));
+    }
+    query_ring.wait_until_free(at);
+    hopper::Barrier& full = query_ring.full[at.stage];
+    if (lane_id() == 0) {
+      const attention::RowRun rows = queries_from(sequence, head, query);
+      full.arrive_expecting(sizeof(q[0]) + sizeof(d_o[0]));
+      load_rows(q[at.stage], params.q_maps, rows, full);
+      load_rows(d_o[at.stage], params.d_o_maps, rows, full);
+    }
+    KM_UNROLL
+    for (int i = 0; i < kM / kWaveSize; ++i) {
+      const int place = i * kWaveSize + Statistics<kM>::place(lane_id());
+      const bool sees_keys = query + i * kWaveSize + lane_id() < sequence.queries && lse[i] != -infinity();
+      statistics[at.stage].lse[place] = sees_keys ? lse[i] * kLog2E : infinity();
+      statistics[at.stage].d[place] = d[i];
+    }
+    full.arrive();
+  }
+};
+
+}  // namespace km::fmha_bwd

@@ -1,0 +1,53 @@
+// Moves a sequence's rows by TMA. Those past its end read as zeros and are not written.
+//
+// A map bounds each dimension at a fixed extent, but a sequence may end anywhere. So a map has rows
+// twice: a short inner dimension, which bounds them, and an outer one that moves it to the sequence's end.
+#pragma once
+
+#include "common/sequence.h"
+#include "kernelmill/warp/hopper/swizzled_tile.h"
+
+namespace km::attention {
+
+// The rows of a tensor from `first` to the end of their sequence.
+struct RowRun {
+  int first, end, head, entry;
+};
+
+KM_DEVICE RowRun queries_from(const Sequence& sequence, int head, int query) {
+  return {sequence.first_query + query, sequence.first_query + sequence.queries, head, sequence.entry};
+}
+
+KM_DEVICE RowRun keys_from(const Sequence& sequence, int head, int key) {
+  return {sequence.first_key + key, sequence.first_key + sequence.keys, head, sequence.entry};
+}
+
+// Calls move(shared, map, coordinates) for boxes that cover the tile. The run must not be empty.
+template <class T, int Rows, int Cols, class Move>
+KM_DEVICE void for_each_box(hopper::SwizzledTile<T, Rows, Cols>& tile, const RowMaps& maps, const RowRun& run,
+                            int first_col, Move move) {
+  const auto move_slabs = [&](const TensorMap& map, int tile_row, int inner, int outer) KM_INLINE {
+    KM_UNROLL
+    for (int slab = 0; slab < tile.kSlabs; ++slab) {
+      const hopper::Coordinates at{first_col + slab * tile.kSlabCols, inner, {outer, run.head, run.entry}};
+      move(tile.slabs[slab][tile_row], &map, at);
+    }
+  };
+  const int lead = max(0, maps.inner_rows - (run.end - run.first));
+  if (run.first >= lead) return move_slabs(maps.by_tile, 0, lead, run.first - lead);
+  // The map cannot start before the tensor to make room: a load out of bounds still touches its start.
+  KM_NO_UNROLL
+  for (int row = 0; row < Rows; ++row)
+    move_slabs(maps.by_row, row, run.first + row >= run.end, run.first + row);
+}
+
+// `options` are load_box's.
+template <class Tile, class... Options>
+KM_DEVICE void load_rows(Tile& tile, const RowMaps& maps, const RowRun& run, hopper::Barrier& barrier,
+                         Options... options) {
+  for_each_box(tile, maps, run, 0, [&](void* shared, const TensorMap* map, const hopper::Coordinates& at) {
+    hopper::load_box(shared, map, at, barrier, options...);
+  });
+}
+
+}  // namespace km::attention

@@ -1,0 +1,159 @@
+// Flash attention forward for every target. A block takes tile.m queries of one head, each warp
+// its own rows, and walks over the keys; K arrives while P·V runs, and V while Q·Kᵀ does.
+#pragma once
+
+#include "common/dropout.h"
+#include "common/scores.h"
+#include "common/softmax.h"
+#include "forward/lse.h"
+#include "forward/params.h"
+#include "kernelmill/core/kernel.h"
+#include "kernelmill/core/staged_tile.h"
+#include "kernelmill/core/tile_copy.h"
+#include "kernelmill/warp/product.h"
+
+namespace km::fmha_fwd {
+
+template <class Config>
+struct Kernel {
+  using Params = fmha_fwd::Params;
+  using Roles = typename Config::dtype;
+  using T = typename Roles::gemm;
+  static_assert(kSame<typename Roles::acc, fp32>, "the acc role must be fp32");
+
+  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim;
+  static constexpr int kWarpRows = kM / Config::warps;
+  static constexpr int kThreads = Config::warps * kWaveSize, kBlocksPerCu = Config::blocks_per_cu;
+  static constexpr bool kVByRows = Config::v_layout::row, kQInRegisters = Config::q_in::registers;
+  static constexpr bool kPrescaled = !Config::bias::none || Config::unaligned;
+
+  using QK = WarpProduct<typename Config::warp_gemm, kWarpRows, kN>;
+  using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kDim, false, kVByRows>;
+  using S = typename QK::C;
+
+  using QBounds = Bounds<Config::pad_seqlen_q, Config::pad_hdim_q, Config::unaligned>;
+  using KBounds = Bounds<Config::pad_seqlen_k, Config::pad_hdim_q, Config::unaligned>;
+  using VBounds = Bounds<Config::pad_seqlen_k, Config::pad_hdim_v, Config::unaligned>;
+  using OBounds = Bounds<Config::pad_seqlen_q, Config::pad_hdim_v, Config::unaligned>;
+  using BiasBounds = Bounds<Config::pad_seqlen_q, Config::pad_seqlen_k, true>;
+
+  using QTile = StagedTile<T, kM, kDim>;
+  using KTile = StagedTile<T, kN, kDim>;
+  using VTile = If<kVByRows, KTile, StagedTile<T, kDim, kN>>;
+  using BiasTile = SharedTile<typename Roles::bias, kM, kN>;
+
+  struct LoopTiles {
+    KTile k;
+    VTile v;
+    If<kQInRegisters, Nothing, QTile> q;
+    If<Config::bias::elementwise, BiasTile, Nothing> bias;
+    Handover<T, typename PV::template A<kN>, S> handover[Config::warps];
+  };
+
+  union Shared {
+    If<kQInRegisters, QTile, Nothing> q;
+    LoopTiles loop;
+    SharedTile<typename Roles::o, kM, kDim> o;
+  };
+
+  // Returns the warp's rows of Q, as registers or as a view.
+  KM_DEVICE static auto read_queries(Shared& shared, const Matrix<typename Roles::q>& q, int warp_row) {
+    if constexpr (kQInRegisters) {
+      read_tile<QBounds, kThreads>(shared.q, q);
+      wait_for_tiles();
+      const auto rows = load_tile<typename QK::template A<kDim>>(shared.q.view().from(warp_row, 0));
+      block_barrier();
+      return rows;
+    } else {
+      read_tile<QBounds, kThreads>(shared.loop.q, q);
+      return shared.loop.q.view().from(warp_row, 0);
+    }
+  }
+
+  KM_DEVICE static void run(const Params& params, Shared& shared) {
+    using namespace attention;
+    const Problem& problem = params.problem;
+    const Work work = find_work(params.order, block_x(), problem.heads_q);
+    const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
+    const int query = (params.order.tiles - 1 - work.tile) * kM;  // a causal mask makes the last the longest
+    if (Config::mode::group && query >= sequence.queries) return;
+
+    const Window<Config::mask, Config::pad_seqlen_k> window(problem, sequence);
+    const Range tiles = tiles_of(window.keys_of(query, min(query + kM, sequence.queries) - 1), kN);
+    const int key_head = u32(work.head) / problem.group, warp_row = warp_id() * kWarpRows;
+    const auto queries = for_own_rows<S>([&](int row) { return query + warp_row + row; });
+    const auto k = sequence.by_key<typename Roles::k>(problem.k, key_head, problem.hdim_q);
+    const auto v = sequence.by_key<typename Roles::v>(problem.v, key_head, problem.hdim_v);
+    const auto bias = sequence.by_score<typename Roles::bias>(problem.bias, work.head).below(query);
+    const float slope = Config::bias::alibi ? sequence.slope(problem, work.head) : 0;
+    const Dropout dropout(problem, work.sequence, work.head);
+    LoopTiles& loop = shared.loop;
+
+    TileLoader<KTile, Matrix<typename Roles::k>, KBounds, kThreads> k_loader;
+    TileLoader<VTile, Matrix<typename Roles::v>, If<kVByRows, VBounds, typename VBounds::Transposed>,
+               kThreads>
+        v_loader;
+    const auto fetch_v = [&](int key) {
+      v_loader.fetch(kVByRows ? v.below(key) : v.below(key).transposed());
+    };
+    const auto q = read_queries(
+        shared, sequence.by_query<typename Roles::q>(problem.q, work.head, problem.hdim_q).below(query),
+        warp_row);
+    if (tiles.begin < tiles.end) {
+      k_loader.fetch(k.below(tiles.begin * kN));
+      fetch_v(tiles.begin * kN);
+      k_loader.deliver(loop.k);
+    }
+
+    Tile<typename PV::C> output{};
+    OnlineSoftmax<S, kPrescaled> softmax(problem.scale);
+    KM_NO_UNROLL
+    for (int key = tiles.begin * kN; key < tiles.end * kN; key += kN) {
+      const bool has_next = key + kN < tiles.end * kN;
+      wait_for_tiles();
+      v_loader.deliver(loop.v);
+      if constexpr (Config::bias::elementwise) read_tile<BiasBounds, kThreads>(loop.bias, bias.right_of(key));
+      if (has_next) k_loader.fetch(k.below(key + kN));
+      Tile<S> scores{};
+      if constexpr (kQInRegisters) {
+        QK::accumulate(scores, q, loop.k.view());
+      } else {
+        QK::template accumulate<kDim>(scores, q, loop.k.view());
+      }
+
+      wait_for_tiles();
+      if (has_next) {
+        k_loader.deliver(loop.k);
+        fetch_v(key + kN);
+      }
+      if constexpr (kPrescaled) scores.scale(problem.scale);
+      if constexpr (Config::bias::elementwise) add_bias(scores, loop.bias.view().from(warp_row, 0));
+      if constexpr (Config::bias::alibi) {
+        add_alibi(scores, for_own_rows<S>([&](int) { return slope; }), window.shift, queries, key);
+      }
+      if (window.cuts(query + warp_row, kWarpRows, key, kN)) apply_mask(scores, window, queries, key);
+      softmax.update(scores, output);
+      if constexpr (!Config::dropout::none) dropout.drop(scores, query + warp_row, key);
+      const auto weights = loop.handover[warp_id()](scores);
+      if constexpr (kVByRows) {
+        PV::accumulate(output, weights, loop.v.view().transposed());
+      } else {
+        PV::accumulate(output, weights, loop.v.view());
+      }
+    }
+
+    const auto lse = softmax.finish(output, Config::dropout::none ? 1 : problem.dropout.scale);
+    store_lse<Config, S>(problem, sequence, work.head, queries, lse);
+    wait_for_tiles();
+    store_tile(shared.o.view().from(warp_row, 0), output);
+    block_barrier();
+    write_tile<OBounds, kThreads>(
+        sequence.by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(query), shared.o);
+    if constexpr (Config::dropout::stored) {
+      const auto values = sequence.by_score<typename Roles::randval>(problem.randval, work.head).below(query);
+      if (problem.randval.data) dropout.store_values<kThreads>(values.at_most(kM, values.cols), query, 0);
+    }
+  }
+};
+
+}  // namespace km::fmha_fwd

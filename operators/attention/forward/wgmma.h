@@ -1,0 +1,193 @@
+// Flash attention forward for Hopper. Blocks are persistent: a producer thread takes the next tile of
+// queries and streams its keys and values, and each consumer warpgroup works on 64 of the queries.
+// A tile's softmax runs under the previous tile's P·V, and under the other warpgroups' products.
+#pragma once
+
+#include "common/boxes.h"
+#include "common/dropout.h"
+#include "common/softmax.h"
+#include "forward/lse.h"
+#include "forward/params.h"
+#include "kernelmill/core/kernel.h"
+#include "kernelmill/warp/hopper/group_product.h"
+#include "kernelmill/warp/hopper/ring.h"
+
+namespace km::fmha_fwd {
+
+template <class Config>
+struct Kernel {
+  using Params = TmaParams;
+  using T = typename Config::dtype::gemm;
+  using Window = attention::Window<Config::mask, Config::pad_seqlen_k>;
+
+  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
+                       kStages = Config::stages;
+  static constexpr int kGroups = kM / 64;
+  static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
+  static constexpr bool kPrescaled = !Config::bias::none;
+
+  using S = hopper::Rows16<kN>;
+  using KeyTile = hopper::SwizzledTile<T, kN, kDim>;
+  using Cursor = hopper::Cursor<kStages>;
+
+  // Travels with Q. A negative head says that the work is done.
+  struct Job {
+    attention::Sequence sequence;
+    attention::Range tiles;
+    int head, query;
+  };
+
+  struct Shared {
+    hopper::SwizzledTile<T, kM, kDim> q;
+    KeyTile k[kStages], v[kStages];
+    hopper::Ring<1> q_ring;
+    hopper::Ring<kStages> k_ring, v_ring;
+    Job jobs[2];  // by Q's phase, so that the next one need not wait in the producer's few registers
+  };
+
+  KM_DEVICE static void produce(const Params& params, Shared& shared) {
+    using namespace attention;
+    const Problem& problem = params.problem;
+    hopper::Cursor<1> q_at;
+    Cursor k_at, v_at;
+    const auto load_keys = [&](KeyTile* tiles, hopper::Ring<kStages>& ring, Cursor& at, const RowMaps& maps,
+                               const RowRun& keys) {
+      load_rows(tiles[at.stage], maps, keys, ring.acquire(at, sizeof(KeyTile)));
+      at.advance();
+    };
+    const u32 count = params.order.tiles * params.order.heads;
+    for (u32 index = block_x(); index < count;
+         index = grid_x() + (params.tickets ? take_ticket(params.tickets) : index)) {
+      const Work work = find_work(params.order, index, problem.heads_q);
+      const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
+      const int query = (params.order.tiles - 1 - work.tile) * kM;
+      if (Config::mode::group && query >= sequence.queries) continue;
+      const Range tiles =
+          tiles_of(Window(problem, sequence).keys_of(query, min(query + kM, sequence.queries) - 1), kN);
+      Job& job = shared.jobs[q_at.phase];
+      job = {sequence, tiles, work.head, query};
+      RowRun keys = keys_from(sequence, u32(work.head) / problem.group, tiles.begin * kN);
+      if (tiles.begin < tiles.end) load_keys(shared.k, shared.k_ring, k_at, params.k, keys);
+
+      hopper::Barrier& q_loaded = shared.q_ring.acquire(q_at, sizeof(shared.q));
+      load_rows(shared.q, params.q, queries_from(job.sequence, job.head, job.query), q_loaded);
+      q_at.advance();
+      KM_NO_UNROLL
+      for (int left = job.tiles.end - job.tiles.begin; left > 0; --left) {
+        const RowRun current = keys;
+        keys.first += kN;
+        if (left > 1) load_keys(shared.k, shared.k_ring, k_at, params.k, keys);
+        load_keys(shared.v, shared.v_ring, v_at, params.v, current);
+      }
+    }
+    shared.q_ring.wait_until_free(q_at);
+    shared.jobs[q_at.phase].head = -1;
+    shared.q_ring.full[0].arrive();
+  }
+
+  KM_DEVICE static void consume(const Params& params, Shared& shared, int group) {
+    using namespace attention;
+    using namespace hopper;
+    const Problem& problem = params.problem;
+    const Turns<kGroups> turns(group);
+    const auto q = shared.q.view().from(group * 64, 0);
+    hopper::Cursor<1> q_at;
+    Cursor k_at, v_at;
+    for (;; q_at.advance()) {
+      shared.q_ring.wait(q_at);
+      const Job job = shared.jobs[q_at.phase];
+      if (job.head < 0) return turns.end();
+      const Window window(problem, job.sequence);
+      const int query = job.query + group * 64 + warp_row();
+      const auto queries = for_own_rows<S>([&](int row) { return query + row; });
+      const float slope = Config::bias::alibi ? job.sequence.slope(problem, job.head) : 0;
+      const int begin = uniform(job.tiles.begin * kN), end = uniform(job.tiles.end * kN);
+
+      Accumulator<kDim> output{};
+      Accumulator<kN> scores;
+      Operand<T, S> weights;
+      typename Tile<S>::Rows factors;
+      OnlineSoftmax<S, kPrescaled> softmax(problem.scale);
+      const auto start_scores = [&]() KM_INLINE {
+        shared.k_ring.wait(k_at);
+        turns.take();
+        start_product<kDim>(scores, q, shared.k[k_at.stage].view(), false);
+      };
+      const auto start_output = [&]() KM_INLINE {
+        shared.v_ring.wait(v_at);
+        start_product(output, weights, shared.v[v_at.stage].view().transposed(), true);
+      };
+      const auto finish_output = [&]() KM_INLINE {
+        finish_product<0>(output);
+        shared.v_ring.release(v_at);
+        v_at.advance();
+      };
+      // Returns whether the output needs rescaling.
+      const auto weigh_scores = [&](int key) KM_INLINE {
+        shared.k_ring.release(k_at);
+        k_at.advance();
+        if (key + kN >= end) shared.q_ring.release(q_at);
+        if constexpr (Config::bias::alibi) {
+          scores.scale(problem.scale);
+          add_alibi(scores, for_own_rows<S>([&](int) { return slope; }), window.shift, queries, key);
+        }
+        if (window.cuts(query, 16, key, kN)) apply_mask(scores, window, queries, key);
+        const bool raised = softmax.raise(scores, factors);
+        softmax.exponentiate(scores);
+        if constexpr (!Config::dropout::none)
+          Dropout(problem, job.sequence.index, job.head).drop(scores, query, key);
+        return raised;
+      };
+
+      if (begin < end) {
+        start_scores();
+        turns.pass();
+        finish_product<0>(scores);
+        weigh_scores(begin);
+        weights = round_to<T>(scores);
+        KM_NO_UNROLL
+        for (int key = begin + kN; key < end; key += kN) {
+          start_scores();
+          start_output();
+          turns.pass();
+          finish_product<1>(scores);
+          const bool raised = weigh_scores(key);
+          pin(scores);
+          finish_output();
+          weights = round_to<T>(scores);
+          if (raised) output.scale_rows(factors);
+        }
+        start_output();
+        finish_output();
+      } else {
+        shared.q_ring.release(q_at);
+      }
+      store_lse<Config, S>(problem, job.sequence, job.head, queries,
+                           softmax.finish(output, Config::dropout::none ? 1 : problem.dropout.scale));
+      write_rows<Config::pad_hdim_v>(
+          job.sequence.template by_query<typename Config::dtype::o>(problem.o, job.head, problem.hdim_v)
+              .below(query),
+          output);
+    }
+  }
+
+  KM_DEVICE static void run(const Params& params, Shared& shared) {
+    if (thread_id() == 0) {
+      hopper::prefetch_map(&params.q.by_tile);
+      hopper::prefetch_map(&params.k.by_tile);
+      hopper::prefetch_map(&params.v.by_tile);
+      shared.q_ring.init(4 * kGroups);
+      shared.k_ring.init(4 * kGroups);
+      shared.v_ring.init(4 * kGroups);
+      hopper::publish_barriers();
+    }
+    block_barrier();
+    hopper::specialise<kGroups, kGroups == 2 ? 40 : 32>(
+        [&] {
+          if (lane_id() == 0) produce(params, shared);
+        },
+        [&](int group) { consume(params, shared, group); });
+  }
+};
+
+}  // namespace km::fmha_fwd
