@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "kernelmill/arch/emu/subnormals.h"
+
 namespace km::host {
 namespace {
 
@@ -17,6 +19,9 @@ const emu::Hooks ComputeUnit::kHooks = {
     []() -> const emu::Lane* { return &active->running_->place; },
     [] { active->suspend(State::at_barrier); },
     [](const void* mine, unsigned bytes) { return active->gather(mine, bytes); },
+    [] {
+      if (active->gather_lacks_a_lane_) active->fault("is at a matrix instruction without its whole wave");
+    },
     [](void* shared, const void* global, unsigned bytes, unsigned source_bytes) {
       active->copy_async(shared, global, bytes, source_bytes);
     },
@@ -50,6 +55,7 @@ Status ComputeUnit::run(const Launch& launch) {
 }
 
 Status ComputeUnit::run_grid(const Launch& launch) {
+  const emu::SubnormalMode flushing(true);  // as the GPU builds do
   launch_ = &launch;
   fault_ = nullptr;
   scheduler_.adopt_thread();
@@ -102,9 +108,11 @@ Status ComputeUnit::run_wave(unsigned wave, bool& waits_at_barrier) {
     if (fault_) return Status::failure(KM_DEVICE_ERROR, "thread %u %s", running_->place.thread, fault_);
 
     const Lane* at_barrier = nullptr;
+    gather_lacks_a_lane_ = false;
     for (const Lane* lane = first; lane != wave_end_; ++lane) {
       if (lane->state == State::at_barrier) at_barrier = lane;
       if (lane->state == State::returned && gather_bytes_ > 0) {
+        gather_lacks_a_lane_ = true;
         memset(gathered_[gathers_ % 2] + (lane - first) * gather_bytes_, kPoison, gather_bytes_);
       }
     }

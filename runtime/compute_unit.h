@@ -55,6 +55,7 @@ class ComputeUnit {
   unsigned usable_lanes_;
   Lane* running_;
   Lane* wave_end_;
+  bool gather_lacks_a_lane_;
   Fiber scheduler_;
   const char* fault_;
   ComputeUnit* next_idle_;

@@ -24,6 +24,16 @@ Status write_temporary_file(const Buffer<char>& image, char* path) {
   return Status::failure(KM_DEVICE_ERROR, "no room to write %s; set TMPDIR", path);
 }
 
+Status check_cpu([[maybe_unused]] void* object) {
+#if defined(__x86_64__)
+  if (dlsym(object, "km_needs_fma") && !__builtin_cpu_supports("fma")) {
+    return Status::failure(
+        KM_DEVICE_ERROR, "it was built for a CPU with FMA instructions; run `kernelmill build` on this one");
+  }
+#endif
+  return Status::ok();
+}
+
 class Emulator final : public Backend {
   Status current(void*, uint64_t& identity) override {
     identity = 0;
@@ -55,7 +65,7 @@ class Emulator final : public Backend {
     void* object = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     unlink(path);
     function = object ? dlsym(object, name) : nullptr;
-    return function ? Status::ok() : Status::failure(KM_DEVICE_ERROR, "%s", dlerror());
+    return function ? check_cpu(object) : Status::failure(KM_DEVICE_ERROR, "%s", dlerror());
   }
 
   Status launch(const Launch& launch) override { return ComputeUnit::run(launch); }

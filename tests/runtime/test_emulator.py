@@ -7,6 +7,7 @@ import pytest
 from toy.calls import DEVICE_ERROR, SUCCESS, TOY, CLibrary
 
 BEHAVIOURS = ("barrier", "no_barrier", "early_return", "exchange", "copies", "deadlock", "overrun")
+BEHAVIOURS += ("arithmetic", "subnormal_product", "partial_product")
 POISON, UNTOUCHED = -1, 0x11223344
 THREADS = np.arange(128)
 OPPOSITE = (THREADS + 64) % 128
@@ -17,9 +18,10 @@ def library(build_library):
     return CLibrary(build_library(TOY / "probe_library.yaml"))
 
 
-def probe(library, behaviour, status=SUCCESS):
+def probe(library, behaviour, status=SUCCESS, start=()):
     """What each thread of two blocks wrote."""
     out = np.full((2, 128), UNTOUCHED, np.int32)
+    out[0, : len(start)] = start
     args = struct.pack("NiP", struct.calcsize("NiP"), BEHAVIOURS.index(behaviour), out.ctypes.data)
     assert library("probe", args, None) == status, library.message
     return out
@@ -49,10 +51,26 @@ def test_a_copy_poisons_its_destination_and_lands_only_at_its_wait(library):
     assert steps.tolist() == [[POISON, POISON], [UNTOUCHED, POISON], [UNTOUCHED, UNTOUCHED & 0xFFFF]]
 
 
+def test_arithmetic_is_that_of_a_gpu(library):
+    near_one, subnormal, signalling_nan, minus_zero = 0x3F800800, 0x00000100, 0x7F800001, -(2**31)
+    start = [near_one, near_one, 0x00800000, subnormal, signalling_nan, signalling_nan, minus_zero, subnormal]
+    fused, _, *rest = probe(library, "arithmetic", start=start)[0, :8].view(np.float32)
+    assert np.array(rest).tobytes() == np.float32([0, 0, 3, 3, 0, -np.inf]).tobytes()
+    assert np.float32(2**-126) * np.float32(0.5) > 0, "the caller's own arithmetic keeps its subnormals"
+    assert fused == 2**-11 + 2**-24
+
+
+@pytest.mark.parametrize(("target", "products"), [("emu-gfx942", [2**-24, 2**-6]), ("emu-gfx90a", [0, 0])])
+def test_only_gfx90a_multiplies_subnormals_as_zero(build_library, target, products):
+    library = CLibrary(build_library(TOY / "probe_library.yaml", target))
+    assert probe(library, "subnormal_product")[0, [0, 64]].view(np.float32).tolist() == products
+
+
 @pytest.mark.parametrize(
     ("behaviour", "message"),
     [
         ("deadlock", "probe: probe_deadlock: in block (0, 0, 0), deadlock: thread 5 waits at a barrier"),
+        ("partial_product", "probe: probe_partial_product: in block (0, 0, 0), thread 0 is at a matrix"),
         ("overrun", "probe: probe_overrun: a thread wrote past the 512 bytes of shared memory"),
     ],
 )

@@ -9,7 +9,8 @@ arguments:
   out: {output: 0, doc: "int32 [2 blocks, 128 threads], which the copies also read."}
 
 traits:
-  behaviour: [barrier, no_barrier, early_return, exchange, copies, deadlock, overrun]
+  behaviour: [barrier, no_barrier, early_return, exchange, copies, deadlock, overrun, arithmetic, subnormal_product,
+              partial_product]
 
 kernels:
   probe:

@@ -19,6 +19,9 @@ using If = typename Choose<Condition, Then, Else>::Type;
 // Stands in for a member that an instance does not need.
 struct Nothing {};
 
+// Whether matrix instructions take fp16 and bf16 subnormals as zero.
+inline constexpr bool kMatrixUnitFlushes = kFamily == Family::cdna2;
+
 inline constexpr float kLog2E = 1.4426950408889634f;
 inline constexpr float kLn2 = 0.6931471805599453f;
 
@@ -28,6 +31,16 @@ KM_CONSTEXPR int ceil_div(int count, int size) { return (u32(count) + size - 1) 
 KM_CONSTEXPR int log2_exact(int power) { return power <= 1 ? 0 : 1 + log2_exact(power / 2); }
 
 KM_DEVICE int lane_id() { return thread_id() % kWaveSize; }
+
+// a·b + c, rounded once on every target.
+KM_DEVICE float fma(float a, float b, float c) {
+#if defined(__NVCC__)
+  asm("fma.rn.ftz.f32 %0, %1, %2, %0;" : "+f"(c) : "f"(a), "f"(b));
+  return c;
+#else
+  return __builtin_fmaf(a, b, c);
+#endif
+}
 
 // Takes the lowest digit, in base `radix`, off a flat index.
 KM_DEVICE int take_digit(u32& index, int radix) {

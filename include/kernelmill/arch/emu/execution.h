@@ -17,6 +17,14 @@ const T* gather(const T& mine) {
   return static_cast<const T*>(hooks().wave_gather(&mine, sizeof(T)));
 }
 
+// For what needs every lane of the wave. The first lane goes on first.
+template <class T>
+const T* gather_from_all(const T& mine) {
+  const T* all = gather(mine);
+  hooks().need_whole_wave();
+  return all;
+}
+
 template <class Kernel>
 void enter(const Hooks* runtime, const void* params) {
   __atomic_store_n(&attached_hooks, runtime, __ATOMIC_RELAXED);
@@ -54,6 +62,11 @@ inline void let_next_kernel_start() {}
 inline void wait_for_previous_kernel() {}
 
 }  // namespace km
+
+#if defined(__FMA__) && defined(__x86_64__)
+// Has the runtime check the CPU before it runs this instance.
+extern "C" __attribute__((visibility("default"), weak)) const bool km_needs_fma = true;
+#endif
 
 #define KM_ENTRY(name, Kernel)                                                                        \
   extern "C" __attribute__((visibility("default")))                                                   \
