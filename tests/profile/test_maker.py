@@ -6,8 +6,8 @@ import pytest
 from kernelmill.library.device import DeviceMemory
 from kernelmill.profile import Maker, Sampler
 from kernelmill.profile.describe import open_problems
-from kernelmill.profile.images import image_of, upload
 from kernelmill.profile.maker import PERIOD, span_of
+from kernelmill.profile.running.images import image_of, upload
 from kernelmill.space.config.load import load_config
 
 

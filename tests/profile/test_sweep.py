@@ -16,9 +16,9 @@ import pytest
 from kernelmill.library.calls import PreparedCall
 from kernelmill.library.device import DeviceMemory
 from kernelmill.profile.describe import open_problems
-from kernelmill.profile.measure import Bench
-from kernelmill.profile.reference import make_reference
 from kernelmill.profile.rows import COLUMNS
+from kernelmill.profile.running.measure import Bench
+from kernelmill.profile.running.reference import make_reference
 
 
 def statuses(rows):

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from kernelmill.build.scheduling.machine import Capacity
-from kernelmill.profile import Work, devices, turns
-from kernelmill.profile.child import Setup
+from kernelmill.profile import Work
 from kernelmill.profile.describe import open_problems
-from kernelmill.profile.devices import local_pool
 from kernelmill.profile.jobs import Choosing, Job, Planner
+from kernelmill.profile.running import devices, turns
+from kernelmill.profile.running.child import Setup
+from kernelmill.profile.running.devices import local_pool
 
 
 def test_nothing_is_measured_during_anothers_turn_and_a_crash_gives_the_turn_back(

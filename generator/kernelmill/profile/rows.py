@@ -8,8 +8,8 @@ import numpy as np
 
 from kernelmill.errors import spell
 from kernelmill.profile.jobs import Job, Run
-from kernelmill.profile.measure import Measurement
 from kernelmill.profile.problems import Problems, problem_text
+from kernelmill.profile.running.measure import Measurement
 from kernelmill.space.model import Instance
 from kernelmill.space.serving.dispatch import steps_from
 

@@ -9,13 +9,13 @@ from kernelmill.build.scheduling.progress import Progress
 from kernelmill.errors import InputError
 from kernelmill.library.device import device_count
 from kernelmill.profile import results
-from kernelmill.profile.child import Setup
 from kernelmill.profile.describe import open_problems
-from kernelmill.profile.devices import Pool, helper_count, local_pool
 from kernelmill.profile.jobs import Choosing, Job, Planner, Run
-from kernelmill.profile.measure import Measurement
 from kernelmill.profile.problems import problem_text
 from kernelmill.profile.rows import Row, Rows
+from kernelmill.profile.running.child import Setup
+from kernelmill.profile.running.devices import Pool, helper_count, local_pool
+from kernelmill.profile.running.measure import Measurement
 
 GPU_TIMEOUT, EMULATOR_TIMEOUT = 60.0, 3600.0
 _LOCAL_EMULATOR_WORKERS = 2
@@ -132,7 +132,7 @@ class Sweep:
             request.max_failures,
         )
         if request.cluster:
-            from kernelmill.profile.cluster import cluster_pool
+            from kernelmill.profile.running.cluster import cluster_pool
 
             local = request.cluster == "local" and (
                 _LOCAL_EMULATOR_WORKERS if target.emulated else self._device_count()

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from kernelmill.errors import KernelmillError
 from kernelmill.library.device import DeviceMemory
 from kernelmill.library.loader import Library
-from kernelmill.profile.measure import Bench
-from kernelmill.profile.reference import make_reference
+from kernelmill.profile.running.measure import Bench
+from kernelmill.profile.running.reference import make_reference
 from kernelmill.profile.settings import Settings
 
 

@@ -4,11 +4,11 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 from kernelmill.errors import KernelmillError
-from kernelmill.profile.child import Setup
 from kernelmill.profile.jobs import Job, Run
-from kernelmill.profile.measure import Measurement
-from kernelmill.profile.process import Child
-from kernelmill.profile.turns import turn
+from kernelmill.profile.running.child import Setup
+from kernelmill.profile.running.measure import Measurement
+from kernelmill.profile.running.process import Child
+from kernelmill.profile.running.turns import turn
 
 
 class Worker:

@@ -9,9 +9,9 @@ from multiprocessing import Pipe
 from typing import Any
 
 from kernelmill.errors import KernelmillError
-from kernelmill.profile.child import Setup
+from kernelmill.profile.running.child import Setup
 
-_START = "from kernelmill.profile.child import main; main()"
+_START = "from kernelmill.profile.running.child import main; main()"
 # Several children make references at once. Each keeps the memory that it frees: new pages are slow.
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 

@@ -17,11 +17,11 @@ from kernelmill.build.scheduling.cluster import dask_client, distributed  # type
 from kernelmill.errors import KernelmillError
 from kernelmill.library.device import device_count
 from kernelmill.library.loader import Library
-from kernelmill.profile.child import Setup
-from kernelmill.profile.devices import Pool, Result, shared_out
 from kernelmill.profile.jobs import Job
-from kernelmill.profile.measure import Measurement
-from kernelmill.profile.worker import Worker
+from kernelmill.profile.running.child import Setup
+from kernelmill.profile.running.devices import Pool, Result, shared_out
+from kernelmill.profile.running.measure import Measurement
+from kernelmill.profile.running.worker import Worker
 
 
 class _Guest:

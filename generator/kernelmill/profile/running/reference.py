@@ -8,10 +8,10 @@ from kernelmill.blueprint.model import Target
 from kernelmill.library.calls import Operator, PreparedCall
 from kernelmill.library.memory import View
 from kernelmill.profile.checks import Check, Sampler
-from kernelmill.profile.images import image_of
 from kernelmill.profile.maker import Maker
 from kernelmill.profile.options import Problem, Work
-from kernelmill.profile.readback import Readback
+from kernelmill.profile.running.images import image_of
+from kernelmill.profile.running.readback import Readback
 from kernelmill.profile.settings import Settings
 
 _SMALL_PROBLEM = Work(flops=1e9, bytes=8e6)  # up to here every element is checked

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from kernelmill.library.calls import Operator
 from kernelmill.library.device import DeviceArray, DeviceMemory
 from kernelmill.profile.checks import Deviation, worst
-from kernelmill.profile.images import Image, upload
-from kernelmill.profile.reference import Reference, outputs_of
+from kernelmill.profile.running.images import Image, upload
+from kernelmill.profile.running.reference import Reference, outputs_of
 from kernelmill.profile.settings import Settings
 
 POISON = 0xFF  # NaN, so that an element which an instance leaves alone cannot pass

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from kernelmill.build.scheduling.machine import capacity
 from kernelmill.errors import KernelmillError
-from kernelmill.profile.child import Setup
 from kernelmill.profile.jobs import Job, Run
-from kernelmill.profile.measure import Measurement
-from kernelmill.profile.process import Child
-from kernelmill.profile.worker import Worker
+from kernelmill.profile.running.child import Setup
+from kernelmill.profile.running.measure import Measurement
+from kernelmill.profile.running.process import Child
+from kernelmill.profile.running.worker import Worker
 
 MAX_HELPERS_FOR_A_GPU = 6
 

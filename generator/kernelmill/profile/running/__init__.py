@@ -1,0 +1,1 @@
+"""Runs instances in child processes, on the devices of this machine or of a cluster."""
