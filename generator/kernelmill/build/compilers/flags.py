@@ -1,5 +1,8 @@
 """The compiler options of a target. None holds a path, so they can be part of a cache key."""
 
+from functools import cache
+from pathlib import Path
+
 from kernelmill.blueprint.model import Target
 
 EMULATOR_FLAGS = (
@@ -9,6 +12,8 @@ EMULATOR_FLAGS = (
 AMD_FLAGS = (
     "-x", "hip", "--offload-device-only", "--no-gpu-bundle-output", "-nogpuinc", "-nogpulib", "-O3",
     "-fgpu-flush-denormals-to-zero",
+    "-mcode-object-version=5",  # the newer default loads only from ROCm 6.3 on
+    "-munsafe-fp-atomics",  # or clang before 20 adds floats in a compare-and-swap loop
     "-fuse-cuid=none",  # or a hash of the command line becomes part of a symbol
 )  # fmt: skip
 NVIDIA_FLAGS = (
@@ -19,9 +24,18 @@ NVIDIA_FLAGS = (
 )  # fmt: skip
 
 
+@cache
+def host_fma_flags() -> tuple[str, ...]:
+    """Has an emulator fuse multiply-adds, as GPUs do. Its runtime refuses an x86 CPU that then cannot."""
+    features = set(Path("/proc/cpuinfo").read_text().split())
+    # g++ fuses only among its expensive optimisations, which -O1 leaves out; clang ignores that flag.
+    fusing = ("-ffp-contract=fast", "-fexpensive-optimizations", "-Wno-ignored-optimization-argument")
+    return (*fusing, "-mfma", "-mf16c") if {"fma", "f16c"} <= features else fusing
+
+
 def architecture_flags(target: Target) -> tuple[str, ...]:
     if target.emulated:
-        return EMULATOR_FLAGS
+        return (*EMULATOR_FLAGS, *host_fma_flags())
     if target.vendor == "amd":
         return (*AMD_FLAGS, f"--offload-arch={target.name}")
     return (*NVIDIA_FLAGS, *_gencode(target))
