@@ -1,5 +1,7 @@
 #include "contraction_host.h"
+#include "long_grids.h"
 #include "matrix_maps.h"
+#include "overlap.h"
 #include "params.h"
 
 namespace km::host::contraction {
@@ -115,13 +117,33 @@ Problem make_problem(const Args& args, const int64_t (&sizes)[kGroups]) {
           int(sizes[kO])};
 }
 
+Status check_memory(const Args& args) {
+  Call types{};
+  types.dtype = Dtype(args.dtype);
+  const ElementBytes bytes = element_bytes(types);
+  const auto region = [&](const char* name, const void* data, int element_bytes, const int64_t* strides,
+                          int rows, int cols) {
+    Region tensor(name, data, element_bytes);
+    const int groups[] = {kG, rows, cols};
+    for (int group : groups) {
+      tensor.along(lengths_of(args, group), strides, args.dims[group]);
+      strides += args.dims[group];
+    }
+    return tensor;
+  };
+  return check_no_overlap({region("c", args.c, bytes.c, args.c_strides, kM, kO)},
+                          {region("a", args.a, bytes.a, args.a_strides, kM, kK),
+                           region("b0", args.b0, bytes.b0, args.b0_strides, kN, kK),
+                           region("b1", args.b1, bytes.b1, args.b1_strides, kO, kN)});
+}
+
 Status launch_portable(const Problem& problem, const ContractionInstance& instance, Launcher& launcher) {
   const auto& tile = instance.tile;
   const int64_t tiles = ceil_div(problem.m, tile.m) * ceil_div(problem.o, tile.o);
-  KM_TRY(check_range("the number of C's tiles", tiles, 0, INT32_MAX));
+  KM_TRY(check_range("the number of C's tiles", tiles, 0, INT32_MAX / problem.g));
   KM_TRY(check_range("the number of B0's tiles", ceil_div(problem.n, tile.n) * ceil_div(problem.k, tile.k), 0,
                      kLongest));
-  return launcher.launch(instance, {tiles * problem.g}, Params{problem});
+  return launch_blocks(launcher, instance, tiles * problem.g, Params{problem, 0});
 }
 
 MappedMatrix<kMostRank> mapped(const Grouped& packed, int rows, int cols) {
@@ -154,6 +176,7 @@ Status launch_wgmma(const Problem& problem, const Device& device, const Contract
 size_t workspace_size(const Args&, const Device&, const Plan&) { return 0; }
 
 Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
+  KM_TRY(check_memory(args));
   int64_t sizes[kGroups];
   KM_TRY(count_groups<kMostRank>(args, sizes));
   const Problem problem = make_problem(args, sizes);

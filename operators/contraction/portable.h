@@ -77,7 +77,7 @@ struct Kernel {
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     const Problem& problem = params.problem;
-    u32 index = block_x();
+    u32 index = params.first_block + block_x();
     const int col = take_digit(index, ceil_div(problem.o, kO)) * kO;
     const int row = take_digit(index, ceil_div(problem.m, kM)) * kM;
     const int warp_row = warp_id() * kWarpRows;

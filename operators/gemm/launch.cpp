@@ -1,5 +1,7 @@
 #include "gemm_host.h"
+#include "long_grids.h"
 #include "matrix_maps.h"
+#include "overlap.h"
 #include "params.h"
 
 namespace km::host::gemm {
@@ -74,7 +76,7 @@ int64_t count_tiles(const Problem& problem, const TileGrid& grid) {
 int64_t arrival_bytes(int64_t tiles) { return round_up(tiles * sizeof(u32), 256); }
 
 Status launch_portable(const Problem& problem, const GemmInstance& instance, Launcher& launcher) {
-  Params params{problem, tile_grid(problem, instance), {}};
+  Params params{problem, tile_grid(problem, instance), {}, 0};
   const int64_t tiles = count_tiles(problem, params.grid);
   KM_TRY(check_range("the number of blocks", tiles * instance.split_k, 0, INT32_MAX));
   if (instance.split_k > 1) {
@@ -83,7 +85,7 @@ Status launch_portable(const Problem& problem, const GemmInstance& instance, Lau
                        reinterpret_cast<float*>(workspace + arrival_bytes(tiles))};
     KM_TRY(launcher.zero(workspace, arrival_bytes(tiles)));
   }
-  return launcher.launch(instance, {tiles * instance.split_k}, params);
+  return launch_blocks(launcher, instance, tiles * instance.split_k, params);
 }
 
 Status launch_wgmma(const Problem& problem, const Device& device, const GemmInstance& instance,
@@ -105,6 +107,19 @@ Status launch_wgmma(const Problem& problem, const Device& device, const GemmInst
              .encode(launcher, params.b, (b_strided ? tile.k : tile.n / parts) / instance.cluster));
   KM_TRY(mapped(problem.c, problem.m, problem.n, false).encode(launcher, params.c, 16));
   return launcher.launch(instance, {min(params.jobs, clusters) * instance.cluster}, params);
+}
+
+Status check_memory(const Args& args, const Region& workspace) {
+  Call types{};
+  types.dtype = Dtype(args.dtype);
+  const ElementBytes bytes = element_bytes(types);
+  const auto batch = [&](Region matrix, const int64_t* strides) {
+    return matrix.along(args.batch, strides, args.batch_rank);
+  };
+  return check_no_overlap(
+      {batch({"c", args.c, bytes.c, {args.m, args.n}, args.c_strides}, args.c_batch_strides), workspace},
+      {batch({"a", args.a, bytes.a, {args.m, args.k}, args.a_strides}, args.a_batch_strides),
+       batch({"b", args.b, bytes.b, {args.k, args.n}, args.b_strides}, args.b_batch_strides)});
 }
 
 }  // namespace
@@ -148,6 +163,8 @@ size_t workspace_size(const Args& args, const Device&, const Plan& plan) {
 
 Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
   const GemmInstance& instance = *plan.gemm;
+  KM_TRY(
+      check_memory(args, Region("the workspace", launcher.workspace(), workspace_size(args, device, plan))));
   if (instance.pipeline == Pipeline::wgmma)
     return launch_wgmma(make_problem(args), device, instance, launcher);
   return launch_portable(make_problem(args), instance, launcher);

@@ -32,6 +32,7 @@ struct Params {
   Problem problem;
   TileGrid grid;
   Partials partials;
+  u32 first_block;
 };
 
 // How many parts of whole slabs a wgmma tile has, side by side.

@@ -117,7 +117,7 @@ struct Kernel {
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     const Problem& problem = params.problem;
-    u32 index = block_x();
+    u32 index = params.first_block + block_x();
     const int split = take_digit(index, kSplits);
     const TilePlace place = place_tile(params.grid, index);
     const int row = place.row * kM, col = place.col * kN;

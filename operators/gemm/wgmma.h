@@ -83,8 +83,8 @@ struct Kernel {
     for (u32 job = Cluster::index(); job < params.jobs; job += Cluster::count()) {
       const Corner corner = corner_of(params, job);
       const int parts = job < params.whole_tiles ? kParts : 1;
-      hopper::Coordinates a = box_of(problem.a.batch, corner.entry, corner.row, 0);
-      hopper::Coordinates b = box_of(problem.b.batch, corner.entry, corner.col, 0);
+      hopper::Coordinates a = hopper::box_of(problem.a.batch, corner.entry, corner.row, 0);
+      hopper::Coordinates b = hopper::box_of(problem.b.batch, corner.entry, corner.col, 0);
       KM_NO_UNROLL
       for (; a.col < problem.k; a.col += kK, b.col += kK, at.advance()) {
         Stage& stage = shared.stages[at.stage];

@@ -1,5 +1,7 @@
 #include "add_rmsnorm2d_rdquant_host.h"
 #include "arguments.h"
+#include "long_grids.h"
+#include "overlap.h"
 #include "params.h"
 
 namespace km::host::add_rmsnorm2d_rdquant {
@@ -11,6 +13,23 @@ template <int Rank>
 uint64_t misalignment(const Tensor<Rank>& tensor, int element_bytes, int64_t rows) {
   const uint64_t first = reinterpret_cast<uintptr_t>(tensor.data) >> __builtin_ctz(element_bytes);
   return !!tensor.data * (first | (tensor.strides[Rank - 1] != 1) | (rows > 1) * tensor.strides[0]);
+}
+
+// X may replace A or B: a thread writes only elements that it has read for the last time.
+Status check_memory(const Args& args) {
+  Call types{};
+  types.dtype = Dtype(args.dtype);
+  types.quant = Quant(args.quant);
+  const ElementBytes bytes = element_bytes(types);
+  const auto matrix = [&](const char* name, const void* data, int element_bytes, const int64_t* strides) {
+    return Region(name, data, element_bytes, {args.m, args.n}, strides);
+  };
+  const Region x = matrix("x", args.x, bytes.x, args.x_strides);
+  return check_no_overlap({x, matrix("qy", args.qy, bytes.qy, args.qy_strides),
+                           Region("yscale", args.yscale, bytes.scale, {args.m}, args.yscale_strides)},
+                          {matrix("a", args.a, bytes.a, args.a_strides).unless_it_is(x),
+                           matrix("b", args.b, bytes.b, args.b_strides).unless_it_is(x),
+                           Region("gamma", args.gamma, bytes.gamma, {args.n}, args.gamma_strides)});
 }
 
 }  // namespace
@@ -43,6 +62,7 @@ Status describe(const Args& args, const Device&, Call& call) {
 size_t workspace_size(const Args&, const Device&, const Plan&) { return 0; }
 
 Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launcher) {
+  KM_TRY(check_memory(args));
   const km::add_rmsnorm2d_rdquant::Params params{KM_TENSOR(args, a),
                                                  KM_TENSOR(args, b),
                                                  KM_TENSOR(args, qy),
@@ -51,9 +71,10 @@ Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launc
                                                  KM_TENSOR(args, yscale),
                                                  args.m,
                                                  int(args.n),
-                                                 args.eps};
+                                                 args.eps,
+                                                 0};
   const auto& instance = *plan.add_rmsnorm2d_rdquant;
-  return launcher.launch(instance, {(args.m - 1) / instance.rows_per_block + 1}, params);
+  return launch_blocks(launcher, instance, (args.m - 1) / instance.rows_per_block + 1, params);
 }
 
 }  // namespace km::host::add_rmsnorm2d_rdquant

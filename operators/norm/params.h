@@ -10,6 +10,7 @@ struct Params {
   i64 m;
   int n;
   float eps;
+  i64 first_block;
 };
 
 }  // namespace km::add_rmsnorm2d_rdquant

@@ -19,6 +19,6 @@ class Result(NamedTuple):
 def add_rmsnorm2d_rdquant(a: Floats, b: Floats, gamma: Floats, eps: float, qmax: float) -> Result:
     x = a + b
     rms = np.sqrt(np.mean(np.square(x), axis=1, keepdims=True) + eps)
-    y = np.divide(x, rms, out=np.zeros_like(x), where=rms > 0) * gamma
+    y = np.divide(x, rms, out=np.zeros_like(x), where=rms != 0) * gamma
     yscale = np.abs(y).max(axis=1, keepdims=True) / qmax
-    return Result(np.divide(y, yscale, out=np.zeros_like(y), where=yscale > 0), yscale[:, 0], x)
+    return Result(np.divide(y, yscale, out=np.zeros_like(y), where=yscale != 0), yscale[:, 0], x)

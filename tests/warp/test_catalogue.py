@@ -1,6 +1,6 @@
 """Every warp GEMM: its product, its layouts and the instruction that it compiles to."""
 
-import csv
+import hashlib
 import re
 import shutil
 import subprocess
@@ -8,18 +8,18 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+import yaml
 from warp.catalogue import AMD_GPUS, GPUS, PROJECT, compile_for, entries_of, render, render_entries
 
 import kernelmill
-from kernelmill import paths
 from kernelmill.blueprint.catalogue import load_warp_gemms
 from kernelmill.build.compilers.flags import device_flags
 from kernelmill.build.compilers.lane_layouts import lane_layouts, run_over_headers
 
-ORACLE = paths.DATA_ROOT.parent / "shared" / "data" / "matrix_layouts.csv"
-# gfx950 keeps gfx942's layouts. The oracle lacks the two instructions that it adds.
-ORACLE_FAMILY = {"cdna4": "cdna3"}
-NOT_IN_ORACLE = {"mfma_32x32x16", "mfma_16x16x32"}
+DIGESTS = PROJECT.parent / "layout_digests.yaml"
+# gfx950 keeps gfx942's layouts. The calculator lacks the instructions that it adds.
+CALCULATOR_FAMILY = {"cdna4": "cdna3"}
+NOT_IN_CALCULATOR = {"mfma_32x32x16", "mfma_16x16x32"}
 
 
 @pytest.fixture(scope="module")
@@ -44,30 +44,21 @@ def test_every_entry_gives_the_exact_product(products, gpu):
         assert np.array_equal(found, expected), (gemm.name, operands)
 
 
-@pytest.fixture(scope="module")
-def oracle():
-    if not ORACLE.exists():
-        pytest.skip(f"needs AMD's layouts in {ORACLE}")
-    cells = defaultdict(set)
-    with ORACLE.open(newline="") as file:
-        for row in csv.DictReader(file):
-            register, low, high = (int(row[name]) for name in ("register", "bit_lo", "bit_hi"))
-            slot = (32 * register + low) // (high + 1 - low)
-            place = (row[name] for name in ("matrix", "block", "row", "col", "lane"))
-            cells[row["arch"], row["instruction"]].add((*place, str(slot)))
-    return cells
+def digest(lines):
+    return hashlib.sha256("\n".join(sorted(lines)).encode()).hexdigest()[:16]
 
 
 @pytest.mark.parametrize("gpu", AMD_GPUS)
-def test_amd_layouts_are_those_of_the_matrix_instruction_calculator(oracle, gpu):
+def test_amd_layouts_are_those_of_the_matrix_instruction_calculator(gpu):
     target, ours = GPUS[gpu], defaultdict(set)
-    names = sorted(target.instructions.keys() - NOT_IN_ORACLE)
+    names = sorted(target.instructions.keys() - NOT_IN_CALCULATOR)
     for line in run_over_headers(render("instructions.cpp", instructions=names), target).splitlines():
-        name, *cell = line.split()
-        ours[name].add(tuple(cell))
+        name, cell = line.split(maxsplit=1)
+        ours[name].add(cell)
+    theirs = yaml.safe_load(DIGESTS.read_text())[CALCULATOR_FAMILY.get(target.family, target.family)]
     for name in names:
         for mnemonic in target.instructions[name].values():
-            assert ours[name] == oracle[ORACLE_FAMILY.get(target.family, target.family), mnemonic] != set()
+            assert digest(ours[name]) == theirs[mnemonic], mnemonic
 
 
 def assembly_of(target, folder):

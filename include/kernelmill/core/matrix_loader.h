@@ -1,4 +1,4 @@
-// A TileLoader for products, which wait on little but their loads.
+// A TileLoader that stays fast on rows which vectors do not fit, at the cost of more registers.
 #pragma once
 
 #include "kernelmill/core/tile_copy.h"

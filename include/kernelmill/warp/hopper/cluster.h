@@ -1,5 +1,5 @@
-// Clusters of blocks that fill each other's stages. A kernel that includes this has `kCluster` blocks in
-// each.
+// Clusters: blocks that run side by side and can fill each other's shared memory. A kernel that includes this
+// header declares `kCluster`, the number of blocks in each.
 #pragma once
 
 #include "kernelmill/warp/hopper/ring.h"
