@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from toy.calls import DEVICE_ERROR, SUCCESS, TOY, CLibrary
 
+from kernelmill.build.compilers.flags import host_fma_flags
+
 BEHAVIOURS = ("barrier", "no_barrier", "early_return", "exchange", "copies", "deadlock", "overrun")
 BEHAVIOURS += ("arithmetic", "subnormal_product", "partial_product")
 POISON, UNTOUCHED = -1, 0x11223344
@@ -54,10 +56,11 @@ def test_a_copy_poisons_its_destination_and_lands_only_at_its_wait(library):
 def test_arithmetic_is_that_of_a_gpu(library):
     near_one, subnormal, signalling_nan, minus_zero = 0x3F800800, 0x00000100, 0x7F800001, -(2**31)
     start = [near_one, near_one, 0x00800000, subnormal, signalling_nan, signalling_nan, minus_zero, subnormal]
-    fused, _, *rest = probe(library, "arithmetic", start=start)[0, :8].view(np.float32)
+    fused, contracted, *rest = probe(library, "arithmetic", start=start)[0, :8].view(np.float32)
     assert np.array(rest).tobytes() == np.float32([0, 0, 3, 3, 0, -np.inf]).tobytes()
     assert np.float32(2**-126) * np.float32(0.5) > 0, "the caller's own arithmetic keeps its subnormals"
     assert fused == 2**-11 + 2**-24
+    assert contracted == (fused if "-mfma" in host_fma_flags() else 2**-11)
 
 
 @pytest.mark.parametrize(("target", "products"), [("emu-gfx942", [2**-24, 2**-6]), ("emu-gfx90a", [0, 0])])

@@ -16,6 +16,13 @@ void atomic_add(float* address, const float* values) {
   }
 }
 
+inline void atomic_max(u32* address, u32 value) {
+  u32 seen = __atomic_load_n(address, __ATOMIC_RELAXED);
+  while (seen < value &&
+         !__atomic_compare_exchange_n(address, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+}
+
 inline u32 take_ticket(u32* counter) { return __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED); }
 inline void device_fence() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
 
