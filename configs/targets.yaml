@@ -1,6 +1,22 @@
 # What code can be built for. Every target also has an emulator, named emu-<target>.
 # `instructions` maps a matrix instruction to its mnemonic for each operand type it takes.
+# `pipelines` is what version 1 blueprints may test in place of a feature.
 version: 1
+
+# A pipeline asks for one with `needs: [tma]`, a rule with `target.tma`, and C++ with KM_HAS_TMA.
+features:
+  async_copy: {doc: Copies from memory to LDS run beside other work (cp.async).}
+  matrix_load: {doc: One instruction loads and can transpose a matrix operand from LDS (ldmatrix).}
+  wgmma: {doc: Four warps multiply matrices in LDS asynchronously., emulated: false}
+  tma: {doc: A copy engine moves whole boxes of a tensor., emulated: false}
+  dependent_launch: {doc: A kernel can start before the one that it follows has ended.}
+  vector_atomics: {doc: One atomic instruction adds several floats.}
+  bf16_convert: {doc: One instruction rounds floats to bf16.}
+  fp8_convert: {doc: One instruction rounds floats to fp8 or bf8.}
+  direct_load: {doc: "A load can go straight to LDS, 4 bytes a lane."}
+  wide_direct_load: {doc: "A load can go straight to LDS, 16 bytes a lane."}
+  repeated_operands: {doc: Both halves of a wave must hold the same matrix operands.}
+
 targets:
   gfx90a:
     vendor: amd
@@ -26,6 +42,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: fnuz
+    features: [fp8_convert, direct_load]
     pipelines: [pingpong]
     instructions: &cdna3
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8_f16, bf16: v_mfma_f32_32x32x8_bf16}
@@ -46,6 +63,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: ocp
+    features: [bf16_convert, fp8_convert, direct_load, wide_direct_load]
     pipelines: [pingpong]
     instructions:
       <<: *cdna3
@@ -61,6 +79,7 @@ targets:
     registers_per_cu: 98304
     waves_per_cu: 32
     fp8: ocp
+    features: [repeated_operands]
     instructions: &wmma
       wmma_16x16x16: {fp16: v_wmma_f32_16x16x16_f16, bf16: v_wmma_f32_16x16x16_bf16}
   gfx1201:
@@ -73,6 +92,7 @@ targets:
     registers_per_cu: 98304
     waves_per_cu: 32
     fp8: ocp
+    features: [fp8_convert]
     instructions: *wmma
   sm_80:
     vendor: nvidia
@@ -84,6 +104,7 @@ targets:
     registers_per_cu: 65536
     waves_per_cu: 64
     fp8: ocp
+    features: [async_copy, matrix_load, bf16_convert]
     instructions: &ampere
       mma_16x8x16:
         fp16: mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32
@@ -98,6 +119,7 @@ targets:
     registers_per_cu: 65536
     waves_per_cu: 64
     fp8: ocp
+    features: [async_copy, matrix_load, bf16_convert, fp8_convert, wgmma, tma, dependent_launch, vector_atomics]
     pipelines: [wgmma, tma]
     instructions:
       <<: *ampere

@@ -45,14 +45,9 @@ traits:
 
 kernels:
   contraction:
-    header: "{pipeline}.h"
     type: km::contraction::Kernel
     traits: [dtype, a_layout, b0_layout, b1_layout, c_layout, pad_m, pad_n, pad_k, pad_o, unaligned]
     choices:
-      pipeline:
-        values: [portable, wgmma]
-        guard: pipeline != 'wgmma' or (mappable == 1 and n >= 1 and k >= 1 and k <= tile.k)
-        label: {portable: ""}
       tile:
         values:
           64x32x64x64: {m: 64, n: 32, k: 64, o: 64}
@@ -68,29 +63,8 @@ kernels:
           256x64x64x64: {m: 256, n: 64, k: 64, o: 64}
           256x64x128x128: {m: 256, n: 64, k: 128, o: 128}
       stages: {values: [1, 2, 3, 4], label: "s{}"}
-      cluster: {when: "pipeline == 'wgmma'", values: [1, 2], label: "c{}"}
-      warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
-      warp_gemm:
-        when: pipeline == 'portable'
-        from: warp_gemms
-        a: dtype.gemm
-        b: dtype.gemm
-        where: name in ['mfma_32x32x8_t', 'mfma_32x32x16_sb_t', 'mfma_16x16x16_t', 'mfma_native_32x32x16_sb_t',
-                        'wmma_16x16x16_t', 'mma_16x8x16']
-      a_in:
-        when: pipeline == 'portable'
-        values: [registers, lds, streamed]
-        guard: a_in == 'streamed' or k <= tile.k
-        label: {registers: "", lds: alds}
     let:
       all_packed: a_layout == 'packed' and b0_layout == 'packed' and b1_layout == 'packed' and c_layout == 'packed'
-      a_bytes: 2 * tile.m * (tile.k + 8)
-      stage_bytes: 2 * tile.n * (tile.k + 8) + 2 * tile.o * (tile.n + 8) + (a_bytes if a_in == 'streamed' else 16)
-      handover_bytes: 2 * tile.m * (tile.n + 8) if target.family == 'rdna3' else 0
-      loop_bytes: stages * stage_bytes + handover_bytes + (a_bytes if a_in == 'lds' else 0) + 32
-      lds: max(max(loop_bytes, a_bytes), 2 * tile.m * (tile.o + 8))
-      a_registers: tile.k if target.family == 'rdna3' else tile.k // 2
-      accumulators: tile.m * (tile.o + (a_registers if a_in == 'registers' else tile.n)) // (warps * target.wave_size)
     rules:
       unaligned_is_a_fallback:
         require: not unaligned or (pad_m and pad_n and pad_k and pad_o)
@@ -98,64 +72,95 @@ kernels:
       general_is_unaligned:
         require: unaligned or all_packed
         because: an instance that looks up addresses decides for each tensor, as it runs, whether vectors fit
-      warp_rows:
-        require: tile.m % (warps * warp_gemm.m) == 0 and tile.n >= warp_gemm.n
-        because: each warp takes whole warp GEMM rows
-      fits_registers:
-        require: accumulators <= 192
-        because: the accumulators, and A where it is kept there, must fit in registers
-      stages_need_async_copies:
-        require: pipeline != 'portable' or (stages > 1) == (target.vendor == 'nvidia')
-        because: without asynchronous copies the next tile waits in registers, not in a stage
-      fits_lds:
-        require: lds <= target.lds_bytes
-        because: the stages must fit in LDS
-      portable_tile:
-        require: pipeline != 'portable' or (tile.n <= 64 and tile.k <= 128 and stages <= 3)
-        because: a longer step or a deeper ring leaves no room for a second block
-      wgmma_needs_hopper:
-        require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
-        because: wgmma and TMA exist on sm_90a alone, and are not emulated
-      wgmma_traits:
-        require: pipeline != 'wgmma' or (pad_m and pad_n and pad_k and pad_o and not unaligned)
-        because: TMA needs packed, aligned tensors and checks bounds at no cost, so only the padded instances are built
-      wgmma_types:
-        require: pipeline != 'wgmma' or (dtype.a == dtype.gemm and dtype.b0 == dtype.gemm and dtype.b1 == dtype.gemm and dtype.c in ['fp16', 'bf16'])
-        because: TMA copies elements as they are, and the result is written in 16-bit elements
-      wgmma_tile:
-        require: pipeline != 'wgmma' or (tile.m == 128 and tile.n >= 64 and stages >= 2)
-        because: two warpgroups take 64 rows each, and hold one stage while another is loaded
-      wgmma_fits_lds:
-        require: pipeline != 'wgmma' or 2 * tile.m * (tile.k + 128) + 2 * stages * tile.n * (tile.k + tile.o) + 1024 <= target.lds_bytes
-        because: A, the stages and the result's slabs must fit in shared memory
-    defaults:
-      - {prefer: o <= 64, use: {pipeline: wgmma, tile: 128x128x64x64, stages: 4, cluster: 2}}
-      - use: {pipeline: wgmma, tile: 128x128x128x128, stages: 2, cluster: 2}
-      - use: {pipeline: wgmma, tile: 128x64x256x128, stages: 2, cluster: 2}
+    pipelines:
+      wgmma:
+        header: wgmma.h
+        needs: [wgmma, tma]
+        # TMA needs packed, aligned tensors and checks bounds at no cost, so only the padded instances are built.
+        takes: {dtype: all, pad_m: true, pad_n: true, pad_k: true, pad_o: true}
+        choices:
+          cluster: {values: [1, 2], label: "c{}"}
+        guards:
+          tensor_maps: mappable == 1 and n >= 1 and k >= 1
+          one_step_along_k: k <= tile.k
+        rules:
+          types:
+            require: dtype.a == dtype.gemm and dtype.b0 == dtype.gemm and dtype.b1 == dtype.gemm and dtype.c in ['fp16', 'bf16']
+            because: TMA copies elements as they are, and the result is written in 16-bit elements
+          tile:
+            require: tile.m == 128 and tile.n >= 64 and stages >= 2
+            because: two warpgroups take 64 rows each, and hold one stage while another is loaded
+          fits_lds:
+            require: 2 * tile.m * (tile.k + 128) + 2 * stages * tile.n * (tile.k + tile.o) + 1024 <= target.lds_bytes
+            because: A, the stages and the result's slabs must fit in shared memory
+        defaults:
+          - {prefer: o <= 64, use: {tile: 128x128x64x64, stages: 4, cluster: 2}}
+          - use: {tile: 128x128x128x128, stages: 2, cluster: 2}
+          - use: {tile: 128x64x256x128, stages: 2, cluster: 2}
 
-      - when: not unaligned
-        prefer: o <= 64
-        use: {pipeline: portable, tile: 128x64x64x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: registers}
-      # The longer step along N is faster, but spills on Ampere or where O is padded.
-      - when: not unaligned and target.family == 'hopper' and not pad_o
-        use: {pipeline: portable, tile: 128x64x128x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
-      - when: not unaligned and (target.family != 'hopper' or pad_o)
-        use: {pipeline: portable, tile: 128x32x128x128, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
-      - when: unaligned and all_packed
-        prefer: m >= 256 and o <= 64
-        use: {pipeline: portable, tile: 256x64x64x64, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}
-      - when: unaligned and all_packed
-        prefer: m >= 256
-        use: {pipeline: portable, tile: 256x64x128x128, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}
-      - use: {pipeline: portable, tile: 64x64x64x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: streamed}
-
-      - when: not unaligned
-        prefer: o <= 64
-        use: {pipeline: portable, tile: 128x64x64x64, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t, a_in: registers}
-      - when: not unaligned
-        use: {pipeline: portable, tile: 128x32x128x128, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t, a_in: registers}
-      - use: {pipeline: portable, tile: 64x64x64x128, stages: 1, warps: 4, warp_gemm: mfma_16x16x16_t, a_in: streamed}
-
-      - when: not unaligned
-        use: {pipeline: portable, tile: 64x32x64x64, stages: 1, warps: 4, warp_gemm: wmma_16x16x16_t, a_in: registers}
-      - use: {pipeline: portable, tile: 64x32x64x64, stages: 1, warps: 4, warp_gemm: wmma_16x16x16_t, a_in: streamed}
+      portable:
+        header: portable.h
+        label: ""
+        takes: {dtype: all, a_layout: all, b0_layout: all, b1_layout: all, c_layout: all,
+                pad_m: all, pad_n: all, pad_k: all, pad_o: all, unaligned: all}
+        choices:
+          warps: {values: [4, 8], label: "w{}"}
+          warp_gemm:
+            from: warp_gemms
+            a: dtype.gemm
+            b: dtype.gemm
+            where: name in ['mfma_32x32x8_t', 'mfma_32x32x16_sb_t', 'mfma_16x16x16_t', 'mfma_native_32x32x16_sb_t',
+                            'wmma_16x16x16_t', 'mma_16x8x16']
+          a_in:
+            values: [registers, lds, streamed]
+            guard: a_in == 'streamed' or k <= tile.k
+            label: {registers: "", lds: alds}
+        let:
+          a_bytes: 2 * tile.m * (tile.k + 8)
+          stage_bytes: 2 * tile.n * (tile.k + 8) + 2 * tile.o * (tile.n + 8) + (a_bytes if a_in == 'streamed' else 16)
+          handover_bytes: 2 * tile.m * (tile.n + 8) if target.repeated_operands else 0
+          loop_bytes: stages * stage_bytes + handover_bytes + (a_bytes if a_in == 'lds' else 0) + 32
+          lds: max(max(loop_bytes, a_bytes), 2 * tile.m * (tile.o + 8))
+          a_registers: tile.k if target.repeated_operands else tile.k // 2
+          accumulators: tile.m * (tile.o + (a_registers if a_in == 'registers' else tile.n)) // (warps * target.wave_size)
+        rules:
+          warp_rows:
+            require: tile.m % (warps * warp_gemm.m) == 0 and tile.n >= warp_gemm.n
+            because: each warp takes whole warp GEMM rows
+          fits_registers:
+            require: accumulators <= 192
+            because: the accumulators, and A where it is kept there, must fit in registers
+          stages_need_async_copies:
+            require: (stages > 1) == target.async_copy
+            because: without asynchronous copies the next tile waits in registers, not in a stage
+          fits_lds:
+            require: lds <= target.lds_bytes
+            because: the stages must fit in LDS
+          tile:
+            require: tile.n <= 64 and tile.k <= 128 and stages <= 3
+            because: a longer step or a deeper ring leaves no room for a second block
+        defaults:
+          - when: not unaligned
+            prefer: o <= 64
+            use: {tile: 128x64x64x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: registers}
+          # The longer step along N is faster, but spills on Ampere or where O is padded.
+          - when: not unaligned and target.family == 'hopper' and not pad_o
+            use: {tile: 128x64x128x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
+          - when: not unaligned and (target.family != 'hopper' or pad_o)
+            use: {tile: 128x32x128x128, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
+          - when: unaligned and all_packed
+            prefer: m >= 256 and o <= 64
+            use: {tile: 256x64x64x64, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}
+          - when: unaligned and all_packed
+            prefer: m >= 256
+            use: {tile: 256x64x128x128, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}
+          - use: {tile: 64x64x64x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: streamed}
+          - when: not unaligned
+            prefer: o <= 64
+            use: {tile: 128x64x64x64, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t, a_in: registers}
+          - when: not unaligned
+            use: {tile: 128x32x128x128, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t, a_in: registers}
+          - use: {tile: 64x64x64x128, stages: 1, warps: 4, warp_gemm: mfma_16x16x16_t, a_in: streamed}
+          - when: not unaligned
+            use: {tile: 64x32x64x64, stages: 1, warps: 4, warp_gemm: wmma_16x16x16_t, a_in: registers}
+          - use: {tile: 64x32x64x64, stages: 1, warps: 4, warp_gemm: wmma_16x16x16_t, a_in: streamed}

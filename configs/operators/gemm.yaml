@@ -47,14 +47,9 @@ traits:
 
 kernels:
   gemm:
-    header: "{pipeline}.h"
     type: km::gemm::Kernel
     traits: [dtype, a_layout, b_layout, pad_m, pad_n, pad_k, unaligned]
     choices:
-      pipeline:
-        values: [portable, wgmma]
-        guard: pipeline != 'wgmma' or (mappable == 1 and k >= 1)
-        label: {portable: ""}
       tile:
         values:
           16x32x256: {m: 16, n: 32, k: 256}
@@ -69,57 +64,13 @@ kernels:
           128x256x64: {m: 128, n: 256, k: 64}
           256x128x64: {m: 256, n: 128, k: 64}
       stages: {values: [2, 3, 4, 6, 8], label: "s{}"}
-      cluster: {when: "pipeline == 'wgmma'", values: [1, 2], label: "c{}"}
-      warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
-      warp_gemm: {when: "pipeline == 'portable'", from: warp_gemms, a: dtype.a, b: dtype.b}
-      split_k: {when: "pipeline == 'portable'", values: [1, 2, 4], label: {1: "", 2: split2, 4: split4}}
     let:
       element_bytes: 2 if dtype.a in ['fp16', 'bf16'] else 1
-      row_padding: 0 if target.vendor == 'nvidia' else 16
-      a_bytes: tile.m * tile.k * element_bytes + row_padding * (tile.m if a_layout == 'row' else tile.k)
-      b_bytes: tile.n * tile.k * element_bytes + row_padding * (tile.n if b_layout == 'col' else tile.k)
-      lds: max(stages * (a_bytes + b_bytes), 2 * tile.m * (tile.n + 8) + 16)
-      accumulators: tile.m * tile.n // (warps * target.wave_size)
     rules:
       unaligned_is_a_fallback:
         require: not unaligned or (pad_m and pad_n and pad_k)
         because: element-wise access only catches what vectors cannot, so it is built with every pad
-      warps_share_the_tile:
-        require: tile.m >= warp_gemm.m and tile.n >= warp_gemm.n and tile.m * tile.n >= warps * warp_gemm.m * warp_gemm.n
-        because: each warp takes at least one whole warp GEMM
-      portable_tile:
-        require: pipeline != 'portable' or 256 % tile.n == 0
-        because: the portable pipeline's tile is a power of two of warp GEMMs each way
-      two_steps:
-        require: tile.k >= 2 * warp_gemm.k
-        because: a warp reads one step's fragments while it multiplies another's
-      fits_registers:
-        require: accumulators <= 128 and (warps == 4 or accumulators >= 32)
-        because: the accumulators must fit in registers, and a small tile has too little work for eight warps
-      stages_need_async_copies:
-        require: pipeline != 'portable' or (stages > 2) == (target.vendor == 'nvidia')
-        because: without asynchronous copies a further tile waits in registers, not in a stage
-      fits_lds:
-        require: pipeline != 'portable' or lds <= target.lds_bytes
-        because: the stages must fit in LDS
-      split_k_is_for_few_tiles:
-        require: split_k == 1 or tile.m <= 64
-        because: splitting K makes more blocks, and a smaller tile does that for less
-      wgmma_needs_hopper:
-        require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
-        because: wgmma and TMA exist on sm_90a alone, and are not emulated
-      wgmma_traits:
-        require: pipeline != 'wgmma' or (pad_m and pad_n and pad_k and not unaligned)
-        because: TMA needs aligned rows and checks bounds at no cost, so only the padded instances are built
-      wgmma_types:
-        require: pipeline != 'wgmma' or (element_bytes == 2 and dtype.b == dtype.a and dtype.c in ['fp16', 'bf16'])
-        because: wgmma sums one-byte types in less than float32, and the result is written in 16-bit elements
-      wgmma_tile:
-        require: pipeline != 'wgmma' or (tile.m in [64, 128] and tile.k == 64 and stages >= 3)
-        because: one or two warpgroups take 64 rows each, and hold two stages while a third is loaded
-      wgmma_fits_lds:
-        require: pipeline != 'wgmma' or 2 * stages * (tile.m + tile.n) * tile.k + 256 * tile.m + 1024 <= target.lds_bytes
-        because: the stages and the result's slabs must fit in shared memory
+    # These come before the pipelines' own.
     defaults:
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: m <= 32
@@ -127,34 +78,91 @@ kernels:
       - when: target.matrix_unit == 'mma' and not unaligned
         prefer: m <= 32
         use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
-      - prefer: outputs >= 2200000 and m >= 129 and n >= 129
-        use: {pipeline: wgmma, tile: 128x256x64, stages: 4, cluster: 2}
-      - prefer: outputs >= 1100000 and m >= 129
-        use: {pipeline: wgmma, tile: 128x128x64, stages: 6, cluster: 2}
-      - use: {pipeline: wgmma, tile: 64x128x64, stages: 8, cluster: 1}
-      - when: target.matrix_unit == 'mma' and not unaligned
-        prefer: outputs >= 2097152
-        use: {pipeline: portable, tile: 128x256x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
-      - when: target.matrix_unit == 'mma' and not unaligned
-        prefer: outputs >= 2097152
-        use: {pipeline: portable, tile: 128x128x64, stages: 4, warps: 8, warp_gemm: mma_16x8x32, split_k: 1}
-      # Four warps are faster, but spill where an operand is strided.
-      - when: unaligned and (a_layout == 'col' or b_layout == 'row')
-        prefer: outputs >= 2097152
-        use: {pipeline: portable, tile: 128x128x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
-      - when: unaligned and a_layout == 'row' and b_layout == 'col'
-        prefer: outputs >= 2097152
-        use: {pipeline: portable, tile: 128x128x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
-      - use: {pipeline: portable, tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
-      - use: {pipeline: portable, tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
+    pipelines:
+      wgmma:
+        header: wgmma.h
+        needs: [wgmma, tma]
+        # TMA needs aligned rows and checks bounds at no cost, so only the padded instances are built.
+        takes: {dtype: all, a_layout: all, b_layout: all, pad_m: true, pad_n: true, pad_k: true}
+        choices:
+          cluster: {values: [1, 2], label: "c{}"}
+        guards:
+          tensor_maps: mappable == 1 and k >= 1
+        rules:
+          types:
+            require: element_bytes == 2 and dtype.b == dtype.a and dtype.c in ['fp16', 'bf16']
+            because: wgmma sums one-byte types in less than float32, and the result is written in 16-bit elements
+          tile:
+            require: tile.m in [64, 128] and tile.k == 64 and stages >= 3
+            because: one or two warpgroups take 64 rows each, and hold two stages while a third is loaded
+          fits_lds:
+            require: 2 * stages * (tile.m + tile.n) * tile.k + 256 * tile.m + 1024 <= target.lds_bytes
+            because: the stages and the result's slabs must fit in shared memory
+        defaults:
+          - prefer: outputs >= 2200000 and m >= 129 and n >= 129
+            use: {tile: 128x256x64, stages: 4, cluster: 2}
+          - prefer: outputs >= 1100000 and m >= 129
+            use: {tile: 128x128x64, stages: 6, cluster: 2}
+          - use: {tile: 64x128x64, stages: 8, cluster: 1}
 
-      - when: not unaligned
-        prefer: m <= 32
-        use: {pipeline: portable, tile: 16x64x128, stages: 2, warps: 4, warp_gemm: mfma_16x16x32_t, split_k: 1}
-      - use: {pipeline: portable, tile: 128x128x32, stages: 2, warps: 4, warp_gemm: mfma_32x32x16_t, split_k: 1}
-      - use: {pipeline: portable, tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_f8_32x32x16_t, split_k: 1}
-
-      - when: not unaligned
-        prefer: m <= 32
-        use: {pipeline: portable, tile: 16x64x128, stages: 2, warps: 4, warp_gemm: wmma_16x16x16_t, split_k: 1}
-      - use: {pipeline: portable, tile: 128x128x32, stages: 2, warps: 8, warp_gemm: wmma_16x16x16_t, split_k: 1}
+      portable:
+        header: portable.h
+        label: ""
+        takes: {dtype: all, a_layout: all, b_layout: all, pad_m: all, pad_n: all, pad_k: all, unaligned: all}
+        choices:
+          warps: {values: [4, 8], label: "w{}"}
+          warp_gemm: {from: warp_gemms, a: dtype.a, b: dtype.b}
+          split_k: {values: [1, 2, 4], label: {1: "", 2: split2, 4: split4}}
+        let:
+          row_padding: 0 if target.async_copy else 16
+          a_bytes: tile.m * tile.k * element_bytes + row_padding * (tile.m if a_layout == 'row' else tile.k)
+          b_bytes: tile.n * tile.k * element_bytes + row_padding * (tile.n if b_layout == 'col' else tile.k)
+          lds: max(stages * (a_bytes + b_bytes), 2 * tile.m * (tile.n + 8) + 16)
+          accumulators: tile.m * tile.n // (warps * target.wave_size)
+        rules:
+          warps_share_the_tile:
+            require: tile.m >= warp_gemm.m and tile.n >= warp_gemm.n and tile.m * tile.n >= warps * warp_gemm.m * warp_gemm.n
+            because: each warp takes at least one whole warp GEMM
+          tile:
+            require: 256 % tile.n == 0
+            because: the portable pipeline's tile is a power of two of warp GEMMs each way
+          two_steps:
+            require: tile.k >= 2 * warp_gemm.k
+            because: a warp reads one step's fragments while it multiplies another's
+          fits_registers:
+            require: accumulators <= 128 and (warps == 4 or accumulators >= 32)
+            because: the accumulators must fit in registers, and a small tile has too little work for eight warps
+          stages_need_async_copies:
+            require: (stages > 2) == target.async_copy
+            because: without asynchronous copies a further tile waits in registers, not in a stage
+          fits_lds:
+            require: lds <= target.lds_bytes
+            because: the stages must fit in LDS
+          split_k_is_for_few_tiles:
+            require: split_k == 1 or tile.m <= 64
+            because: splitting K makes more blocks, and a smaller tile does that for less
+        defaults:
+          - when: target.matrix_unit == 'mma' and not unaligned
+            prefer: outputs >= 2097152
+            use: {tile: 128x256x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
+          - when: target.matrix_unit == 'mma' and not unaligned
+            prefer: outputs >= 2097152
+            use: {tile: 128x128x64, stages: 4, warps: 8, warp_gemm: mma_16x8x32, split_k: 1}
+          # Four warps are faster, but spill where an operand is strided.
+          - when: unaligned and (a_layout == 'col' or b_layout == 'row')
+            prefer: outputs >= 2097152
+            use: {tile: 128x128x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
+          - when: unaligned and a_layout == 'row' and b_layout == 'col'
+            prefer: outputs >= 2097152
+            use: {tile: 128x128x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
+          - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
+          - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
+          - when: not unaligned
+            prefer: m <= 32
+            use: {tile: 16x64x128, stages: 2, warps: 4, warp_gemm: mfma_16x16x32_t, split_k: 1}
+          - use: {tile: 128x128x32, stages: 2, warps: 4, warp_gemm: mfma_32x32x16_t, split_k: 1}
+          - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_f8_32x32x16_t, split_k: 1}
+          - when: not unaligned
+            prefer: m <= 32
+            use: {tile: 16x64x128, stages: 2, warps: 4, warp_gemm: wmma_16x16x16_t, split_k: 1}
+          - use: {tile: 128x128x32, stages: 2, warps: 8, warp_gemm: wmma_16x16x16_t, split_k: 1}

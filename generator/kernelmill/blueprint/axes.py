@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from kernelmill.blueprint.catalogue import load_warp_gemms
-from kernelmill.blueprint.file_format import ChoiceSection, TraitSection
+from kernelmill.blueprint.file_format import AxisSection, ChoiceSection, TraitSection
 from kernelmill.blueprint.model import ELEMENT_BYTES, Axis, Fact, Record, Value
 from kernelmill.blueprint.yaml_file import Document
 from kernelmill.errors import InputError, Location, did_you_mean, spell, unknown
@@ -39,6 +39,10 @@ def find_value(axis: Axis, value: object, location: Location) -> Value:
     raise InputError(f"{axis.name} has no value '{spell(value)}'{did_you_mean(value, axis.values)}", location)
 
 
+def find_values(axis: Axis, values: Iterable[object], document: Document) -> tuple[Value, ...]:
+    return tuple(dict.fromkeys(find_value(axis, value, document.at(i)) for i, value in enumerate(values)))
+
+
 def check_record(record: Record, like: Record, traits: Mapping[str, Axis], document: Document) -> None:
     """A record has the fields of its axis's first, and a word in it is a type or a trait of types."""
     types = [*ELEMENT_BYTES, *(t.name for t in traits.values() if set(t.values) <= ELEMENT_BYTES.keys())]
@@ -53,9 +57,11 @@ def check_record(record: Record, like: Record, traits: Mapping[str, Axis], docum
         raise InputError(f"field '{missing[0]}' is missing; every record has the same fields", document.at())
 
 
-def check_records(axis: Axis, traits: Mapping[str, Axis], document: Document) -> None:
+def check_records(
+    axis: Axis, traits: Mapping[str, Axis], document: Document, like: Axis | None = None
+) -> None:
     for value, record in axis.records.items() if axis.kind == "record" else ():
-        check_record(record, axis.records[axis.values[0]], traits, document / "values" / value)
+        check_record(record, next(iter((like or axis).records.values())), traits, document / "values" / value)
 
 
 def _plain_axis(
@@ -96,6 +102,14 @@ def _labelled(axis: Axis, label: str | Mapping[Value, str] | None, document: Doc
     return replace(axis, labels=labels)
 
 
+def _with_common_keys(axis: Axis, section: AxisSection, document: Document) -> Axis:
+    return replace(
+        _labelled(axis, section.label, document),
+        on_request=find_values(axis, section.on_request, document / "on_request"),
+        only=find_values(axis, section.only, document / "only"),
+    )
+
+
 def _serves(axis: Axis, section: TraitSection, document: Document) -> dict[Value, dict[Value, int]]:
     if section.fits:
         return {v: {d: i - j for j, d in enumerate(axis.values[: i + 1])} for i, v in enumerate(axis.values)}
@@ -112,7 +126,10 @@ def _serves(axis: Axis, section: TraitSection, document: Document) -> dict[Value
 
 
 def read_trait(name: str, section: TraitSection, facts: Mapping[str, Fact], document: Document) -> Axis:
-    axis = _labelled(_plain_axis(name, "trait", section.values, document), section.label, document)
+    axis = _with_common_keys(_plain_axis(name, "trait", section.values, document), section, document)
+    if axis.values[0] in axis.on_request:
+        cause = "a trait's first value stands wherever the trait is left out, so it cannot be on request"
+        raise InputError(cause, document.at("on_request"))
     if sum(map(bool, (section.serves, section.guard, section.fits))) > 1:
         raise InputError("a trait takes only one of serves, guard and fits", document.at())
     for index, fact in enumerate(section.fits):
@@ -153,7 +170,8 @@ def read_choice(name: str, section: ChoiceSection, document: Document) -> Axis:
     else:
         axis = _plain_axis(name, "choice", section.values, document)
     return replace(
-        _labelled(axis, section.label, document),
+        _with_common_keys(axis, section, document),
+        optional=section.when is not None,
         guard=document.expression("guard", section.guard),
         when=document.expression("when", section.when),
         usually=section.usually,

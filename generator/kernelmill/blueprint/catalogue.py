@@ -1,6 +1,7 @@
 """The shipped targets and warp GEMMs."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from pydantic import Field
 from kernelmill import paths
 from kernelmill.blueprint.field_types import Name, Positive
 from kernelmill.blueprint.model import EMULATOR_PREFIX, Target, WarpGemm
-from kernelmill.blueprint.yaml_file import Section, read_yaml
+from kernelmill.blueprint.yaml_file import Document, Section, read_yaml
 from kernelmill.errors import Location, unknown
 
 TARGETS_FILE = paths.CONFIGS / "targets.yaml"
@@ -27,11 +28,18 @@ class TargetSection(Section):
     waves_per_cu: Positive
     fp8: Literal["fnuz", "ocp"]
     pipelines: list[Name] = Field([])
+    features: list[Name] = Field([])
     instructions: dict[Name, dict[Name, str]]
+
+
+class FeatureSection(Section):
+    doc: str
+    emulated: bool = True
 
 
 class TargetsFile(Section):
     version: Literal[1]
+    features: dict[Name, FeatureSection]
     targets: dict[Name, TargetSection]
 
 
@@ -64,13 +72,32 @@ def _members(section: Section) -> dict[str, Any]:
 
 
 @cache
+def _targets_file() -> tuple[TargetsFile, Document]:
+    document = read_yaml(TARGETS_FILE)
+    return document.validate(TargetsFile), document
+
+
+def load_features() -> dict[str, FeatureSection]:
+    return _targets_file()[0].features
+
+
+def _target(name: str, section: TargetSection, document: Document) -> Target:
+    known, emulated = load_features(), name.startswith(EMULATOR_PREFIX)
+    for index, feature in enumerate(section.features):
+        if feature not in known:
+            raise unknown("feature", feature, known, document.at("features", index))
+    features = {key: key in section.features and (f.emulated or not emulated) for key, f in known.items()}
+    return replace(Target(name=name, **_members(section)), features=features)
+
+
+@cache
 def load_targets() -> dict[str, Target]:
     """Every GPU, then every GPU's emulator."""
-    sections = read_yaml(TARGETS_FILE).validate(TargetsFile).targets
+    file, document = _targets_file()
     return {
-        prefix + name: Target(name=prefix + name, **_members(section))
+        prefix + name: _target(prefix + name, section, document / "targets" / name)
         for prefix in ("", EMULATOR_PREFIX)
-        for name, section in sections.items()
+        for name, section in file.targets.items()
     }
 
 

@@ -36,6 +36,10 @@ def type_of(value: object) -> Type:
     return "word" if isinstance(value, str) else "list"
 
 
+def names_in(expression: Expression) -> set[str]:
+    return {node.id for node in ast.walk(Reader(expression, {}).parse()) if isinstance(node, ast.Name)}
+
+
 class Reader:
     """Checks one expression's names, types and literals, and turns it into a term."""
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainValidator
+from pydantic import Field, PlainValidator, ValidatorFunctionWrapHandler, WrapValidator
 
 from kernelmill.blueprint.field_types import (
     AxisValue,
@@ -43,6 +43,16 @@ def _only_values(axis: Any) -> Any:
     return {"values": axis} if isinstance(axis, list) else axis
 
 
+def _taken(values: Any, as_list: ValidatorFunctionWrapHandler) -> Any:
+    return values if values == "all" else as_list(values)
+
+
+# Validation yields "all" as it is; the annotation is the list's, to keep errors precise.
+Taken = Annotated[AxisValues, WrapValidator(_taken)]
+Header = Annotated[str, matching(r"([\w ./+-]|\{[A-Za-z]\w*\})+", "a path to include, which may hold {axis}")]
+TypeName = Annotated[
+    str, matching(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", "the name of a C++ class template or class")
+]
 Label = Annotated[str | dict[Value, str], PlainValidator(_label, json_schema_input_type=str | dict[str, str])]
 Values = Annotated[
     dict[AxisValue, dict[Name, AxisValue] | None],
@@ -60,6 +70,7 @@ class ArgumentSection(Section):
     trait: Name | None = Field(None, description="The caller gives this keyed trait's value.")
     input: Rank | None = Field(None, description="A tensor that is read, with this many strides.")
     output: Rank | None = Field(None, description="A tensor that is written, with this many strides.")
+    since: Positive = Field(1, description="The version of the C struct that added it.")
     doc: str = ""
 
 
@@ -74,17 +85,22 @@ class FactSection(Section):
     doc: str = ""
 
 
-class TraitSection(Section):
+class AxisSection(Section):
+    label: Label | None = Field(None, description="This axis's part of an instance's name.")
+    on_request: AxisValues = Field([], description="Values that only a config which asks for them builds.")
+    only: AxisValues = Field([], description="Narrows an axis of the blueprint that this one extends.")
+
+
+class TraitSection(AxisSection):
     """An axis that decides which calls an instance computes correctly."""
 
     values: Values
     serves: dict[AxisValue, AxisValues] = Field({}, description="Other demanded values that a value serves.")
     guard: ExpressionText | None = Field(None, description="What a call needs; the call demands no value.")
     fits: Names = Field([], description="A call demands the smallest value that is at least these facts.")
-    label: Label | None = Field(None, description="This axis's part of an instance's name.")
 
 
-class ChoiceSection(Section):
+class ChoiceSection(AxisSection):
     """An axis that changes speed only. Give values, or draw them from the warp GEMM catalogue."""
 
     values: Values | None = None
@@ -95,7 +111,6 @@ class ChoiceSection(Section):
     guard: ExpressionText | None = Field(None, description="What a call needs.")
     when: ExpressionText | None = Field(None, description="Elsewhere the axis is absent.")
     usually: Name | None = Field(None, description="The choice whose value a default gives this one.")
-    label: Label | None = Field(None, description="This axis's part of an instance's name.")
 
 
 class RuleSection(Section):
@@ -121,24 +136,36 @@ class HostFunctionSection(Section):
     link_flags: Flags = Field([])
 
 
-class KernelSection(Section):
-    """Give header and type, or host_function."""
+Choices = dict[Name, Annotated[ChoiceSection, shorthand(_only_values, ChoiceSection | list[_Plain])]]
 
-    header: Annotated[
-        str, matching(r"([\w ./+-]|\{[A-Za-z]\w*\})+", "a path to include, which may hold {axis}")
-    ] = ""
-    type: Annotated[
-        str, matching(r"(::)?[A-Za-z_]\w*(::[A-Za-z_]\w*)*", "the name of a C++ class template")
-    ] = ""
-    host_function: HostFunctionSection | None = None
-    traits: Names = Field([])
-    choices: dict[Name, Annotated[ChoiceSection, shorthand(_only_values, ChoiceSection | list[_Plain])]] = (
-        Field({})
-    )
+
+class CodeSection(Section):
+    """What a kernel says for all its pipelines, or a pipeline for itself."""
+
+    header: Header = ""
+    type: TypeName = Field("", description="The class template that takes an instance's Config.")
+    choices: Choices = Field({})
     let: dict[Name, ExpressionText] = Field({}, description="Derived values, in order.")
     rules: dict[Name, RuleSection] = Field({})
     guards: dict[Name, ExpressionText] = Field({}, description="What a call needs of every instance.")
     defaults: list[DefaultSection] = Field([], description="In order of preference; none makes all default.")
+
+
+class PipelineSection(CodeSection):
+    """One way to compute a kernel. What it does not declare, it does not get."""
+
+    label: Annotated[str, matching(r"[A-Za-z0-9_]*", "letters, digits and underscores")] | None = None
+    needs: Names = Field([], description="Features of the target.")
+    takes: dict[Name, Taken] = Field({}, description="all, or values; other traits have their first value.")
+    on_request: bool = Field(False, description="Whether only a config which asks for it builds it.")
+
+
+class KernelSection(CodeSection):
+    """Give header and type, or host_function."""
+
+    host_function: HostFunctionSection | None = None
+    traits: Names = Field([])
+    pipelines: dict[Name, PipelineSection] = Field({}, description="In order of preference.")
 
 
 class RouteSection(Section):
@@ -146,21 +173,26 @@ class RouteSection(Section):
     when: ExpressionText | None = None
 
 
-class BlueprintFile(Section):
-    """An operator: its arguments, kernels, axes and rules."""
-
+class FilesSection(Section):
     version: Literal[1]
-    operator: Name
-    summary: str = ""
     folder: str | None = Field(None, description="Holds the code: beside this file, or a shipped one.")
     host: Texts = Field([], description="Host launch code, in the folder.")
     python: str | None = Field(None, description="The binding and reference, in the folder.")
     include_dirs: Texts = Field([])
+
+
+class BlueprintFile(FilesSection):
+    """An operator: its arguments, kernels, axes and rules."""
+
+    operator: Name
+    extends: str | None = Field(None, description="A shipped operator's name, or a path.")
+    summary: str = ""
     arguments: dict[Name, ArgumentSection] = Field({})
     facts: dict[Name, FactSection] = Field({})
     traits: dict[Name, Annotated[TraitSection, shorthand(_only_values, TraitSection | list[_Plain])]] = Field(
         {}
     )
     calls: dict[Name, RuleSection] = Field({}, description="Rules on keyed traits: which calls exist.")
+    rules: dict[Name, RuleSection] = Field({}, description="For each kernel with the traits that they name.")
     routes: dict[Name, RouteSection] = Field({}, description="Tried in order; by default, every kernel.")
     kernels: Annotated[dict[Name, KernelSection], Field(min_length=1)]

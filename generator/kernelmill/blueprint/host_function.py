@@ -1,9 +1,10 @@
 """A kernel whose instances are host functions that launch themselves, as CK's and CUTLASS's do."""
 
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
-from kernelmill.blueprint.file_format import KernelSection
+from kernelmill.blueprint.file_format import CodeSection, KernelSection
 from kernelmill.blueprint.model import HostFunction
 from kernelmill.blueprint.yaml_file import Document
 from kernelmill.errors import InputError
@@ -14,13 +15,15 @@ IN_PACKAGE = "python:"
 def read_host_function(kernel: KernelSection, document: Document) -> HostFunction | None:
     """None for a device kernel. Checks that the kernel is of exactly one kind."""
     section = kernel.host_function
-    for key in ("header", "type"):
-        if section and getattr(kernel, key):
-            raise InputError(
-                f"{key} is for a device kernel; a host_function has a template", document.at(key)
-            )
-        if not section and not getattr(kernel, key):
-            raise InputError(f"key '{key}' is missing", document.at())
+    parts: list[tuple[CodeSection, Document]] = [
+        (pipeline, document / "pipelines" / name) for name, pipeline in kernel.pipelines.items()
+    ]
+    for (part, entry), key in product(parts or [(kernel, document)], ("header", "type")):
+        given = getattr(part, key) or getattr(kernel, key)
+        if section and given:
+            raise InputError(f"{key} is for a device kernel; a host_function has a template", entry.at(key))
+        if not section and not given:
+            raise InputError(f"key '{key}' is missing", entry.at())
     if section is None:
         return None
     document /= "host_function"

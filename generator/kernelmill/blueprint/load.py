@@ -1,39 +1,24 @@
 """Reads a blueprint and checks everything that can be checked without enumerating it."""
 
-import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from kernelmill.blueprint import axes
 from kernelmill.blueprint.catalogue import load_targets
-from kernelmill.blueprint.file_format import (
-    ArgumentSection,
-    BlueprintFile,
-    DefaultSection,
-    FactSection,
-    KernelSection,
-    RuleSection,
-)
-from kernelmill.blueprint.host_function import read_host_function
-from kernelmill.blueprint.model import (
-    Argument,
-    Axis,
-    Blueprint,
-    Default,
-    Expression,
-    Fact,
-    Kernel,
-    Route,
-    Rule,
-)
+from kernelmill.blueprint.file_format import ArgumentSection, BlueprintFile, FactSection, FilesSection
+from kernelmill.blueprint.kernels import read_kernel, read_rules
+from kernelmill.blueprint.layers import merge_layers, read_layers
+from kernelmill.blueprint.model import Argument, Axis, Blueprint, Fact, Route
 from kernelmill.blueprint.scope import call_scope, kernel_scope
-from kernelmill.blueprint.yaml_file import Document, check_exists, read_yaml
+from kernelmill.blueprint.yaml_file import Document, check_exists
 from kernelmill.errors import InputError, unknown
 from kernelmill.paths import OPERATORS
 
 
 def load_blueprint(path: Path) -> Blueprint:
-    document = read_yaml(path.resolve())
+    layers = read_layers(path.resolve())
+    document = merge_layers(layers)
     file = document.validate(BlueprintFile)
     facts = {name: _fact(name, section, document / "facts" / name) for name, section in file.facts.items()}
     traits = {
@@ -42,26 +27,30 @@ def load_blueprint(path: Path) -> Blueprint:
     }
     for trait in traits.values():
         axes.check_records(trait, traits, document / "traits" / trait.name)
+    rules = read_rules(file.rules, document / "rules")
     kernels = {
-        name: _kernel(name, file.operator, section, traits, document / "kernels" / name)
+        name: read_kernel(name, file.operator, section, traits, rules, document / "kernels" / name)
         for name, section in file.kernels.items()
     }
-    folder = _folder(file, document)
-    home = folder or document.path.parent
-    include_dirs = [document.existing(name, "include_dirs", folder=True) for name in file.include_dirs]
+    for rule in rules:
+        if not any(rule in kernel.rules for kernel in kernels.values()):
+            raise InputError("no kernel has all the traits that this rule names", rule.require.location)
+    host, python, include_dirs = _code(layers)
     blueprint = Blueprint(
         operator=file.operator,
         summary=file.summary,
-        path=document.path,
-        host=tuple(home.joinpath(name).resolve() for name in file.host),
-        python=home.joinpath(file.python).resolve() if file.python else None,
-        include_dirs=(folder, *include_dirs) if folder else tuple(include_dirs),
+        path=layers[-1].path,
+        extended=tuple(layer.path for layer in layers[:-1]),
+        host=host,
+        python=python,
+        include_dirs=include_dirs,
         arguments=tuple(
-            _argument(n, s, traits, document / "arguments" / n) for n, s in file.arguments.items()
+            replace(_argument(n, s, traits, document / "arguments" / n), since=s.since)
+            for n, s in file.arguments.items()
         ),
         facts=facts,
         traits=traits,
-        calls=_rules(file.calls, document / "calls"),
+        calls=read_rules(file.calls, document / "calls"),
         routes=_routes(file, document),
         kernels=kernels,
         targets=load_targets(),
@@ -70,7 +59,24 @@ def load_blueprint(path: Path) -> Blueprint:
     return blueprint
 
 
-def _folder(file: BlueprintFile, document: Document) -> Path | None:
+def _code(layers: list[Document]) -> tuple[tuple[Path, ...], Path | None, tuple[Path, ...]]:
+    """The host code, the Python and the include folders. Each file's paths are relative to its own folder."""
+    host: tuple[Path, ...] = ()
+    python: Path | None = None
+    include_dirs: list[Path] = []
+    for layer in layers:
+        keys = [key for key in FilesSection.model_fields if key in layer.data]
+        file = layer.holding({key: layer / key for key in keys}).validate(FilesSection)
+        folder = _folder(file, layer)
+        home = folder or layer.path.parent
+        host = tuple(home.joinpath(name).resolve() for name in file.host) or host
+        python = home.joinpath(file.python).resolve() if file.python else python
+        include_dirs += [folder] if folder else []
+        include_dirs += [layer.existing(name, "include_dirs", folder=True) for name in file.include_dirs]
+    return host, python, tuple(dict.fromkeys(include_dirs))
+
+
+def _folder(file: FilesSection, document: Document) -> Path | None:
     if file.folder is None:
         return None
     shipped = {path.name: path for path in OPERATORS.iterdir()}
@@ -84,7 +90,7 @@ def check_code_exists(blueprint: Blueprint) -> None:
     for key, paths in (("host", blueprint.host), ("python", [blueprint.python])):
         for index, path in enumerate(paths):
             if path and not path.is_file():
-                check_exists(path, read_yaml(blueprint.path).at(key, index))
+                check_exists(path, merge_layers(read_layers(blueprint.path)).at(key, index))
 
 
 def _check_expressions(blueprint: Blueprint) -> None:
@@ -128,13 +134,6 @@ def _argument(
     return Argument(name, "output", section.doc, rank=section.output or 0)
 
 
-def _rules(sections: Mapping[str, RuleSection], document: Document) -> tuple[Rule, ...]:
-    return tuple(
-        Rule(name, Expression(section.require, document.at(name, "require")), section.because)
-        for name, section in sections.items()
-    )
-
-
 def _routes(file: BlueprintFile, document: Document) -> tuple[Route, ...]:
     routes = []
     for name, section in file.routes.items():
@@ -148,66 +147,3 @@ def _routes(file: BlueprintFile, document: Document) -> tuple[Route, ...]:
         if not any(kernel in route.kernels for route in routes):
             raise InputError(f"kernel '{kernel}' is in no route, so it never runs", document.at("routes"))
     return tuple(routes) or (Route(file.operator, None, tuple(file.kernels)),)
-
-
-def _kernel(
-    name: str, operator: str, section: KernelSection, traits: Mapping[str, Axis], document: Document
-) -> Kernel:
-    axes.check_distinct(section.traits, document / "traits")
-    for index, trait in enumerate(section.traits):
-        if trait not in traits:
-            raise unknown("trait", trait, traits, document.at("traits", index))
-    own = {trait: traits[trait] for trait in section.traits}
-    for trait_axis in own.values():
-        fields = {value for record in trait_axis.records.values() for value in record.values()}
-        if needed := [other for other in traits if other in fields and other not in own]:
-            raise InputError(
-                f"{trait_axis.name} names '{needed[0]}', so list that too", document.at("traits")
-            )
-    choices = _choices(section, traits, own, document / "choices")
-    for axis in re.findall(r"\{(\w+)\}", section.header):
-        if axis not in own and axis not in choices:
-            raise unknown("axis", axis, own | choices, document.at("header"))
-    for let in section.let:
-        axes.check_name(let, document.at("let", let))
-    return Kernel(
-        name=name,
-        operator=operator,
-        header=section.header,
-        type=section.type,
-        traits=tuple(own.values()),
-        choices=tuple(choices.values()),
-        lets={key: Expression(text, document.at("let", key)) for key, text in section.let.items()},
-        rules=_rules(section.rules, document / "rules"),
-        guards={key: Expression(text, document.at("guards", key)) for key, text in section.guards.items()},
-        defaults=tuple(
-            _default(s, choices, document / "defaults" / i) for i, s in enumerate(section.defaults)
-        ),
-        location=document.at(),
-        host_function=read_host_function(section, document),
-    )
-
-
-def _choices(
-    section: KernelSection, traits: Mapping[str, Axis], own: Mapping[str, Axis], document: Document
-) -> dict[str, Axis]:
-    choices = {
-        name: axes.read_choice(name, choice, document / name) for name, choice in section.choices.items()
-    }
-    for name, choice in choices.items():
-        if name in traits:
-            raise InputError(f"'{name}' is both a trait and a choice; rename one", choice.location)
-        if choice.usually and choice.usually not in (others := [other for other in choices if other != name]):
-            raise unknown("choice", choice.usually, others, document.at(name, "usually"))
-        axes.check_records(choice, own, document / name)
-    return choices
-
-
-def _default(section: DefaultSection, choices: Mapping[str, Axis], document: Document) -> Default:
-    use = {}
-    for name, value in section.use.items():
-        if name not in choices:
-            raise unknown("choice", name, choices, document.at("use", name))
-        use[name] = axes.find_value(choices[name], value, document.at("use", name))
-    when, prefer = document.expression("when", section.when), document.expression("prefer", section.prefer)
-    return Default(use, when, prefer, document.at())

@@ -13,6 +13,7 @@ Record = dict[str, Value]
 ELEMENT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "fp8": 1, "bf8": 1, "int8": 1, "uint8": 1, "int32": 4}
 EMULATOR_PREFIX = "emu-"
 LARGEST_FACT = 2**63 - 1
+PIPELINE = "pipeline"  # the choice whose values are a kernel's declared pipelines
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Target:
     waves_per_cu: int
     fp8: Literal["fnuz", "ocp"]
     pipelines: tuple[str, ...]
+    features: dict[str, bool] = field(compare=False)  # every known feature, and whether the target has it
     instructions: dict[str, dict[str, str]] = field(compare=False)  # instruction → operands → mnemonic
 
     @property
@@ -38,6 +40,18 @@ class Target:
     def gpu(self) -> str:
         """The GPU's name: `gfx942` for both `gfx942` and `emu-gfx942`."""
         return self.name.removeprefix(EMULATOR_PREFIX)
+
+    @property
+    def macros(self) -> dict[str, int | str]:
+        """What include/kernelmill/arch/target.h is told of the target."""
+        return {
+            "KM_FAMILY": self.family,
+            "KM_MATRIX_UNIT": self.matrix_unit,
+            "KM_WAVE_SIZE": self.wave_size,
+            "KM_FP8_FNUZ": int(self.fp8 == "fnuz"),
+            "KM_LDS_BYTES": self.lds_bytes,
+            **{f"KM_HAS_{name.upper()}": int(has) for name, has in self.features.items()},
+        }
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,7 @@ class Rule:
     name: str
     require: Expression
     because: str
+    pipeline: str | None = None  # the one pipeline that it holds for
 
 
 @dataclass(frozen=True)
@@ -87,6 +102,7 @@ class Argument:
     values: tuple[Value, ...] = ()  # enum and trait: numbered in this order
     trait: str = ""
     rank: int = 0  # input and output: how many strides follow the pointer
+    since: int = 1  # the version of the C struct that added it
 
 
 @dataclass(frozen=True)
@@ -122,6 +138,18 @@ class Axis:
     b: Expression | None = None
     where: Expression | None = None
     warp_gemms: dict[Value, WarpGemm] = field(default_factory=dict)
+    optional: bool = False  # whether some instances lack it
+    on_request: tuple[Value, ...] = ()  # built only where a library config asks for them
+    only: tuple[Value, ...] = ()  # if any, no instance has another value
+
+    @property
+    def standard(self) -> tuple[Value, ...]:
+        """The values that a file means when it leaves this axis out."""
+        return tuple(value for value in self.values if value not in self.on_request)
+
+    def standard_for(self, value: Value) -> Value | None:
+        """With `fits`: the smallest standard value that serves what this one does."""
+        return next((other for other in self.standard if value in self.serves[other]), None)
 
     @property
     def keyed(self) -> bool:
@@ -148,6 +176,19 @@ class HostFunction:
 
 
 @dataclass(frozen=True, eq=False)
+class Pipeline:
+    """One way to compute a kernel. Its rules and defaults are among the kernel's."""
+
+    name: str
+    header: str
+    type: str
+    needs: tuple[str, ...]
+    choices: dict[str, Axis]  # the kernel's choices that it has, each with the values that it has
+    lets: dict[str, Expression]
+    guards: dict[str, Expression]
+
+
+@dataclass(frozen=True, eq=False)
 class Kernel:
     name: str
     operator: str
@@ -161,6 +202,11 @@ class Kernel:
     defaults: tuple[Default, ...]
     location: Location
     host_function: HostFunction | None = None  # with one, `header` and `type` are empty
+    pipelines: dict[str, Pipeline] = field(default_factory=dict)
+
+    @property
+    def let_names(self) -> set[str]:
+        return {*self.lets, *(name for pipeline in self.pipelines.values() for name in pipeline.lets)}
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
@@ -193,6 +239,7 @@ class Blueprint:
     operator: str
     summary: str
     path: Path
+    extended: tuple[Path, ...]  # the files that it extends, the furthest first
     host: tuple[Path, ...]
     python: Path | None
     include_dirs: tuple[Path, ...]

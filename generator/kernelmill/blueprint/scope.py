@@ -2,13 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 
 from kernelmill.blueprint import terms
 from kernelmill.blueprint.expression import Reader, Symbol
-from kernelmill.blueprint.model import ELEMENT_BYTES, Axis, Blueprint, Default, Expression, Kernel, Value
+from kernelmill.blueprint.model import (
+    ELEMENT_BYTES,
+    PIPELINE,
+    Axis,
+    Blueprint,
+    Default,
+    Expression,
+    Kernel,
+    Pipeline,
+    Value,
+)
 from kernelmill.blueprint.symbols import TARGET, axis_symbols, fact_symbols, has_value, target_symbol
 from kernelmill.blueprint.terms import FALSE, TRUE, Term, all_of, any_of, apply, constant, unless_absent
 from kernelmill.errors import InputError
+
+Symbols = Mapping[str, Symbol]
 
 
 class CallScope:
@@ -24,54 +37,109 @@ class CallScope:
 
 
 class KernelScope:
+    """Each pipeline reads its expressions with its own names. The kernel's see those of all pipelines."""
+
     def __init__(self, blueprint: Blueprint, kernel: Kernel) -> None:
         self.blueprint, self.kernel = blueprint, kernel
         self._axes = axis_symbols(kernel.axes)
-        self.symbols = self._axes | fact_symbols(blueprint.facts)
-        self.symbols[TARGET] = target_symbol(blueprint.targets)
-        for name, expression in kernel.lets.items():
-            if name in self.symbols:
-                raise InputError(f"'{name}' is already an axis or a fact; rename it", expression.location)
-            self.symbols[name] = Reader(expression, self.symbols).value()
+        common = self._axes | fact_symbols(blueprint.facts) | {TARGET: target_symbol(blueprint.targets)}
+        common = _with_lets(common, kernel.lets)
+        self._is = {name: has_value(kernel.axis(PIPELINE), [name]) for name in kernel.pipelines}
+        self._names = {name: self._names_of(pipeline, common) for name, pipeline in kernel.pipelines.items()}
+        self.symbols = common | self._pipeline_lets()
         # Which combinations exist at all, before any rule.
-        self.combinations = all_of(self._exists(axis) for axis in kernel.choices)
-        self.rules = {rule: unless_absent(self._on_axes(rule.require), True) for rule in kernel.rules}
+        self.combinations = all_of(
+            self._within(pipeline, self._exists(axis, own, pipeline))
+            for axis in kernel.choices
+            for pipeline, own in self._forms(axis)
+        )
+        self.rules = {
+            rule: self._within(rule.pipeline, unless_absent(self._on_axes(rule.require, rule.pipeline), True))
+            for rule in kernel.rules
+        }
         self.guards = self._guards()
         self.defaults = [self._is_default(default) for default in kernel.defaults] or [TRUE]
-        self.prefers = [self._on_call(default.prefer) for default in kernel.defaults] or [TRUE]
+        self.prefers = [self._on_call(d.prefer, self._pipeline_of(d)) for d in kernel.defaults] or [TRUE]
 
-    def _on_call(self, expression: Expression | None) -> Term:
-        return unless_absent(Reader(expression, self.symbols).condition(), True) if expression else TRUE
+    def _names_of(self, pipeline: Pipeline, common: Symbols) -> Symbols:
+        lacking = {axis.name for axis in self.kernel.choices} - {PIPELINE, *pipeline.choices}
+        for name in lacking & pipeline.lets.keys():
+            raise InputError(
+                f"'{name}' is already an axis or a fact; rename it", pipeline.lets[name].location
+            )
+        return _with_lets({name: s for name, s in common.items() if name not in lacking}, pipeline.lets)
 
-    def _on_axes(self, expression: Expression | None, extra: Mapping[str, Symbol] | None = None) -> Term:
+    def _pipeline_lets(self) -> dict[str, Symbol]:
+        """Each has its pipeline's value, and is absent in a pipeline that does not define it."""
+        lets: dict[str, Symbol] = {}
+        for key, pipeline in self.kernel.pipelines.items():
+            for name in pipeline.lets:
+                own, otherwise = self._names[key][name], lets[name].term if name in lets else terms.ABSENT
+                lets[name] = Symbol(apply("if", [self._is[key], own.term, otherwise]), own.type)
+        return lets
+
+    def _forms(self, axis: Axis) -> list[tuple[str | None, Axis | None]]:
+        """A choice as each pipeline has it, or once for the whole kernel where they do not differ."""
+        forms = {name: pipeline.choices.get(axis.name) for name, pipeline in self.kernel.pipelines.items()}
+        if not any(forms.values()):
+            return [(None, axis)]
+        return list(forms.items()) if len(set(forms.values())) > 1 else [(None, next(iter(forms.values())))]
+
+    def _within(self, pipeline: str | None, condition: Term) -> Term:
+        """Keeps the parts of an `and` apart, since enumeration is quickest with small conditions."""
+        if pipeline is None:
+            return condition
+        parts = condition.args if condition.op == "and" and not condition.optional else (condition,)
+        return all_of(any_of([terms.negation(self._is[pipeline]), part]) for part in parts)
+
+    def _pipeline_of(self, default: Default) -> str | None:
+        return str(default.use[PIPELINE]) if self.kernel.pipelines and PIPELINE in default.use else None
+
+    def _on_call(self, expression: Expression | None, pipeline: str | None) -> Term:
+        symbols = self._names[pipeline] if pipeline else self.symbols
+        return unless_absent(Reader(expression, symbols).condition(), True) if expression else TRUE
+
+    def _on_axes(
+        self, expression: Expression | None, pipeline: str | None, extra: Symbols | None = None
+    ) -> Term:
         if expression is None:
             return TRUE
-        reader = Reader(expression, {**self.symbols, **(extra or {})})
+        reader = Reader(
+            expression, {**(self._names[pipeline] if pipeline else self.symbols), **(extra or {})}
+        )
         term = reader.condition()
         if facts := sorted(term.names & self.blueprint.facts.keys()):
             raise reader.error(f"{facts[0]} is a fact of a call, which only a guard can test")
         return term
 
     def _guards(self) -> list[tuple[str, Expression, Term]]:
-        guards = [(name, guard, self._on_call(guard)) for name, guard in self.kernel.guards.items()]
+        guards = [(name, guard, self._on_call(guard, None)) for name, guard in self.kernel.guards.items()]
+        for key, pipeline in self.kernel.pipelines.items():
+            guards += [(n, g, self._within(key, self._on_call(g, key))) for n, g in pipeline.guards.items()]
         for axis in self.kernel.axes:
-            if axis.guard:
-                term = any_of([terms.negation(self.present(axis)), self._on_call(axis.guard)])
-                guards.append((axis.name, axis.guard, term))
+            for owner, own in self._forms(axis):
+                if own and own.guard:
+                    term = any_of([terms.negation(self.present(axis)), self._on_call(own.guard, owner)])
+                    guards.append((axis.name, own.guard, self._within(owner, term)))
         return guards
 
     def present(self, axis: Axis) -> Term:
-        return unless_absent(has_value(axis, axis.values), False) if axis.when else TRUE
+        return unless_absent(has_value(axis, axis.values), False) if axis.optional else TRUE
 
-    def _exists(self, axis: Axis) -> Term:
-        when = unless_absent(self._on_axes(axis.when), False)
+    def _exists(self, axis: Axis, own: Axis | None, pipeline: str | None) -> Term:
+        """`own` is the choice as the pipeline has it."""
+        if own is None:
+            return terms.negation(self.present(axis))
+        when = unless_absent(self._on_axes(own.when, pipeline), False)
         conditions = [apply("==", [self.present(axis), when])]
+        if len(own.values) < len(axis.values):
+            conditions.append(unless_absent(has_value(axis, own.values), True))
         if axis.kind == "warp_gemm":
             a, b = (_operand(expression, self._axes) for expression in (axis.a, axis.b))
             names = {**self.symbols[axis.name].fields, "a": a, "b": b}
             drawn = [
                 self._on_target(axis, a.term, b.term),
-                unless_absent(self._on_axes(axis.where, names), True),
+                unless_absent(self._on_axes(own.where, pipeline, names), True),
             ]
             conditions.append(any_of([terms.negation(self.present(axis)), all_of(drawn)]))
         return unless_absent(all_of(conditions), True)
@@ -99,22 +167,38 @@ class KernelScope:
         )
 
     def _is_default(self, default: Default) -> Term:
-        when = unless_absent(self._on_axes(default.when), False)
-        conditions = [when]
+        pipeline = self._pipeline_of(default)
+        conditions = [unless_absent(self._on_axes(default.when, pipeline), False)]
         for axis in self.kernel.choices:
+            own = self.kernel.pipelines[pipeline].choices.get(axis.name) if pipeline else axis
             if axis.name in default.use:
                 conditions.append(unless_absent(has_value(axis, [default.use[axis.name]]), True))
-            elif axis.usually:
+            elif own and axis.usually:
                 conditions.append(self.as_usual(axis))
-            elif len(axis.values) > 1 and not self._may_be_absent(axis, default):
-                raise InputError(f"this default gives no value for '{axis.name}'", default.location)
-            else:
-                conditions.append(unless_absent(has_value(axis, axis.values[:1]), True))
+            elif own:
+                if len(own.standard) > 1 and not self._may_be_left_out(own, default):
+                    raise InputError(f"this default gives no value for '{axis.name}'", default.location)
+                conditions.append(unless_absent(has_value(axis, (own.standard or own.values)[:1]), True))
         return all_of(conditions)
 
-    def _may_be_absent(self, axis: Axis, default: Default) -> bool:
-        when = unless_absent(self._on_axes(axis.when), False).given_all(default.use)
+    def _may_be_left_out(self, axis: Axis, default: Default) -> bool:
+        """A default cannot name a choice that may be absent, or that a later file added."""
+        if (
+            default.location.file != axis.location.file
+            and Path(default.location.file) in self.blueprint.extended
+        ):
+            return True
+        when = unless_absent(self._on_axes(axis.when, None), False).given_all(default.use)
         return when is FALSE or bool(when.names)
+
+
+def _with_lets(symbols: Symbols, lets: Mapping[str, Expression]) -> dict[str, Symbol]:
+    extended = dict(symbols)
+    for name, expression in lets.items():
+        if name in extended:
+            raise InputError(f"'{name}' is already an axis, a fact or a let; rename it", expression.location)
+        extended[name] = Reader(expression, extended).value()
+    return extended
 
 
 def _operand(expression: Expression | None, symbols: Mapping[str, Symbol]) -> Symbol:

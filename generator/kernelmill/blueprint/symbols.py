@@ -20,12 +20,12 @@ def _table_symbol(axis: str, table: Mapping[Any, Any], optional: bool) -> Symbol
 def has_value(axis: Axis, values: Iterable[object]) -> Term:
     """Whether the axis has one of these values. It is absent where the axis is."""
     wanted = set(values)
-    return terms.lookup(axis.name, {value: value in wanted for value in axis.values}, axis.when is not None)
+    return terms.lookup(axis.name, {value: value in wanted for value in axis.values}, axis.optional)
 
 
 def _field_symbol(axis: Axis, name: str, axes: Mapping[str, Axis]) -> Symbol:
     table = {value: record[name] for value, record in axis.records.items()}
-    symbol = _table_symbol(axis.name, table, axis.when is not None)
+    symbol = _table_symbol(axis.name, table, axis.optional)
     traits = [axes[word] for word in symbol.values if isinstance(word, str) and word in axes]
     if axis.kind != "record" or not traits:
         return symbol
@@ -40,7 +40,7 @@ def axis_symbols(axes: Iterable[Axis]) -> dict[str, Symbol]:
     by_name = {axis.name: axis for axis in axes}
     symbols = {}
     for axis in by_name.values():
-        own = _table_symbol(axis.name, {value: value for value in axis.values}, axis.when is not None)
+        own = _table_symbol(axis.name, {value: value for value in axis.values}, axis.optional)
         fields = {name: _field_symbol(axis, name, by_name) for name in next(iter(axis.records.values()), ())}
         symbols[axis.name] = Symbol(own.term, own.type, own.values, fields)
     return symbols
@@ -50,10 +50,16 @@ def fact_symbols(facts: Mapping[str, Fact]) -> dict[str, Symbol]:
     return {name: Symbol(terms.fact(name), "number") for name in facts}
 
 
+def target_fields(target: Target) -> dict[str, Any]:
+    """What follows `target.` in an expression or a template."""
+    plain = {name: value for name, value in vars(target).items() if not isinstance(value, dict)}
+    return plain | {"emulated": target.emulated, "gpu": target.gpu} | target.features
+
+
 def target_symbol(targets: Mapping[str, Target]) -> Symbol:
-    names = [*(name for name in Target.__annotations__ if name != "instructions"), "emulated", "gpu"]
+    facts = {key: target_fields(target) for key, target in targets.items()}
     fields = {
-        name: _table_symbol(TARGET, {key: getattr(target, name) for key, target in targets.items()}, False)
-        for name in names
+        name: _table_symbol(TARGET, {key: facts[key][name] for key in targets}, False)
+        for name in next(iter(facts.values()))
     }
     return Symbol(fields["name"].term, "word", fields["name"].values, fields)

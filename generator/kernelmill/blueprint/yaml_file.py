@@ -2,8 +2,8 @@
 
 import os
 import stat
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,7 +30,7 @@ class Section(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = [info.alias or name for name, info in cls.model_fields.items()]
         for key in data:
             if key not in known:
                 raise PydanticCustomError("unknown_key", "", {"key": key, "hint": did_you_mean(key, known)})
@@ -44,12 +44,25 @@ class Document:
     path: Path
     data: Any
     line: int
-    lines: dict[int, dict[Any, int]]
+    lines: dict[int, dict[Any, int]]  # by the id of a list or mapping, the line of each entry
+    files: dict[int, dict[Any, Path]] = field(default_factory=dict)  # the same, where `holding` mixed files
 
     def __truediv__(self, key: Hashable) -> "Document":
         """The entry for a key or an index; this part itself where a shorthand left that level out."""
         line = self.lines.get(id(self.data), {}).get(key) if isinstance(self.data, list | dict) else None
-        return self if line is None or key == "<<" else Document(self.path, self.data[key], line, self.lines)
+        if line is None or key == "<<":
+            return self
+        path = self.files[id(self.data)][key] if id(self.data) in self.files else self.path
+        return Document(path, self.data[key], line, self.lines, self.files)
+
+    def holding(self, parts: "Mapping[Any, Document] | list[Document]") -> "Document":
+        """A mapping or list at this place, made of parts that may come from several files."""
+        entries = dict(enumerate(parts)) if isinstance(parts, list) else parts
+        values = {key: part.data for key, part in entries.items()}
+        data = list(values.values()) if isinstance(parts, list) else values
+        self.lines[id(data)] = {key: part.line for key, part in entries.items()}
+        self.files[id(data)] = {key: part.path for key, part in entries.items()}
+        return Document(self.path, data, self.line, self.lines, self.files)
 
     def at(self, *keys: Hashable) -> Location:
         return (self / keys[0]).at(*keys[1:]) if keys else Location(str(self.path), self.line)
@@ -59,7 +72,7 @@ class Document:
 
     def existing(self, relative: str, *keys: Hashable, folder: bool = False) -> Path:
         """A file, or a folder, that this one names relative to its own folder."""
-        path = Path(os.path.realpath(self.path.parent / relative.replace("\0", "")))
+        path = Path(os.path.realpath(Path(self.at(*keys).file).parent / relative.replace("\0", "")))
         check_exists(path, self.at(*keys), folder)
         return path
 

@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelmill.blueprint.model import ELEMENT_BYTES, Axis, Kernel, Value
+from kernelmill.blueprint.model import ELEMENT_BYTES, PIPELINE, Axis, Kernel, Value
 from kernelmill.render.files import open_folder
 from kernelmill.render.host_functions import host_function_source
 from kernelmill.render.text import render
@@ -64,7 +64,7 @@ class _Renderer:
         self._members: list[tuple[Axis, Callable[[Row], Hashable], dict[Hashable, str]]] = [
             (axis, self._key(_depends_on(kernel, axis)), {}) for axis in kernel.axes
         ]
-        self._header_key = self._key(re.findall(r"\{(\w+)\}", kernel.header))
+        self._header_key = self._key(_header_axes(kernel))
         self._frames: dict[Hashable, str] = {}
 
     def source(self, instance: Instance) -> str:
@@ -78,7 +78,9 @@ class _Renderer:
         return frame % {"name": instance.name, "members": members}
 
     def _learn(self, instance: Instance) -> None:
-        self._frames[self._header_key(instance.values)] = _frame(instance.header, self._kernel.type)
+        self._frames[self._header_key(instance.values)] = _frame(
+            instance.header, (instance.pipeline or self._kernel).type
+        )
         for axis, key, lines in self._members:
             if key(instance.values) not in lines:
                 lines[key(instance.values)] = _member(instance, axis)
@@ -90,6 +92,11 @@ class _Renderer:
 
 
 _renderer = cache(_Renderer)
+
+
+def _header_axes(kernel: Kernel) -> list[str]:
+    headers = [kernel.header, *(pipeline.header for pipeline in kernel.pipelines.values())]
+    return re.findall(r"\{(\w+)\}", " ".join(headers)) + [PIPELINE] * bool(kernel.pipelines)
 
 
 def _depends_on(kernel: Kernel, axis: Axis) -> list[str]:

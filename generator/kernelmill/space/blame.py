@@ -123,6 +123,9 @@ class Blame:
     def _advice(self, clause: Clause, instance: Instance) -> str:
         if clause.key == "kernels":
             return f"Add {self._kernel.name} there"
+        if clause.key == "request" and clause.axis:
+            value = spell(instance[clause.axis])
+            return f"{clause.axis}={value} is built on request: add `request: [{clause.axis}]` there"
         if clause.axis:
             return f"Allow {clause.axis}: {spell(instance[clause.axis])} there"
         if clause.key == "where":
@@ -159,6 +162,8 @@ def _with(allowed: Allowed, value: object) -> Allowed:
 def _widen(subset: Subset, clause: Clause, instance: Instance) -> Subset:
     if clause.key == "kernels" and subset.kernels:
         return replace(subset, kernels=_with(subset.kernels, instance.kernel.name))
+    if clause.key == "request" and clause.axis:
+        return replace(subset, requested=(*subset.requested, clause.axis))
     if clause.key == "where":
         return replace(subset, where=tuple(e for e in subset.where if e.location != clause.location))
     if clause.key == "traits" and clause.axis:

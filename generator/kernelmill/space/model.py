@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal, NamedTuple
 
-from kernelmill.blueprint.model import Blueprint, Expression, Kernel, Record, Target, Value
+from kernelmill.blueprint.model import (
+    PIPELINE,
+    Blueprint,
+    Expression,
+    Kernel,
+    Pipeline,
+    Record,
+    Target,
+    Value,
+)
 from kernelmill.errors import spell
 from kernelmill.space.config.model import LibraryConfig
 
@@ -64,8 +73,12 @@ class Instance:
         return dict(zip(self.kernel.positions, self.values, strict=True))
 
     @property
+    def pipeline(self) -> Pipeline | None:
+        return self.kernel.pipelines[str(self[PIPELINE])] if self.kernel.pipelines else None
+
+    @property
     def header(self) -> str:
-        header = self.kernel.header
+        header = (self.pipeline or self.kernel).header
         return header.format_map({k: spell(v) for k, v in self.axes.items()}) if "{" in header else header
 
     def record(self, axis: str) -> Record:
@@ -84,12 +97,14 @@ class Instance:
 class Winner(NamedTuple):
     """A tuning table's entry: at these sizes, calls with these traits run fastest with these choices."""
 
-    traits: Mapping[str, Value]  # a keyed trait that is left out matches every value
+    traits: Mapping[str, Value]  # a keyed trait that is left out matches each of its standard values
     sizes: tuple[int, ...]  # the blueprint's `tuned_sizes`, in its order
     choices: Row
 
     def demands(self, kernel: Kernel) -> Iterator[tuple[Value, ...]]:
-        return product(*([self.traits[a.name]] if a.name in self.traits else a.values for a in kernel.keyed))
+        return product(
+            *([self.traits[a.name]] if a.name in self.traits else a.standard for a in kernel.keyed)
+        )
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,10 @@ def _choices(value: Any, by_name: ValidatorFunctionWrapHandler) -> Any:
     return value
 
 
+def _request(value: Any, as_names: ValidatorFunctionWrapHandler) -> Any:
+    return value if isinstance(value, bool) else as_names(value)
+
+
 def _switch(value: Any) -> Any:
     """`true` stands for a section with nothing in it, and `false` for none."""
     return {} if value is True or value is None else None if value is False else value
@@ -47,6 +51,7 @@ ByAxis = dict[Name, AxisValues]
 Choices = Annotated[
     ByAxis, WrapValidator(_choices, json_schema_input_type=Literal["default", "all"] | ByAxis)
 ]
+Request = Annotated[Names | None, WrapValidator(_request, json_schema_input_type=bool | str | list[str])]
 
 
 class SubsetSection(Section):
@@ -54,6 +59,7 @@ class SubsetSection(Section):
     traits: ByAxis = Field({}, description="The values to build, for each trait that is narrowed.")
     where: ExpressionText | None = Field(None, description="A condition on axes.")
     choices: Choices | None = Field(None, description="default, all, or values by choice.")
+    request: Request = Field(None, description="Axes whose values on request are built too; true for all.")
 
 
 class DomainSection(Section):
@@ -101,6 +107,7 @@ class LibraryFile(Section):
     targets: Texts = Field([], description="By default, the GPU that is present.")
     code_objects: Literal["embedded", "packed"] = "embedded"
     operators: Annotated[Operators, shorthand(_operators, Operators | list[str])] = Field({})
+    request: bool = Field(False, description="Whether values that blueprints mark on_request are built.")
     only: ExpressionText | None = Field(None, description="Narrows every operator, as --only does.")
     resources: dict[Resource, ResourceSection] = Field({}, description="Limits on what code objects use.")
     tuning: Texts = Field([], description="Tuning tables, relative to this file.")

@@ -60,10 +60,6 @@ def check_filter(expression: Expression, blueprints: Iterable[Blueprint]) -> Non
     Reader(expression, _union(scopes)).condition()
 
 
-def names_in(expression: Expression) -> set[str]:
-    return {node.id for node in ast.walk(Reader(expression, {}).parse()) if isinstance(node, ast.Name)}
-
-
 def _unchecked(symbols: Symbols) -> Symbols:
     return {name: replace(s, values=(), fields=_unchecked(s.fields)) for name, s in symbols.items()}
 

@@ -36,7 +36,11 @@ def _read_layers(path: Path) -> list[Layer[LibraryFile]]:
     layers: list[Layer[LibraryFile]] = []
     while True:
         document = read_yaml(path)
-        if isinstance(document.data, dict) and {"operator", "kernels"} <= document.data.keys():
+        if (
+            isinstance(document.data, dict)
+            and "operator" in document.data
+            and document.data.keys() & {"kernels", "hooks", "arguments"}
+        ):
             raise InputError(
                 "this is a blueprint; name it under `operators` in a library config", document.at()
             )
@@ -64,7 +68,8 @@ def _operators(layers: list[Layer[LibraryFile]]) -> dict[str, OperatorConfig]:
                 raise InputError(f"there is no operator '{name}' to leave out{hint}", entry.at())
     if not sections:
         raise InputError("the config names no operators", layers[-1].document.at("operators"))
-    return {name: load_operator(name, found) for name, found in sections.items()}
+    request = (last_with(layers, "request") or layers[-1]).section.request
+    return {name: load_operator(name, found, request) for name, found in sections.items()}
 
 
 def _resources(layers: list[Layer[LibraryFile]]) -> tuple[ResourceLimit, ...]:
@@ -91,7 +96,10 @@ def load_config(config: str | Path) -> LibraryConfig:
     operators = _operators(layers)
     tuning_files = _files(tuning.section.tuning, tuning.document, "tuning")
     trace_files = _files(traces.section.traces, traces.document, "traces")
-    yaml_files = [layer.document.path for layer in layers] + [o.blueprint.path for o in operators.values()]
+    yaml_files = [layer.document.path for layer in layers]
+    yaml_files += dict.fromkeys(
+        p for o in operators.values() for p in (*o.blueprint.extended, o.blueprint.path)
+    )
     return LibraryConfig(
         path=layers[-1].document.path,
         name=settings["name"].section.name,

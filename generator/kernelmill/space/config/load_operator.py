@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from kernelmill import paths
 from kernelmill.blueprint.axes import check_record, find_value
+from kernelmill.blueprint.layers import shipped_blueprints
 from kernelmill.blueprint.load import load_blueprint
 from kernelmill.blueprint.model import Axis, Blueprint, Expression
 from kernelmill.blueprint.yaml_file import Document, Section
@@ -27,7 +27,7 @@ def last_with(layers: Sequence[Layer[SectionT]], key: str) -> Layer[SectionT] | 
     return next((layer for layer in reversed(layers) if key in layer.section.model_fields_set), None)
 
 
-def load_operator(name: str, layers: list[Layer[OperatorSection]]) -> OperatorConfig:
+def load_operator(name: str, layers: list[Layer[OperatorSection]], request: bool) -> OperatorConfig:
     blueprint = _blueprint(name, layers)
     for section, document in layers:
         if section.roles:
@@ -44,7 +44,7 @@ def load_operator(name: str, layers: list[Layer[OperatorSection]]) -> OperatorCo
             raise unknown("axis", axis, sorted(axes), smallest.document.at("smallest", "keep", index))
     return OperatorConfig(
         blueprint=blueprint,
-        subsets=_subsets(blueprint, layers),
+        subsets=_subsets(blueprint, layers, request),
         instances={n: named.document.at("instances", i) for i, n in enumerate(named.section.instances or [])},
         must_serve=tuple(
             _domain(blueprint, section, domains.document / "must_serve" / index)
@@ -58,7 +58,7 @@ def load_operator(name: str, layers: list[Layer[OperatorSection]]) -> OperatorCo
 
 def _blueprint(name: str, layers: list[Layer[OperatorSection]]) -> Blueprint:
     section, document = last_with(layers, "blueprint") or layers[0]
-    shipped = {path.stem: path for path in sorted(paths.BLUEPRINTS.glob("*.yaml"))}
+    shipped = shipped_blueprints()
     if section.blueprint is None and name not in shipped:
         cause = f"unknown operator '{name}' (one of your own needs `blueprint: PATH`)"
         raise InputError(cause + did_you_mean(name, shipped), document.at())
@@ -104,22 +104,25 @@ def _allowed(wanted: ByAxis, axes: Iterable[Axis], what: str, document: Document
     return allowed
 
 
-def _subsets(blueprint: Blueprint, layers: list[Layer[OperatorSection]]) -> tuple[Subset, ...]:
+def _subsets(blueprint: Blueprint, layers: list[Layer[OperatorSection]], request: bool) -> tuple[Subset, ...]:
     listing = last_with(layers, "subsets")
     if listing is None:
         narrows = any(layer.section.model_fields_set & SubsetSection.model_fields.keys() for layer in layers)
         only_named = not narrows and last_with(layers[:1], "instances")
-        return () if only_named else (_subset(blueprint, layers, layers[-1].document),)
+        return () if only_named else (_subset(blueprint, layers, layers[-1].document, request),)
     after = layers.index(listing) + 1
     entries = [
         Layer(s, listing.document / "subsets" / i) for i, s in enumerate(listing.section.subsets or [])
     ]
     return tuple(
-        _subset(blueprint, [*layers[:after], entry, *layers[after:]], entry.document) for entry in entries
+        _subset(blueprint, [*layers[:after], entry, *layers[after:]], entry.document, request)
+        for entry in entries
     )
 
 
-def _subset(blueprint: Blueprint, layers: Sequence[Layer[SubsetSection]], entry: Document) -> Subset:
+def _subset(
+    blueprint: Blueprint, layers: Sequence[Layer[SubsetSection]], entry: Document, request: bool
+) -> Subset:
     kernels = blueprint.kernels.values()
     traits: dict[str, Allowed] = {}
     for section, document in layers:
@@ -138,7 +141,19 @@ def _subset(blueprint: Blueprint, layers: Sequence[Layer[SubsetSection]], entry:
         where=tuple(Expression(s.where, document.at("where")) for s, document in layers if s.where),
         choices=_choices(blueprint, chooser) if chooser else "default",
         choices_location=chooser.document.at("choices") if chooser else None,
+        requested=_requested(blueprint, last_with(layers, "request"), request),
     )
+
+
+def _requested(blueprint: Blueprint, layer: Layer[SubsetSection] | None, otherwise: bool) -> tuple[str, ...]:
+    axes = tuple(dict.fromkeys(axis.name for kernel in blueprint.kernels.values() for axis in kernel.axes))
+    request: object = layer.section.request if layer else otherwise
+    if layer is None or not isinstance(request, list):
+        return axes if request else ()
+    for index, name in enumerate(request):
+        if name not in axes:
+            raise unknown("axis", name, axes, layer.document.at("request", index))
+    return tuple(request)
 
 
 def _kernels(blueprint: Blueprint, layer: Layer[SubsetSection] | None) -> Allowed | None:
@@ -162,4 +177,11 @@ def _choices(
 
 def _domain(blueprint: Blueprint, section: DomainSection, document: Document) -> Domain:
     traits = _allowed(section.traits, blueprint.keyed, "keyed trait", document / "traits")
+    for axis in blueprint.keyed:
+        if axis.fits and axis.name in traits:
+            named = traits[axis.name]
+            values = (value for value in axis.values if {value, axis.standard_for(value)} & {*named.values})
+            traits[axis.name] = replace(named, values=tuple(values))
+        elif axis.on_request and not axis.fits:
+            traits.setdefault(axis.name, Allowed(axis.standard, document.at()))
     return Domain(document.at(), traits, document.expression("where", section.where))

@@ -26,6 +26,7 @@ class Subset:
     where: tuple[Expression, ...] = ()
     choices: Literal["default", "all"] | dict[str, Allowed] = "default"
     choices_location: Location | None = None
+    requested: tuple[str, ...] = ()  # the axes whose values on request it holds too
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from kernelmill.space.config.model import Subset
 class Clause(NamedTuple):
     """One thing that a subset asks of an instance, and the line that asks it."""
 
-    key: Literal["kernels", "traits", "where", "choices"]
+    key: Literal["kernels", "traits", "where", "choices", "request"]
     axis: str | None
     location: Location
     term: Term
@@ -54,6 +54,12 @@ def clauses(blueprint: Blueprint, kernel: Kernel, target: Target, subset: Subset
         Clause("where", None, e.location, filters(blueprint, kernel, target, [e])) for e in subset.where
     ]
     found += _choice_clauses(blueprint, kernel, subset)
+    named = {*subset.requested, *subset.traits, *(subset.choices if isinstance(subset.choices, dict) else ())}
+    found += [
+        Clause("request", axis.name, subset.location, unless_absent(has_value(axis, axis.standard), True))
+        for axis in kernel.axes
+        if axis.on_request and axis.name not in named
+    ]
     here = [clause._replace(term=clause.term.given(TARGET, target.name)) for clause in found]
     return [clause for clause in here if clause.term is not TRUE]
 

@@ -120,7 +120,7 @@ class InstanceMaker:
         axis = self.kernel.axes[len(row)]
         for value, suffix in _suffixes(axis).items():
             spellings = [s for s in {suffix, "" if axis.usually else suffix} if rest.startswith(s)]
-            if spellings and (value is not None or axis.when):
+            if spellings and (value is not None or axis.optional):
                 after = condition.given(axis.name, value)
                 for spelling in spellings if after is not FALSE else ():
                     yield from self._spellings(rest.removeprefix(spelling), (*row, value), after)

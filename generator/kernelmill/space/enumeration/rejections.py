@@ -33,7 +33,8 @@ def _sieves(config: LibraryConfig, kernel: Kernel, target: Target, only: Sequenc
     ]
     if len(subsets) == 1:
         for clause in clauses(blueprint, kernel, target, subsets[0]):
-            sieves.append(Sieve("config", clause.axis or clause.key, "", clause.location, clause.term))
+            name = f"request: {clause.axis}" if clause.key == "request" else clause.axis or clause.key
+            sieves.append(Sieve("config", name, "", clause.location, clause.term))
     else:
         sieves.append(
             Sieve("config", "subsets", "", operator.location, in_subsets(blueprint, kernel, target, subsets))

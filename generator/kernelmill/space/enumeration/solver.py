@@ -44,7 +44,9 @@ class Solutions:
 
     def __init__(self, kernel: Kernel, condition: Term, max_steps: int = MAX_STEPS) -> None:
         self._kernel, self._start = kernel, condition
-        self._values = {axis.name: (*axis.values, None) if axis.when else axis.values for axis in kernel.axes}
+        self._values = {
+            axis.name: (*axis.values, None) if axis.optional else axis.values for axis in kernel.axes
+        }
         self._order = self._axis_order(conjuncts(condition))
         self._layers: list[Edges] = []
         self._steps_left = max_steps

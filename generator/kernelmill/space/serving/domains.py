@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from kernelmill.blueprint.expression import names_in
 from kernelmill.blueprint.model import Blueprint, Expression
 from kernelmill.errors import KernelmillError
-from kernelmill.space.config.filters import names_in
 from kernelmill.space.config.model import LibraryConfig
 from kernelmill.space.explain import explain_miss
-from kernelmill.space.model import OperatorSpace
+from kernelmill.space.model import Call, OperatorSpace
 from kernelmill.space.serving.dispatch import build_table
 from kernelmill.space.serving.keys import demanded, key_of
 from kernelmill.space.serving.service import Service, classes_for, domain_by_key
@@ -38,15 +38,21 @@ def traced(
     wanted = service.within(domain) if operator.must_serve else [0] * len(domain)
     picked: set[str] = set()
     for entry in calls:
+        known = {name: value for name, value in entry.call.facts.items() if name in blueprint.facts}
+        entry = _completed(blueprint, entry)
         check_traced(blueprint, entry)
         traits = demanded(blueprint, entry.call)
         if traits is None or not table.routes[key := key_of(blueprint.keyed, traits)]:
             warnings.append(
                 f"{entry.location}: no library of {blueprint.operator} can serve this call; ignored"
             )
-        elif picks := table.select(entry.call):
+        elif picks := [
+            instance
+            for facts in service.classes.completions(known)
+            for instance in table.select(Call(traits, facts)) or ()
+        ]:
             picked.update(instance.name for instance in picks)
-            fixed = {name: entry.call.facts[name] for name, fact in blueprint.facts.items() if not fact.size}
+            fixed = {name: value for name, value in known.items() if not blueprint.facts[name].size}
             wanted[key] |= service.classes.like(fixed) if config.traced_sizes == "any" else 0
         elif not narrowed:
             miss = explain_miss(replace(config, traces=()), None, pool, entry.call)
@@ -55,10 +61,18 @@ def traced(
     return replace(smallest_set(service, wanted, keep, picked), cover=None)
 
 
+def _completed(blueprint: Blueprint, entry: TracedCall) -> TracedCall:
+    """A trace may be older than some traits and facts. Such a trait has its first value."""
+    needed = {fact for axis in blueprint.keyed for fact in axis.fits}
+    traits = {axis.name: axis.values[0] for axis in blueprint.keyed} | dict(entry.call.traits)
+    facts = {name: fact.min for name, fact in blueprint.facts.items() if name not in needed}
+    return replace(entry, call=Call(traits, facts | dict(entry.call.facts)))
+
+
 def _narrows_instances(only: Expression, blueprint: Blueprint) -> bool:
     """Whether a filter says something of instances that is not a property of calls."""
     keyed = {axis.name for axis in blueprint.keyed}
-    names = {name for kernel in blueprint.kernels.values() for name in (*kernel.positions, *kernel.lets)}
+    names = {name for kernel in blueprint.kernels.values() for name in (*kernel.positions, *kernel.let_names)}
     return not names_in(only).isdisjoint({"kernel", *names} - keyed)
 
 

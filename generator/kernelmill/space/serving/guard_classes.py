@@ -5,7 +5,7 @@ A set of classes is the bits of an integer, so a check over every call is a few 
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 
 from kernelmill.blueprint.model import Axis, Fact, Value
 from kernelmill.errors import InputError
@@ -91,6 +91,11 @@ class GuardClasses:
             for atom in self._atoms[name]:
                 bits &= self.meeting((atom,)) if atom.holds(value) else ~self.meeting((atom,))
         return bits
+
+    def completions(self, facts: Mapping[str, int]) -> Iterator[dict[str, int]]:
+        """These facts, with a value of each class for those that they lack."""
+        options = [[facts[name]] if name in facts else values for name, values in self._values.items()]
+        return (dict(zip(self._values, values, strict=True)) for values in product(*options))
 
     def demanding(self, axis: Axis, value: Value) -> int:
         """The classes in which a call can demand this value of a keyed trait."""

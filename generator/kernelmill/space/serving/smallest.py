@@ -91,7 +91,11 @@ def smallest_set(
     chosen = {*given, *(i.name for i in space.instances if kernels and i.kernel.name not in kernels)}
     for name, needs in _needs(service, calls).items():
         table = service.table.kernels[name]
-        kept_axes = [position for axis, position in table.kernel.positions.items() if axis in keep]
+        # A call that uses no feature built on request must not end up on the instances that have one.
+        features = {axis.name for axis in table.kernel.keyed if axis.on_request and len(axis.standard) == 1}
+        kept_axes = [
+            position for axis, position in table.kernel.positions.items() if axis in {*keep, *features}
+        ]
         members: dict[Row, list[Instance]] = {}
         for instance in table.instances:
             members.setdefault(tuple([instance.values[p] for p in kept_axes]), []).append(instance)

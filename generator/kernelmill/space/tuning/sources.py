@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -20,14 +21,16 @@ def _code(text: bytes) -> bytes:
     return b" ".join(filter(None, _COMMENT_OR_TOKEN.findall(_INCLUDE.sub(b"", text))))
 
 
-def _headers(blueprint: Blueprint, kernel: Kernel, target: Target) -> list[str]:
-    axes = [axis for axis in kernel.axes if f"{{{axis.name}}}" in kernel.header]
+def _headers(blueprint: Blueprint, kernel: Kernel, target: Target) -> Iterator[str]:
+    usable = (p for p in kernel.pipelines.values() if all(target.features[need] for need in p.needs))
     foreign = {name for other in blueprint.targets.values() for name in other.pipelines} - {*target.pipelines}
-    return [
-        kernel.header.format_map({axis.name: spell(value) for axis, value in zip(axes, values, strict=True)})
-        for values in product(*(axis.values for axis in axes))
-        if foreign.isdisjoint(values)
-    ]
+    for header in (
+        [p.header.replace("{pipeline}", p.name) for p in usable] if kernel.pipelines else [kernel.header]
+    ):
+        axes = [axis for axis in kernel.axes if f"{{{axis.name}}}" in header]
+        for values in product(*(axis.values for axis in axes)):
+            if foreign.isdisjoint(values):
+                yield header.format_map({a.name: spell(v) for a, v in zip(axes, values, strict=True)})
 
 
 def _foreign_folders(blueprint: Blueprint, target: Target) -> tuple[str, ...]:

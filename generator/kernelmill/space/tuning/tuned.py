@@ -86,8 +86,10 @@ class Tuning:
             if instance := self._named(kernel, measured.instance, location):
                 choices = instance.values[len(kernel.traits) :]
                 winners += [Winner(traits, sizes, choices) for sizes in measured.shapes(size_facts)]
-        if winners:  # sorted, since the first of two equally near shapes is taken
-            self._winners.setdefault(kernel.name, []).extend(sorted(winners, key=attrgetter("sizes")))
+        winners.sort(key=attrgetter("sizes"))  # the first of two equally near shapes is taken
+        if winners:
+            varied = len({winner.choices for winner in winners}) > 1
+            self._winners.setdefault(kernel.name, []).extend(winners if varied else winners[:1])
 
     def with_winners(
         self, space: OperatorSpace, subsets: Sequence[Subset], only: Sequence[Expression]
@@ -104,7 +106,7 @@ class Tuning:
     ) -> KernelSpace:
         kernel, traits = space.kernel, len(space.kernel.traits)
         maker, tiers = instance_maker(self._blueprint, kernel, self._target), Tiers(kernel, space.instances)
-        winners = self._winners.get(kernel.name, [])
+        winners = _with_unbuilt_sizes(self._winners.get(kernel.name, []), space)
         rows: set[Row] = set()
         for demand, choices in {(d, winner.choices) for winner in winners for d in winner.demands(kernel)}:
             rows.update(
@@ -128,3 +130,17 @@ class Tuning:
         service = Service(table, classes_for([table]))
         kept = {instance.name for instances in self._kept.values() for instance in instances}
         return smallest_set(service, service.existing, keep, kept, self._kept)
+
+
+def _with_unbuilt_sizes(winners: list[Winner], space: KernelSpace) -> list[Winner]:
+    """The calls of a `fits` value that was not requested take the winners of the value that serves them."""
+    for axis in space.kernel.keyed:
+        for value in axis.on_request if axis.fits and winners else ():
+            if not any(instance[axis.name] == value for instance in space.instances):
+                larger = [
+                    w
+                    for w in winners
+                    if w.traits.get(axis.name, axis.standard_for(value)) == axis.standard_for(value)
+                ]
+                winners = [w._replace(traits={**w.traits, axis.name: value}) for w in larger] + winners
+    return winners
