@@ -22,7 +22,8 @@ struct Kernel {
                        kRepeats = Config::repeats;
   static constexpr int kStep = kThreadsPerRow * kVector, kWidth = kStep * kRepeats;
   static constexpr int kThreads = kThreadsPerRow * Config::rows_per_block;
-  static constexpr int kBlocksPerCu = 1;
+  // Keeps the float64 code from taking more registers than a short row's usual code needs.
+  static constexpr int kBlocksPerCu = kRepeats > 2 ? 1 : (kRepeats == 1 ? 1536 : 1280) / kThreads;
   static constexpr float kLimit = kLargest<typename Roles::qy>;
 
   struct Shared {

@@ -1,19 +1,20 @@
 """The cases reach what they claim to. Nothing here builds more than one instance for each operator."""
 
 import pytest
-from operators import planning, test_fmha_bwd, test_fmha_decode, test_fmha_fwd, test_norm
+from operators import planning, test_fmha_bwd, test_fmha_decode, test_fmha_fwd
 from operators.attention_cases import BACKWARD, DECODE, FORWARD
 from operators.harness import AMD
+from operators.norm import cases as norm_cases
 from operators.pairwise import pairs_of
 
 PAIRWISE = {
     "fmha_fwd": FORWARD,
     "fmha_fwd_splitkv": DECODE,
     "fmha_bwd_dq_dk_dv": BACKWARD,
-    "add_rmsnorm2d_rdquant": test_norm.PAIRS,
+    "add_rmsnorm2d_rdquant": norm_cases.PAIRS,
 }
 CHOICES = [
-    case for module in (test_fmha_fwd, test_fmha_decode, test_fmha_bwd, test_norm) for case in module.CHOICES
+    case for module in (test_fmha_fwd, test_fmha_decode, test_fmha_bwd, norm_cases) for case in module.CHOICES
 ]
 
 

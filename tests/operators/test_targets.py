@@ -5,10 +5,10 @@ from functools import cache
 
 import pytest
 from operators.attention import Attention
+from operators.contraction.cases import packed
+from operators.gemm.cases import OPERANDS, Gemm
 from operators.harness import on
-from operators.test_contraction import packed
-from operators.test_gemm import OPERANDS, Gemm
-from operators.test_norm import Norm
+from operators.norm.cases import Norm
 from warp.catalogue import GPUS, compiler_for, entries_of
 
 from kernelmill.space.config.load import load_config

@@ -5,7 +5,6 @@ import random
 import numpy as np
 import pytest
 from operators.gemm.cases import (
-    OPERANDS,  # noqa: F401
     Gemm,
 )
 from operators.harness import AMD, GPU, NVIDIA, on

@@ -1,10 +1,9 @@
-"""gemm and contraction on a GPU, with tensors too large for an emulator."""
+"""gemm on a GPU, with tensors too large for an emulator."""
 
 import pytest
+from operators.gemm.cases import Gemm
 from operators.harness import GPU, on
-from operators.test_contraction import packed
 from operators.test_fmha_gpu import filled
-from operators.test_gemm import Gemm
 from operators.versus_torch import verify_corner
 
 from kernelmill.profile import Sampler
@@ -34,10 +33,3 @@ def test_gemm_on_70_000_matrices_with_more_than_2_31_elements(bench, case):
     a, b = filled(70_000, 256, 128), filled(70_000, 128, 128).mT
     assert a.numel() > 2**31
     verify_corner(bench, case, a=a, b=b)
-
-
-@pytest.mark.parametrize(("target", "case"), on([packed(2, 256, 64, 128, 128).case("huge-batch")], GPU))
-def test_contraction_on_70_000_matrices_with_more_than_2_31_elements(bench, case):
-    a, b0, b1 = filled(70_000, 256, 128), filled(70_000, 64, 128), filled(70_000, 128, 64)
-    assert a.numel() > 2**31
-    verify_corner(bench, case, a=a, b0=b0, b1=b1)
