@@ -1,4 +1,6 @@
 // The C functions that belong to no operator.
+#include <string.h>
+
 #include "checks.h"
 #include "context.h"
 #include "symbol_prefix.h"
@@ -19,10 +21,12 @@ Status preload(int32_t target) {
 
 Status query(int32_t target, km_device_info* info) {
   KM_TRY(check_not_null("info", info));
-  KM_TRY(check_struct_size("info", info->struct_size, sizeof *info));
+  const size_t size = info->struct_size;
+  if (size != offsetof(km_device_info, bus_id)) KM_TRY(check_struct_size("info", size, sizeof *info));
   Context* context;
   KM_TRY(Context::find_runnable(target, nullptr, context));
-  *info = context->info();
+  memcpy(info, &context->info(), size);
+  info->struct_size = size;
   return Status::ok();
 }
 

@@ -72,6 +72,7 @@ typedef struct km_device_info {
   int64_t cache_bytes; /* The L2 cache. */
   char name[256];
   char architecture[256]; /* As the device reports it, such as gfx942:sramecc+:xnack-. */
+  char bus_id[32];        /* The PCI address, which no *_VISIBLE_DEVICES changes; empty on an emulator. */
 } km_device_info;
 
 /* Enough device handling for a program that has no GPU runtime of its own. Operators need none of it.

@@ -1,6 +1,7 @@
 #include "call.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 namespace km::host {
 namespace {
@@ -19,7 +20,7 @@ void clear_other_kernels(Request& request) {
 size_t workspace_needed(Request& request) {
   if (!request.has_work) return 0;
   clear_other_kernels(request);
-  const size_t own = request.signature.workspace_size(request.args, request.context->device(), request.plan);
+  const size_t own = request.signature.workspace_size(request.args, request.device(), request.plan);
   const size_t functions = request.signature.has_host_functions ? host_functions_workspace(request) : 0;
   if (functions == 0) return own;
   request.functions_offset = own + -own % kWorkspaceAlignment;
@@ -41,6 +42,7 @@ Status run(Request& request, const km_stream_config* given_config) {
   KM_TRY(request.signature.prepare(request, given_config));
   const km_stream_config& config = *request.config;
   Context& context = *request.context;
+  request.workspace_offered = config.workspace != nullptr;
   if (tracing && request.has_work) trace(request);
   KM_TRY(context.require_runnable());
   KM_TRY(check_workspace(config, workspace_needed(request)));
@@ -52,13 +54,26 @@ Status run(Request& request, const km_stream_config* given_config) {
   Launcher launcher(request, context, config.stream, config.workspace);
   if (config.repeats) return launch_timed(request, launcher);
   if (!request.has_work) return Status::ok();
-  return request.signature.launch(request.args, context.device(), request.plan, launcher);
+  return request.signature.launch(request.args, request.device(), request.plan, launcher);
 }
 
 }  // namespace
 
 Status outside_domain(const char* name, int64_t value, const char* domain) {
   return Status::invalid("%s is %" PRId64 ", but must be %s", name, value, domain);
+}
+
+Status widen_args(const Signature& signature, const void* earlier, void* current) {
+  KM_TRY(check_not_null("args", earlier));
+  const size_t given = *static_cast<const size_t*>(earlier);
+  for (size_t bytes : signature.earlier_args_bytes) {
+    if (given != bytes) continue;
+    memset(current, 0, signature.args_bytes);
+    memcpy(current, earlier, bytes);
+    *static_cast<size_t*>(current) = signature.args_bytes;
+    return Status::ok();
+  }
+  return check_struct_size("args", given, signature.args_bytes);
 }
 
 km_status call_operator(const Signature& signature, const void* args, const km_stream_config* config) {

@@ -13,9 +13,7 @@ inline constexpr km_stream_config kDefaultConfig{sizeof(km_stream_config)};
 
 // Checks the arguments, and works out the call's target, traits and facts.
 inline Status describe(const Signature& signature, Request& request, const km_stream_config* config) {
-  KM_TRY(check_not_null("args", request.args));
   request.config = config = config ? config : &kDefaultConfig;
-  KM_TRY(check_struct_size("args", *static_cast<const size_t*>(request.args), signature.args_bytes));
   KM_TRY(check_struct_size("config", config->struct_size, sizeof *config));
   KM_TRY(Context::find(config->target, config->stream, request.context));
   request.table = &signature.tables[request.context->info().target - 1];
@@ -38,11 +36,24 @@ inline Status prepare(const Signature& signature, Request& request, const km_str
   return status;
 }
 
+// Fills `current` from the struct of an earlier header. The members that it lacks are zero, which means off.
+Status widen_args(const Signature& signature, const void* earlier, void* current);
+
+// Apart from answer(), so that the usual call does not pay for a stack frame of variable size.
+template <class Body>
+[[gnu::noinline]] Status with_earlier_args(const Signature& signature, const void* args, Body body) {
+  void* current = __builtin_alloca(signature.args_bytes);
+  KM_TRY(widen_args(signature, args, current));
+  Request request(signature, current);
+  return body(request);
+}
+
 // Runs `body` on a fresh request, and puts the operator's name before any message.
 template <class Body>
 km_status answer(const Signature& signature, const void* args, Body body) {
   Request request(signature, args);
-  const Status status = body(request);
+  const bool is_current = args && *static_cast<const size_t*>(args) == signature.args_bytes;
+  const Status status = is_current ? body(request) : with_earlier_args(signature, args, body);
   if (!status.failed()) return KM_SUCCESS;
   return Status::failure(status.code(), "%s: %s", signature.name, Status::last_message()).code();
 }

@@ -17,7 +17,7 @@ inline Status check_struct_size(const char* name, size_t given, size_t expected)
       "library's own header",
       name, given, expected,
       given == 0         ? "it was not set"
-      : given < expected ? "the caller's header is older"
+      : given < expected ? "no earlier header of this library had that size"
                          : "the caller's header is newer");
 }
 

@@ -77,6 +77,7 @@ class Cuda final : public Backend {
     int major, minor, cache_bytes;
     KM_TRY(KM_CUDA(cuCtxGetDevice, &info.ordinal));
     KM_TRY(KM_CUDA(cuDeviceGetName, info.name, sizeof info.name, info.ordinal));
+    KM_TRY(KM_CUDA(cuDeviceGetPCIBusId, info.bus_id, sizeof info.bus_id, info.ordinal));
     KM_TRY(KM_CUDA(cuDeviceGetAttribute, &info.compute_units, kAttributeMultiprocessorCount, info.ordinal));
     KM_TRY(KM_CUDA(cuDeviceGetAttribute, &cache_bytes, kAttributeL2CacheSize, info.ordinal));
     KM_TRY(KM_CUDA(cuDeviceGetAttribute, &major, kAttributeCapabilityMajor, info.ordinal));

@@ -48,6 +48,7 @@ struct LaunchConfig {
   X(cuDeviceGetCount, int*)                                                                                 \
   X(cuDeviceGet, int*, int)                                                                                 \
   X(cuDeviceGetName, char*, int, int)                                                                       \
+  X(cuDeviceGetPCIBusId, char*, int, int)                                                                   \
   X(cuDeviceGetAttribute, int*, int, int)                                                                   \
   X(cuDevicePrimaryCtxRetain, void**, int)                                                                  \
   X(cuCtxSetCurrent, void*)                                                                                 \

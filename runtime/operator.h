@@ -9,6 +9,8 @@ struct Device {
   int compute_units;
   int wave_size;
   int lds_bytes_per_cu;
+  // False in a call that came without a workspace. An operator that can do without one then asks for none.
+  bool workspace_offered = true;
 };
 
 struct Grid {

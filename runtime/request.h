@@ -22,6 +22,13 @@ struct Request {
   const Route* route = nullptr;    // Null until instances have been chosen.
   const Instance* plan[kMaxEach];  // By kernel; only the route's kernels are filled in.
   size_t functions_offset = 0;     // Where the host functions' share of the workspace starts.
+  bool workspace_offered = true;
+
+  Device device() const {
+    Device device = context->device();
+    device.workspace_offered = workspace_offered;
+    return device;
+  }
 
   uint32_t open_routes() const { return demand.unfit ? 0 : table->open_routes[demand.key]; }
   bool fits(uint32_t trait) const { return !(demand.unfit >> trait & 1); }

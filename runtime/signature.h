@@ -47,7 +47,8 @@ struct Request;
 struct Signature {
   const char* name;
   size_t args_bytes;
-  const table::Operator* tables;  // For each target.
+  List<size_t> earlier_args_bytes;  // The sizes that the argument struct had before it grew.
+  const table::Operator* tables;    // For each target.
   List<uint32_t> size_facts;
   List<const char*> facts;
   List<TraitSignature> traits;

@@ -47,7 +47,7 @@ Status launch_timed(const Request& request, Launcher& launcher) {
   Backend& backend = request.context->backend();
   const auto launch = [&] {
     if (!request.has_work) return Status::ok();
-    return request.signature.launch(request.args, request.context->device(), request.plan, launcher);
+    return request.signature.launch(request.args, request.device(), request.plan, launcher);
   };
 
   Events starts(backend), stops(backend);

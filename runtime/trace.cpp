@@ -1,4 +1,5 @@
 // With KERNELMILL_TRACE set to a file, each distinct call is appended to it as a line of JSON.
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,11 +18,26 @@ constexpr int kTraceVersion = 1;
 constexpr uintptr_t kLargestAlignment = 256;
 
 int trace_file = -1;
+const char* trace_path;
+Published<int> write_error;  // An errno, once a line has been lost.
 
 [[gnu::constructor]] void open_trace() {
   const char* path = secure_getenv("KERNELMILL_TRACE");
-  if (path && *path) trace_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (!path || !*path) return;
+  trace_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   tracing = trace_file >= 0;
+  if (tracing) {
+    trace_path = strdup(path);
+  } else {
+    fprintf(stderr, "kernelmill: nothing is traced, since KERNELMILL_TRACE=%s cannot be opened: %m\n", path);
+  }
+}
+
+// A call never prints, and a full disk must not stop a program, so the loss is told at its end.
+[[gnu::destructor]] void report_lost_lines() {
+  if (!write_error.get()) return;
+  fprintf(stderr, "kernelmill: the trace %s lacks calls, since a write failed: %s\n", trace_path,
+          strerror(write_error.get()));
 }
 
 template <class T>
@@ -144,9 +160,13 @@ const char* comma(uint32_t index) { return index ? "," : ""; }
   Text line;
   write_json(request, line);
   line.append("\n");
-  // One write, so that the lines of several processes never mix. A full disk must not fail the call.
-  if (!line.full()) [[maybe_unused]]
-    const ssize_t written = write(trace_file, line.c_str(), line.size());
+  if (line.full()) return write_error.set(EMSGSIZE);
+  // One write, so that the lines of several processes never mix. A second one gives the cause of a short one.
+  for (size_t done = 0; done < line.size();) {
+    const ssize_t written = write(trace_file, line.c_str() + done, line.size() - done);
+    if (written < 0 && errno != EINTR) return write_error.set(errno);
+    if (written > 0) done += written;
+  }
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ def bind(
     bias: Array = None,
     alibi_slopes: Array = None,
     dropout: float = 0.0,
-    seed: int | Array = 0,
+    seed: int | Array | None = None,
     offset: int | Array = 0,
     seqstart_q: Array = None,
     seqstart_k: Array = None,

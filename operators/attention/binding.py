@@ -1,6 +1,6 @@
 """The arguments that attention's forward and backward calls share."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,14 +71,21 @@ def bind_lengths(
     shared.arguments.update(max_seqlen_q=max_seqlen_q, max_seqlen_k=max_seqlen_k)
     if seqlen_k is not None:
         shared.arguments["real_seqlen_k"] = _lengths(call, "seqlen_k", seqlen_k, shared.arguments["batch"])
-    check_lengths(shared.arguments)
+    check_lengths(call, shared.arguments)
 
 
 def bind_dropout(
-    call: Binder, shared: Shared, dropout: float, seed: int | Array, offset: int | Array, randval: Array
+    call: Binder,
+    shared: Shared,
+    dropout: float,
+    seed: int | Array | None,
+    offset: int | Array,
+    randval: Array,
 ) -> None:
     shared.arguments["dropout"] = dropout
-    for name, word in (("seed", seed), ("offset", offset)):
+    if seed is None and isinstance(dropout, Real) and 0 < float(dropout) < 1:
+        raise ValueError("dropout needs a seed: a new one for each forward, and the same for its backward")
+    for name, word in (("seed", 0 if seed is None else seed), ("offset", offset)):
         if isinstance(word, (int, Integral)):
             shared.arguments[name] = word
             continue

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from operators.attention import Attention
 from operators.harness import AMD, GPU, Trial
-from operators.test_norm import Norm
+from operators.norm.cases import Norm
 from operators.versus_torch import errors_beside_torch, to_torch, verify_corner
 
 import kernelmill
@@ -117,6 +117,7 @@ WRONG = {
     "bias must be float16": {"bias": normal(70, 139, dtype=np.float32)},
     "not both": {"bias": normal(70, 139), "alibi_slopes": normal(2, dtype=np.float32)},
     "dropout is 1": {"dropout": 1.0},
+    "dropout needs a seed": {"dropout": 0.5},
     "seed must fit": {"seed": -1},
     "seed must be": {"seed": 1.5},
     "scale must fit": {"scale": "large"},

@@ -54,7 +54,7 @@ def test_an_empty_call_succeeds_without_an_instance(toy):
         ({"dtype": 2}, {}, INVALID_ARGUMENT, "dtype is 2, but must be 0 (fp32) or 1 (int32)"),
         ({"dtype": -1}, {}, INVALID_ARGUMENT, "dtype is -1"),
         ({"struct_size": 0}, {}, INVALID_ARGUMENT, "it was not set"),
-        ({"struct_size": ARGS_SIZE - 8}, {}, INVALID_ARGUMENT, "header is older"),
+        ({"struct_size": ARGS_SIZE - 8}, {}, INVALID_ARGUMENT, "no earlier header"),
         ({"struct_size": ARGS_SIZE + 8}, {}, INVALID_ARGUMENT, "header is newer"),
         ({}, {"struct_size": CONFIG_SIZE - 8}, INVALID_ARGUMENT, "config->struct_size"),
         ({}, {"struct_size": CONFIG_SIZE + 8}, INVALID_ARGUMENT, "config->struct_size"),

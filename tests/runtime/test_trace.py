@@ -1,9 +1,13 @@
 import json
 import math
+import resource
 import shutil
+import signal
+import subprocess
 from ctypes import byref, c_size_t
 
 import pytest
+from runtime.tools import compile_caller
 from toy.calls import NO_INSTANCE, SUCCESS, CLibrary, problem, scale_args
 
 from kernelmill.space.tuning.trace import read_trace
@@ -40,8 +44,27 @@ def test_each_distinct_call_and_miss_is_appended_once(traced, tmp_path):
     assert [traced.call.facts["n"] for traced in read_trace(trace)] == [*widths, 64]
 
 
-def test_a_trace_that_cannot_be_written_fails_no_call(traced, tmp_path):
-    assert traced(tmp_path / "missing" / "trace")("scale", problem()[0], None) == SUCCESS
+@pytest.mark.parametrize(
+    ("trace", "limit", "message"),
+    [
+        ("missing/trace", -1, "missing/trace cannot be opened: No such file or directory"),
+        ("trace", 100, "the trace trace lacks calls, since a write failed: File too large"),
+    ],
+)
+def test_a_trace_that_cannot_be_written_is_reported_once(toy_folder, tmp_path, trace, limit, message):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    # The emulator's own file would pass the limit too, so the traced call is one that loads no code.
+    steps = [compile_caller(toy_folder, tmp_path / "caller"), "miss", "miss"]
+    environment = {"KERNELMILL_TRACE": trace}
+    done = subprocess.run(
+        steps, cwd=tmp_path, env=environment, preexec_fn=limit_files, capture_output=True, text=True
+    )
+    assert done.stdout.count(f"status {NO_INSTANCE}") == 2
+    (line,) = done.stderr.splitlines()
+    assert line.endswith(message)
 
 
 def test_a_line_holds_enough_to_make_the_call_again(toy):

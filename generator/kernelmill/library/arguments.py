@@ -7,8 +7,10 @@ from typing import Any
 from kernelmill.blueprint.model import Argument, Blueprint
 from kernelmill.errors import InputError, unknown
 from kernelmill.library.memory import View
+from kernelmill.render.struct_versions import version_starts
 
 _SCALAR_CODES = {"int32": "i", "int64": "q", "uint64": "Q", "float": "f", "bool": "i"}
+_PADDING = "0N"  # what C puts at the end of a struct, and so of each earlier version of one
 
 
 def _codes(argument: Argument) -> str:
@@ -22,12 +24,17 @@ class ArgumentStruct:
     def __init__(self, blueprint: Blueprint) -> None:
         self._operator = blueprint.operator
         self._slots: dict[str, tuple[Argument, int, bool]] = {}
-        codes = "N"
+        self.pointer_offsets: dict[str, int] = {}
+        codes, layout, starts = "N", "@N", version_starts(blueprint)
         for argument in blueprint.arguments:
             is_number = argument.kind == "scalar" and not argument.count
             self._slots[argument.name] = argument, len(codes), is_number
             codes += _codes(argument)
-        self._struct = struct.Struct(f"@{codes}0N")  # "0N" pads the end as C does
+            layout += _PADDING if argument in starts else ""
+            if argument.kind in ("input", "output"):
+                self.pointer_offsets[argument.name] = struct.calcsize(layout + "0P")
+            layout += _codes(argument)
+        self._struct = struct.Struct(layout + _PADDING)
         self._zeros: list[Any] = [self._struct.size] + [0] * (len(codes) - 1)
 
     def pack(self, arguments: Mapping[str, Any]) -> bytes:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
 from kernelmill.blueprint.model import Blueprint, Value
 from kernelmill.errors import InputError
 from kernelmill.library.elements import TYPE_NAMES
@@ -23,6 +25,8 @@ class Binder:
 
     def __init__(self, blueprint: Blueprint, memory: Memory) -> None:
         self.blueprint, self.memory, self.target = blueprint, memory, memory.target
+        self.zeroed: list[Array] = []  # the new outputs that start as zeros
+        self.has_read_values = False
 
     def input(
         self, name: str, array: Array, shape: Sequence[int | None] | None = None, element: str | None = None
@@ -53,12 +57,21 @@ class Binder:
     ) -> View:
         """The caller's array or else a new one, with its dimensions in `order`, outermost first."""
         if array is None:
-            return self.memory.empty(shape, dense_strides(shape, order), element, zeroed)
+            view = self.memory.empty(shape, dense_strides(shape, order), element, zeroed)
+            if zeroed:
+                self.zeroed.append(view.array)
+            return view
         view = self._checked(name, self.memory.view(name, array, writable=True), shape, element)
         repeats = (step == 0 and extent > 1 for step, extent in zip(view.strides, shape, strict=True))
         if 0 in view.strides and 0 not in shape and any(repeats):
             raise InputError(f"{name} is a broadcast array, but the call writes each of its elements")
         return view
+
+    def values(self, view: View) -> NDArray[Any] | None:
+        """An integer array's contents, or None where reading them would wait for a GPU."""
+        values = self.memory.values(view.array)
+        self.has_read_values |= values is not None
+        return values
 
     def dtype(self, trait: str = "dtype", /, **views: View) -> tuple[Value, Roles]:
         """The first value of a trait whose roles have these arrays' element types, and all of its roles."""

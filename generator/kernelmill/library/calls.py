@@ -4,19 +4,17 @@ import inspect
 import json
 from collections.abc import Callable, Sequence
 from ctypes import POINTER, c_char_p, c_float, c_size_t, sizeof
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kernelmill.blueprint.model import Blueprint
 from kernelmill.errors import InputError, NoInstanceError
 from kernelmill.library.arguments import ArgumentStruct
 from kernelmill.library.binder import Binder, Binding
-from kernelmill.library.memory import ALIGNMENT, Array, Memory, View
+from kernelmill.library.built import BuiltFolder
+from kernelmill.library.memory import ALIGNMENT, Array, View
 from kernelmill.library.modules import operator_module
 from kernelmill.library.native import Selection, Status, StreamConfig
 from kernelmill.space.model import Call
-
-if TYPE_CHECKING:
-    from kernelmill.library.loader import Library
 
 _CONFIG_SIZE = sizeof(StreamConfig)
 
@@ -24,7 +22,7 @@ _CONFIG_SIZE = sizeof(StreamConfig)
 class Operator:
     """Calling it runs the operator. The arguments are those of `bind` in the operator's Python."""
 
-    def __init__(self, library: "Library", blueprint: Blueprint) -> None:
+    def __init__(self, library: BuiltFolder, blueprint: Blueprint) -> None:
         self.library, self.blueprint, self.name = library, blueprint, blueprint.operator
         self.module = operator_module(blueprint)
         self.__doc__ = self.module.bind.__doc__
@@ -47,8 +45,8 @@ class Operator:
 
     def prepare(self, *args: Any, **kwargs: Any) -> "PreparedCall":
         """Checks the arguments and allocates the outputs."""
-        memory = self.library.memory_of((*args, *kwargs.values()))
-        return PreparedCall(self, memory, self.module.bind(Binder(self.blueprint, memory), *args, **kwargs))
+        binder = Binder(self.blueprint, self.library.memory_of((*args, *kwargs.values())))
+        return PreparedCall(self, binder, self.module.bind(binder, *args, **kwargs))
 
     def _function(self, suffix: str, *parameters: Any) -> Callable[..., int]:
         return self.library.native.function(self.name + suffix, c_char_p, POINTER(StreamConfig), *parameters)
@@ -57,11 +55,11 @@ class Operator:
 class PreparedCall:
     """Can be run any number of times. `instances` names some to run in place of dispatch's choice."""
 
-    def __init__(self, operator: Operator, memory: Memory, binding: Binding) -> None:
-        self.operator, self.memory = operator, memory
+    def __init__(self, operator: Operator, binder: Binder, binding: Binding) -> None:
+        self.operator, self.binder, self.memory = operator, binder, binder.memory
         self.arguments, self.result = binding
         self._packed = operator.struct.pack(binding.arguments)
-        self._target = operator.library.native.target_ids[memory.target.name]
+        self._target = operator.library.native.target_ids[binder.target.name]
         self._workspace: View | None = None
 
     def run(self, instances: Sequence[str] = (), workspace: Array | None = None) -> Any:
@@ -103,13 +101,21 @@ class PreparedCall:
         self._invoke(self.operator.workspace_size, self._config(instances), size)
         return size.value
 
-    def describe(self) -> Call:
-        """The keyed traits and facts that dispatch sees. It has none when the call has nothing to do."""
+    def trace_line(self) -> dict[str, Any]:
+        """The call as a trace holds it. It has no traits and no facts when it has nothing to do."""
         line = c_char_p()
         if status := self.operator.description(self._packed, self._config(()), line):
             raise self.operator.library.native.error(status)
-        traced = json.loads(line.value or b"")
+        return dict(json.loads(line.value or b""))
+
+    def describe(self) -> Call:
+        """The keyed traits and facts that dispatch sees."""
+        traced = self.trace_line()
         return Call({k: v for k, v in traced["traits"].items() if v is not None}, traced["facts"])
+
+    def structs(self) -> tuple[bytes, bytes]:
+        """The arguments and the stream config, as the C function takes them."""
+        return self._packed, bytes(self._config(()))
 
     def explain(self) -> str:
         """What would run, or why nothing would."""

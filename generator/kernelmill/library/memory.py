@@ -40,6 +40,10 @@ class Memory(ABC):
     def empty(self, shape: tuple[int, ...], strides: tuple[int, ...], element: str, zeroed: bool) -> View:
         """A new array. The strides are those of a dense one."""
 
+    def values(self, array: Array) -> NDArray[Any] | None:
+        """None unless the host can read it."""
+        return None
+
     def enter(self) -> int | None:
         """Makes this memory's device the current one. The result is for `leave`."""
         return None
@@ -91,3 +95,6 @@ class NumpyMemory(Memory):
         if zeroed:
             array[...] = 0
         return View(array.ctypes.data, shape, strides, element, array)
+
+    def values(self, array: Array) -> NDArray[Any] | None:
+        return np.asarray(array)

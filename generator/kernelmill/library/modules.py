@@ -22,10 +22,14 @@ def operator_module(blueprint: Blueprint) -> ModuleType:
 
 
 def import_path(path: Path) -> ModuleType:
-    package = "kernelmill_operator_" + hashlib.sha256(bytes(path.parent)).hexdigest()[:16]
+    """The package is named after its folder's contents too, so that changed files are imported afresh."""
+    contents = [(file, file.read_bytes()) for file in sorted(path.parent.glob("*.py"))]
+    package = "kernelmill_operator_" + hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
     spec = ModuleSpec(package, None, is_package=True)
     spec.submodule_search_locations = [str(path.parent)]
-    sys.modules.setdefault(package, module_from_spec(spec))
+    if package not in sys.modules:
+        importlib.invalidate_caches()
+        sys.modules[package] = module_from_spec(spec)
     # The folder belongs to a build or to the installed package, so no bytecode is left in it.
     previous, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:

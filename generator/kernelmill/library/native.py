@@ -52,14 +52,33 @@ class DeviceInfo(ctypes.Structure):
         ("cache_bytes", c_int64),
         ("name", c_char * 256),
         ("architecture", c_char * 256),
+        ("bus_id", c_char * 32),
     )
+
+
+_files_by_path: dict[Path, list[int]] = {}  # the inode of each file that has been opened there
+
+
+def _open(path: Path) -> ctypes.CDLL:
+    """Opens the file that is there now.
+
+    `dlopen` answers a name that it has seen with the library that it loaded then, even after a rebuild. So
+    each new file gets a spelling of the path of its own.
+    """
+    try:
+        files, inode = _files_by_path.setdefault(path, []), path.stat().st_ino
+        if inode not in files:
+            files.append(inode)
+        return ctypes.CDLL(f"{path.parent}/{'./' * (files.index(inode) + 1)}{path.name}")
+    except OSError as error:
+        raise InputError(f"{path} cannot be loaded; build the library again. {error}") from None
 
 
 class Native:
     """An open shared library. Its functions are named here without their prefix."""
 
     def __init__(self, path: Path, prefix: str) -> None:
-        self._library, self._prefix = ctypes.CDLL(str(path)), prefix
+        self._library, self._prefix = _open(path), prefix
         self._last_error = self.function("last_error", returns=c_char_p)
         name = self.function("target_name", c_int32, returns=c_char_p)
         self.target_ids: dict[str, int] = {

@@ -1,11 +1,13 @@
 """An operator's C argument struct and constants, from its blueprint."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from kernelmill.blueprint.model import Argument, Blueprint
 from kernelmill.errors import spell
 from kernelmill.paths import RUNTIME
+from kernelmill.render.struct_versions import version_starts
 from kernelmill.render.text import render
 from kernelmill.space.model import Space
 
@@ -26,10 +28,20 @@ class Member(NamedTuple):
     doc: str
 
 
+def _ends_unaligned(members: list[Member]) -> bool:
+    """Whether an odd number of 4-byte values follows the last 8-byte one."""
+    narrow = takewhile(lambda member: member.c_type in ("int32_t", "float"), reversed(members))
+    return sum(member.length or 1 for member in narrow) % 2 == 1
+
+
 def c_members(blueprint: Blueprint) -> list[Member]:
     """The members that follow `struct_size`."""
-    members = []
+    members: list[Member] = []
+    starts = version_starts(blueprint)
     for argument in blueprint.arguments:
+        # The earlier struct's trailing padding may hold anything, so no argument may lie there.
+        if argument in starts and _ends_unaligned(members):
+            members.append(Member(f"reserved_{argument.since}", "int32_t", 0, "Never read."))
         if argument.kind in POINTER_TYPES:
             members.append(Member(argument.name, POINTER_TYPES[argument.kind], 0, argument.doc))
             if argument.rank:

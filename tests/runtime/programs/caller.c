@@ -34,6 +34,13 @@ static km_status call(int staged, int repeats) {
   return status;
 }
 
+static km_status miss(void) {
+  km_scale_args args = arguments(200, (void*)0x1000, (void*)0x2000);
+  args.dtype = KM_SCALE_DTYPE_INT32;
+  args.m = 17;
+  return km_scale(&args, NULL);
+}
+
 static km_status query(void) {
   km_device_info info = {0};
   km_status status;
@@ -90,6 +97,7 @@ static km_status take(const char* step) {
   if (!strcmp(step, "call")) return call(0, 0);
   if (!strcmp(step, "staged")) return call(1, 0);
   if (!strcmp(step, "timed")) return call(0, 3);
+  if (!strcmp(step, "miss")) return miss();
   if (!strcmp(step, "query")) return query();
   if (!strcmp(step, "preload")) return km_preload(KM_CURRENT_TARGET);
   if (!strcmp(step, "compute")) return compute(200) ? KM_DEVICE_ERROR : KM_SUCCESS;

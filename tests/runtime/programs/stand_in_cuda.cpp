@@ -46,6 +46,9 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return *device = ordinal, architecture(ordinal) ? kOk : CUDA_ERROR_INVALID_DEVICE;
 }
 CUresult cuDeviceGetName(char* name, int size, CUdevice) { return snprintf(name, size, "Stand-in"), kOk; }
+CUresult cuDeviceGetPCIBusId(char* id, int size, CUdevice device) {
+  return snprintf(id, size, "0000:%02x:00.0", device), kOk;
+}
 CUresult cuDevicePrimaryCtxRetain(CUcontext* primary, CUdevice device) {
   return *primary = (CUcontext)(device + 1L), kOk;
 }

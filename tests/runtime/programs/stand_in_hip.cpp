@@ -26,6 +26,10 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int ordinal) {
   return hipSuccess;
 }
 
+hipError_t hipDeviceGetPCIBusId(char* id, int size, int ordinal) {
+  return snprintf(id, size, "0000:%02x:00.0", ordinal), hipSuccess;
+}
+
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int) {
   *value = attribute == hipDeviceAttributeMultiprocessorCount ? 304
            : attribute == hipDeviceAttributeL2CacheSize       ? 4096
