@@ -5,7 +5,7 @@
 
 #include "backward/params.h"
 #include "common/dropout.h"
-#include "common/scores.h"
+#include "common/score.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/core/staged_tile.h"
 #include "kernelmill/core/tile_copy.h"
@@ -19,7 +19,7 @@ struct Kernel {
   using Roles = typename Config::dtype;
   using T = typename Roles::gemm;
   using Sequence = attention::Sequence;
-  using Window = attention::Window<Config::mask, Config::pad_seqlen_k>;
+  using Window = attention::Window<Config>;
   static_assert(kSame<typename Roles::acc, fp32>, "the acc role must be fp32");
 
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
@@ -88,13 +88,13 @@ struct Kernel {
   };
 
   // Computes this warp's share of P and dS into shared memory. P still lacks dropout's scale.
-  KM_DEVICE static void score_gradients(const Params& params, const Sequence& sequence, const Window& window,
-                                        LoopTiles& loop, int head, int query, int key) {
+  KM_DEVICE static void score_gradients(const Params& params, const Sequence& sequence, LoopTiles& loop,
+                                        int head, int query, int key) {
     using namespace attention;
     const Problem& problem = params.problem;
     query += QK::row();
     key += QK::col();
-    const auto queries = for_own_rows<S>([&](int row) { return query + row; });
+    const ScoreFunction<Config, S, !kOnlyScales<Config>> score(problem, sequence, head, query);
     // A row past the end repeats the last one's statistics: its Q and dO are zero.
     const auto existing = [&](int row) {
       return Config::pad_seqlen_q ? min(query + row, sequence.queries - 1) : query + row;
@@ -111,24 +111,16 @@ struct Kernel {
     DP::template accumulate<kDim>(ds, loop.d_o.view(), loop.v.view());
     KM_UNROLL
     for (int number = 0; number < S::kRowsPerLane; ++number) {
-      const bool past_end = Config::pad_seqlen_q && queries[number] >= sequence.queries;
+      const bool past_end = Config::pad_seqlen_q && score.rows[number] >= sequence.queries;
       if (past_end || lse[number] == -infinity()) lse[number] = infinity();  // so that P is 0
     }
-    if constexpr (Config::bias::none) {
+    score.apply(p, key, bias_view(loop.bias(), QK::row(), QK::col()), [&] {
       KM_UNROLL
-      for (int i = 0; i < S::kSize; ++i)
-        p[i] = p[i] * (problem.scale * kLog2E) - lse[S::row_number(i)] * kLog2E;
-    } else {
-      p.scale(problem.scale);
-      if constexpr (Config::bias::elementwise) add_bias(p, loop.bias().view().from(QK::row(), QK::col()));
-      if constexpr (Config::bias::alibi) {
-        add_alibi(p, for_own_rows<S>([&](int) { return sequence.slope(problem, head); }), window.shift,
-                  queries, key);
+      for (int i = 0; i < S::kSize; ++i) {
+        const float own = lse[S::row_number(i)];
+        p[i] = kOnlyScales<Config> ? p[i] * (problem.scale * kLog2E) - own * kLog2E : (p[i] - own) * kLog2E;
       }
-      KM_UNROLL
-      for (int i = 0; i < S::kSize; ++i) p[i] = (p[i] - lse[S::row_number(i)]) * kLog2E;
-    }
-    if (window.cuts(query, S::kRows, key, S::kCols)) apply_mask(p, window, queries, key);
+    });
 
     const auto finish = [&](int i, bool dropped) {
       const float weight = exp2(p[i]), gain = Config::dropout::none ? 1 : problem.dropout.scale;
@@ -202,7 +194,7 @@ struct Kernel {
       const bool wraps = query + kM >= tiles.end * kM;
       const int next_head = head + wraps, next_query = wraps ? tiles.begin * kM : query + kM;
       wait_for_tiles();
-      if (QK::active()) score_gradients(params, sequence, window, loop, head, query, key);
+      if (QK::active()) score_gradients(params, sequence, loop, head, query, key);
       if (next_head < end_head) loader.fetch(params, sequence, next_head, next_query, key);
       block_barrier();
       DV::template accumulate<kM>(dv, loop.p.view().transposed(), loop.d_o.view().transposed());

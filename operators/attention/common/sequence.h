@@ -71,9 +71,16 @@ struct Sequence {
   }
 };
 
+template <class Config, class = void>
+inline constexpr bool kPadsKeys = true;  // decoding has no such trait
+template <class Config>
+inline constexpr bool kPadsKeys<Config, decltype(void(Config::pad_seqlen_k))> = Config::pad_seqlen_k;
+
 // Query i sees the keys from i + shift - left to i + shift + right that exist.
-template <bool Masked, bool PadKeys>
+template <class Config>
 struct Window {
+  static constexpr bool kMasked = Config::mask, kPadKeys = kPadsKeys<Config>;
+
   int shift, left, right, queries, keys;
 
   KM_DEVICE Window(const Problem& problem, const Sequence& sequence)
@@ -85,21 +92,21 @@ struct Window {
 
   // The keys that some query from first to last sees.
   KM_DEVICE Range keys_of(int first, int last) const {
-    if constexpr (!Masked) return {0, keys};
+    if constexpr (!kMasked) return {0, keys};
     return {max(0, first + shift - left), min(keys, last + shift + right + 1)};
   }
 
   // The queries that see some key from first to last.
   KM_DEVICE Range queries_of(int first, int last) const {
-    if (PadKeys && first >= keys) return {0, 0};
-    if constexpr (!Masked) return {0, queries};
+    if (kPadKeys && first >= keys) return {0, 0};
+    if constexpr (!kMasked) return {0, queries};
     return {max(0, first - shift - right), min(queries, last - shift + left + 1)};
   }
 
   // Whether any score of a tile is hidden.
   KM_DEVICE bool cuts(int query, int rows, int key, int cols) const {
-    return (PadKeys && key + cols > keys) ||
-           (Masked && (key + cols - 1 > query + shift + right || key < query + rows - 1 + shift - left));
+    return (kPadKeys && key + cols > keys) ||
+           (kMasked && (key + cols - 1 > query + shift + right || key < query + rows - 1 + shift - left));
   }
 };
 

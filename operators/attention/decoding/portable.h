@@ -21,6 +21,7 @@ struct CopiedKeys {
 
     KM_DEVICE auto keys() { return k.view(); }
     KM_DEVICE auto values() { return v.view(); }
+    KM_DEVICE auto bias_view(int key) { return attention::bias_view(bias, 0, key); }
   } stages[Config::stages];
 
   KM_DEVICE static void prepare(const Params&) {}

@@ -2,7 +2,7 @@
 // heads that share it. Each warp has its own keys of every tile, and the warps merge at the end.
 #pragma once
 
-#include "common/scores.h"
+#include "common/score.h"
 #include "common/softmax.h"
 #include "decoding/partial.h"
 #include "decoding/rows.h"
@@ -67,16 +67,14 @@ struct SplitKv {
 
     const auto query_of = [&](int row) -> int { return u32(first_row + row) / group; };
     const auto head_of = [&](int row) -> int { return first_head + u32(first_row + row) % group; };
-    const Window<Config::mask, true> window(problem, sequence);
+    const Window<Config> window(problem, sequence);
     const Range tiles = tiles_of(window.keys_of(query_of(0), query_of(rows - 1)), kN);
     const int share = ceil_div(tiles.end - tiles.begin, params.splits), begin = tiles.begin + split * share;
     const Split own{sequence, key_head, first_row, {begin, min(begin + share, tiles.end)}};
     LoopTiles& loop = shared.loop;
     loop.keys.start(params, own);
 
-    const auto queries = for_own_rows<S>(query_of);
-    const auto slopes = for_own_rows<S>(
-        [&](int row) { return Config::bias::alibi ? sequence.slope(problem, head_of(row)) : 0; });
+    const ScoreFunction<Config, S, true> score(problem, sequence, query_of, head_of);
     const auto q = sequence.by_query<typename Roles::q>(problem.q, first_head, problem.hdim_q);
     read_tile<Bounds<true, Config::pad_hdim_q, Config::unaligned>, kThreads>(
         loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], group).below(first_row));
@@ -87,10 +85,7 @@ struct SplitKv {
       const int warp_key = warp_id() * kWarpKeys, key = tile * kN + warp_key;
       Tile<S> scores{};
       QK::template accumulate<kDim>(scores, loop.q.view(), stage.keys().from(warp_key, 0));
-      scores.scale(problem.scale);
-      if constexpr (Config::bias::elementwise) add_bias(scores, stage.bias.view().from(0, warp_key));
-      if constexpr (Config::bias::alibi) add_alibi(scores, slopes, window.shift, queries, key);
-      apply_mask(scores, window, queries, key);
+      score(scores, key, stage.bias_view(warp_key));
       softmax.update(scores, output);
       PV::accumulate(output, loop.handover[warp_id()](scores), stage.values().from(warp_key, 0).transposed());
     });

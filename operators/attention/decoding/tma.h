@@ -17,6 +17,7 @@ struct MappedKeys {
 
     KM_DEVICE auto keys() { return k.elements(); }
     KM_DEVICE auto values() { return v.elements(); }
+    KM_DEVICE Nothing bias_view(int) { return {}; }
   } stages[kStages];
   hopper::Barrier full[kStages];
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/scores.h"
+#include "common/score.h"
 
 namespace km::fmha_fwd {
 

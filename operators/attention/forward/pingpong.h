@@ -3,7 +3,7 @@
 // softmax and starts the loads for a later tile.
 #pragma once
 
-#include "common/scores.h"
+#include "common/score.h"
 #include "common/softmax.h"
 #include "forward/lse.h"
 #include "forward/params.h"
@@ -59,10 +59,11 @@ struct Kernel {
     const int query = (params.order.tiles - 1 - work.tile) * kM;  // a causal mask makes the last the longest
     if (Config::mode::group && query >= sequence.queries) return;
 
-    const Window<Config::mask, Config::pad_seqlen_k> window(problem, sequence);
+    const Window<Config> window(problem, sequence);
     const Range tiles = tiles_of(window.keys_of(query, min(query + kM, sequence.queries) - 1), kN);
     const int key_head = u32(work.head) / problem.group, warp_query = query + warp_id() * kWarpRows;
-    const auto queries = for_own_rows<S>([&](int row) { return warp_query + row; });
+    const ScoreFunction<Config, S, false> score(problem, sequence, work.head, warp_query);
+    const auto& queries = score.rows;
     const Matrix<T> q = sequence.by_query<T>(problem.q, work.head, kDim);
     const Matrix<T> k = sequence.by_key<T>(problem.k, key_head, kDim);
     const Matrix<T> v = sequence.by_key<T>(problem.v, key_head, kDim);
@@ -95,7 +96,7 @@ struct Kernel {
       for (int key = first_key; key < end_key; key += kN) {
         const int next_stage = stage + 1 == kStages ? 0 : stage + 1;
         if (key + kN < end_key) start_loading(shared.stages[next_stage], key + kN);
-        if (window.cuts(warp_query, kWarpRows, key, kN)) apply_mask(scores, window, queries, key);
+        score(scores, key);
         softmax.update(scores, output);
         const auto weights = to_operand<T, typename PV::template A<kN>>(scores);
         cdna::compute_now(weights);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/dropout.h"
-#include "common/scores.h"
+#include "common/score.h"
 #include "common/softmax.h"
 #include "forward/lse.h"
 #include "forward/params.h"
@@ -25,7 +25,7 @@ struct Kernel {
   static constexpr int kWarpRows = kM / Config::warps;
   static constexpr int kThreads = Config::warps * kWaveSize, kBlocksPerCu = Config::blocks_per_cu;
   static constexpr bool kVByRows = Config::v_layout::row, kQInRegisters = Config::q_in::registers;
-  static constexpr bool kPrescaled = !Config::bias::none || Config::unaligned;
+  static constexpr bool kPrescaled = !attention::kOnlyScales<Config> || Config::unaligned;
 
   using QK = WarpProduct<typename Config::warp_gemm, kWarpRows, kN>;
   using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kDim, false, kVByRows>;
@@ -78,14 +78,13 @@ struct Kernel {
     const int query = (params.order.tiles - 1 - work.tile) * kM;  // a causal mask makes the last the longest
     if (Config::mode::group && query >= sequence.queries) return;
 
-    const Window<Config::mask, Config::pad_seqlen_k> window(problem, sequence);
+    const Window<Config> window(problem, sequence);
     const Range tiles = tiles_of(window.keys_of(query, min(query + kM, sequence.queries) - 1), kN);
     const int key_head = u32(work.head) / problem.group, warp_row = warp_id() * kWarpRows;
-    const auto queries = for_own_rows<S>([&](int row) { return query + warp_row + row; });
     const auto k = sequence.by_key<typename Roles::k>(problem.k, key_head, problem.hdim_q);
     const auto v = sequence.by_key<typename Roles::v>(problem.v, key_head, problem.hdim_v);
     const auto bias = sequence.by_score<typename Roles::bias>(problem.bias, work.head).below(query);
-    const float slope = Config::bias::alibi ? sequence.slope(problem, work.head) : 0;
+    const ScoreFunction<Config, S, kPrescaled> score(problem, sequence, work.head, query + warp_row);
     const Dropout dropout(problem, work.sequence, work.head);
     LoopTiles& loop = shared.loop;
 
@@ -126,12 +125,7 @@ struct Kernel {
         k_loader.deliver(loop.k);
         fetch_v(key + kN);
       }
-      if constexpr (kPrescaled) scores.scale(problem.scale);
-      if constexpr (Config::bias::elementwise) add_bias(scores, loop.bias.view().from(warp_row, 0));
-      if constexpr (Config::bias::alibi) {
-        add_alibi(scores, for_own_rows<S>([&](int) { return slope; }), window.shift, queries, key);
-      }
-      if (window.cuts(query + warp_row, kWarpRows, key, kN)) apply_mask(scores, window, queries, key);
+      score(scores, key, bias_view(loop.bias, warp_row, 0));
       softmax.update(scores, output);
       if constexpr (!Config::dropout::none) dropout.drop(scores, query + warp_row, key);
       const auto weights = loop.handover[warp_id()](scores);
@@ -143,7 +137,7 @@ struct Kernel {
     }
 
     const auto lse = softmax.finish(output, Config::dropout::none ? 1 : problem.dropout.scale);
-    store_lse<Config, S>(problem, sequence, work.head, queries, lse);
+    store_lse<Config, S>(problem, sequence, work.head, score.rows, lse);
     wait_for_tiles();
     store_tile(shared.o.view().from(warp_row, 0), output);
     block_barrier();

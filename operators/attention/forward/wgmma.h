@@ -18,13 +18,13 @@ template <class Config>
 struct Kernel {
   using Params = TmaParams;
   using T = typename Config::dtype::gemm;
-  using Window = attention::Window<Config::mask, Config::pad_seqlen_k>;
+  using Window = attention::Window<Config>;
 
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
                        kStages = Config::stages;
   static constexpr int kGroups = kM / 64;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
-  static constexpr bool kPrescaled = !Config::bias::none;
+  static constexpr bool kPrescaled = !attention::kOnlyScales<Config>;
 
   using S = hopper::Rows16<kN>;
   using KeyTile = hopper::SwizzledTile<T, kN, kDim>;
@@ -97,10 +97,8 @@ struct Kernel {
       shared.q_ring.wait(q_at);
       const Job job = shared.jobs[q_at.phase];
       if (job.head < 0) return turns.end();
-      const Window window(problem, job.sequence);
       const int query = job.query + group * 64 + warp_row();
-      const auto queries = for_own_rows<S>([&](int row) { return query + row; });
-      const float slope = Config::bias::alibi ? job.sequence.slope(problem, job.head) : 0;
+      const ScoreFunction<Config, S, kPrescaled> score(problem, job.sequence, job.head, query);
       const int begin = uniform(job.tiles.begin * kN), end = uniform(job.tiles.end * kN);
 
       Accumulator<kDim> output{};
@@ -127,11 +125,7 @@ struct Kernel {
         shared.k_ring.release(k_at);
         k_at.advance();
         if (key + kN >= end) shared.q_ring.release(q_at);
-        if constexpr (Config::bias::alibi) {
-          scores.scale(problem.scale);
-          add_alibi(scores, for_own_rows<S>([&](int) { return slope; }), window.shift, queries, key);
-        }
-        if (window.cuts(query, 16, key, kN)) apply_mask(scores, window, queries, key);
+        score(scores, key);
         const bool raised = softmax.raise(scores, factors);
         softmax.exponentiate(scores);
         if constexpr (!Config::dropout::none)
@@ -162,7 +156,7 @@ struct Kernel {
       } else {
         shared.q_ring.release(q_at);
       }
-      store_lse<Config, S>(problem, job.sequence, job.head, queries,
+      store_lse<Config, S>(problem, job.sequence, job.head, score.rows,
                            softmax.finish(output, Config::dropout::none ? 1 : problem.dropout.scale));
       write_rows<Config::pad_hdim_v>(
           job.sequence.template by_query<typename Config::dtype::o>(problem.o, job.head, problem.hdim_v)

@@ -10,7 +10,7 @@ namespace km::fmha_bwd {
 // In deterministic mode an index stands for a split, which takes one tile in each round.
 template <class Config>
 struct Job {
-  using Window = attention::Window<Config::mask, Config::pad_seqlen_k>;
+  using Window = attention::Window<Config>;
   static constexpr int kM = Config::tile::m, kN = Config::tile::n;
 
   attention::Sequence sequence;

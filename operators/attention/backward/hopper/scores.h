@@ -3,7 +3,7 @@
 
 #include "backward/hopper/feed.h"
 #include "common/dropout.h"
-#include "common/scores.h"
+#include "common/score.h"
 #include "kernelmill/warp/hopper/group_product.h"
 
 namespace km::fmha_bwd {
@@ -23,20 +23,13 @@ struct TransposedScores {
   template <int Pending>
   KM_DEVICE void finish_weights(Scores& p) const {
     using namespace attention;
-    const typename Job<Config>::Window window(problem, job.sequence);
-    const auto keys = for_own_rows<S>([&](int row) { return key + row; });
-    finish_with<Pending>(p, statistics.lse,
-                         [&](int i, float lse) { p[i] = p[i] * (problem.scale * kLog2E) - lse; });
-    if constexpr (Config::bias::alibi) {
-      const float slope = job.sequence.slope(problem, head) * kLog2E;
-      add_alibi(p, for_own_rows<S>([&](int) { return slope; }), -window.shift, keys, query);
-    }
-    if (window.cuts(query, kM, key, 16)) {
-      hide_outside<Config::mask>(p, -infinity(), [&](int number) {
-        const Range seers = window.queries_of(keys[number], keys[number]);
-        return Range{seers.begin - query, seers.end - query};
-      });
-    }
+    constexpr bool kScales = !kOnlyScales<Config>;
+    const ScoreFunction<Config, S, kScales, true> score(problem, job.sequence, head, key);
+    const float to_log2 = kScales ? kLog2E : problem.scale * kLog2E;
+    const ColumnValues lse(statistics.lse);
+    hopper::finish_product<Pending>(p);
+    score.apply(p, query, Nothing{},
+                [&] { lse.for_each([&](int i, float own) { p[i] = p[i] * to_log2 - own; }); });
     KM_UNROLL
     for (int i = 0; i < S::kSize; ++i) p[i] = exp2(p[i]);
     if constexpr (!Config::dropout::none) {
@@ -48,8 +41,10 @@ struct TransposedScores {
 
   KM_DEVICE void finish_gradients(const Scores& p, Scores& ds) const {
     const float gain = Config::dropout::none ? 1 : problem.dropout.scale;
-    finish_with<0>(ds, statistics.d,
-                   [&](int i, float d) { ds[i] = is_dropped(p[i]) ? p[i] * d : p[i] * (ds[i] * gain - d); });
+    const ColumnValues d(statistics.d);
+    hopper::finish_product<0>(ds);
+    d.for_each(
+        [&](int i, float own) { ds[i] = is_dropped(p[i]) ? p[i] * own : p[i] * (ds[i] * gain - own); });
   }
 
   // It still lacks dropout's scale.
@@ -61,23 +56,31 @@ struct TransposedScores {
 
   KM_DEVICE static bool is_dropped(float weight) { return !Config::dropout::none && weight < 0; }
 
-  // Waits for a product, and calls function(slot, value) with the value of each slot's query.
-  template <int Pending, class Function>
-  KM_DEVICE static void finish_with(Scores& scores, const float* values, Function function) {
-    constexpr int kLoads = S::kSize / 8;
+  // One of the statistics for each of a lane's queries. Make it before the wait for a product.
+  struct ColumnValues {
+    static constexpr int kLoads = S::kSize / 8;
     // wgmma keeps shared memory busy, so the loads start early where registers allow.
-    constexpr int kEarly = kM == 64 && Config::dropout::none ? kLoads : 0;
-    Packed<float, 4> own[kLoads];
-    const auto read = [&](int i) { own[i] = load<4>(values + 16 * i + lane_id() % 4 * 4); };
-    KM_UNROLL
-    for (int i = 0; i < kEarly; ++i) read(i);
-    hopper::finish_product<Pending>(scores);
-    KM_UNROLL
-    for (int slot = 0; slot < S::kSize; ++slot) {
-      if (slot % 8 == 0 && slot / 8 >= kEarly) read(slot / 8);
-      function(slot, own[slot / 8][slot % 8 / 4 * 2 + slot % 2]);
+    static constexpr int kEarly = kM == 64 && Config::dropout::none ? kLoads : 0;
+
+    const float* values;
+    Packed<float, 4> early[kLoads];
+
+    KM_DEVICE explicit ColumnValues(const float* all) : values(all + lane_id() % 4 * 4) {
+      KM_UNROLL
+      for (int i = 0; i < kEarly; ++i) early[i] = load<4>(values + 16 * i);
     }
-  }
+
+    // Calls function(slot, value) with the value of each slot's query.
+    template <class Function>
+    KM_DEVICE void for_each(Function function) const {
+      KM_UNROLL
+      for (int i = 0; i < kLoads; ++i) {
+        const auto four = i < kEarly ? early[i] : load<4>(values + 16 * i);
+        KM_UNROLL
+        for (int slot = 0; slot < 8; ++slot) function(8 * i + slot, four[slot / 4 * 2 + slot % 2]);
+      }
+    }
+  };
 };
 
 }  // namespace km::fmha_bwd
