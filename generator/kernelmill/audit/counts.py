@@ -67,7 +67,9 @@ def _follow_addresses(loop: HotLoop, target: Target) -> tuple[int | None, float 
         wave.run(instruction)
     known = [pair for pair in cycles if pair]
     conflicts = sum(taken for taken, _ in known) / sum(least for _, least in known) if known else None
-    return None if None in lines else max(filter(None, lines), default=0), None if None in cycles else conflicts
+    return None if None in lines else max(
+        filter(None, lines), default=0
+    ), None if None in cycles else conflicts
 
 
 def count(assembly: str, target: Target) -> Counts:

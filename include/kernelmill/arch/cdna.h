@@ -1,9 +1,12 @@
-// What CDNA 3 and 4 add: loads that go straight to LDS, and control over the order of issue.
+// What CDNA adds: buffers, whose bounds the hardware checks, and control over the order of issue.
 #pragma once
 
-#include "kernelmill/arch/target.h"
+#include "kernelmill/arch/arch.h"
 
 namespace km::cdna {
+
+// An offset that lies past the end of any buffer.
+inline constexpr u32 kOutsideBuffer = 1u << 31;
 
 // What each lane moves in one direct load.
 inline constexpr int kDirectBytes = kFamily == Family::cdna4 ? 16 : 4;

@@ -22,6 +22,9 @@ struct Nothing {};
 // Whether matrix instructions take fp16 and bf16 subnormals as zero.
 inline constexpr bool kMatrixUnitFlushes = kFamily == Family::cdna2;
 
+// Whether LDS can transpose 16-bit elements as it reads them.
+inline constexpr bool kHasTransposingRead = kFamily == Family::cdna4;
+
 inline constexpr float kLog2E = 1.4426950408889634f;
 inline constexpr float kLn2 = 0.6931471805599453f;
 
@@ -39,6 +42,15 @@ KM_DEVICE float fma(float a, float b, float c) {
   return c;
 #else
   return __builtin_fmaf(a, b, c);
+#endif
+}
+
+// The low halves of two words, or their high halves, the first word's in the low bits.
+KM_DEVICE u32 join_halves(u32 first, u32 second, bool high) {
+#if defined(__AMDGCN__)
+  return __builtin_amdgcn_perm(second, first, high ? 0x07060302 : 0x05040100);
+#else
+  return high ? first >> 16 | (second & 0xffff0000) : (first & 0xffff) | second << 16;
 #endif
 }
 

@@ -50,6 +50,21 @@ KM_DEVICE void load_by_matrices(Packed<T, L::kSize>& tile, View view) {
   }
 }
 
+// Whether a layout is that of read_transposed: 16 lanes for 16 rows, each with runs of four columns.
+template <class T, class L>
+inline constexpr bool kIsTransposingRead =
+    kHasTransposingRead && sizeof(T) == 2 && (L::kLanes & 0xffff) == bits::rows(0, 2) &&
+    bits::index_mask(L::kLanes, bits::kRow) % 16 == 15 && (L::kSlots & 0xffff) == bits::cols(0, 2);
+
+template <class L, class T, class View>
+KM_DEVICE void load_transposing(Packed<T, L::kSize>& tile, View view) {
+  const int lane = lane_id(), served = lane / 16 * 16 + lane % 4 * 4;  // the first lane that gets this read
+  view = view.from(L::lane_row(served), L::lane_col(served) + lane % 16 / 4);
+  KM_UNROLL
+  for (int slot = 0; slot < L::kSize; slot += 4)
+    read_transposed(tile.words + slot / 2, view.at(L::slot_row(slot), L::slot_col(slot)));
+}
+
 template <class L, class T, class View>
 KM_DEVICE void load_by_runs(Packed<T, L::kSize>& tile, View view) {
   constexpr int kRun = min(L::kColRun, 16 / int(sizeof(T)));
@@ -83,6 +98,8 @@ KM_DEVICE Operand<typename View::Element, L> load_tile(View view) {
     detail::load_by_matrices<L, !View::kRowMajor, T>(tile, view);
   } else if constexpr (View::kRowMajor) {
     detail::load_by_runs<L, T>(tile, view);
+  } else if constexpr (detail::kIsTransposingRead<T, L>) {
+    detail::load_transposing<L, T>(tile, view);
   } else {
     detail::load_by_runs<typename L::Transposed, T>(tile, view.transposed());
   }

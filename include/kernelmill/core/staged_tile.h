@@ -1,7 +1,7 @@
 // The shared tile that suits a target's copies from global memory.
 #pragma once
 
-#include "kernelmill/core/shared_tile.h"
+#include "kernelmill/core/swizzled_tile.h"
 
 namespace km {
 
@@ -42,8 +42,13 @@ struct alignas(128) PermutedTile {
   KM_DEVICE PermutedView<T, Cols, true> view() { return {data, 0}; }
 };
 
+inline constexpr bool kIsCdna =
+    kFamily == Family::cdna2 || kFamily == Family::cdna3 || kFamily == Family::cdna4;
+
 // Asynchronous copies are slower where a line of global memory lands on two of shared memory.
 template <class T, int Rows, int Cols>
-using StagedTile = If<kHasAsyncCopy, PermutedTile<T, Rows, Cols>, SharedTile<T, Rows, Cols>>;
+using StagedTile = If<
+    kHasAsyncCopy, PermutedTile<T, Rows, Cols>,
+    If<kIsCdna && cdna::kCanSwizzle<T, Cols>, cdna::SwizzledTile<T, Rows, Cols>, SharedTile<T, Rows, Cols>>>;
 
 }  // namespace km

@@ -15,16 +15,16 @@ struct PerRow {
   KM_DEVICE const T& operator[](int number) const { return values[number]; }
 };
 
-// A float32 tile: what matrix instructions accumulate into.
-template <class L>
+// What matrix instructions accumulate into.
+template <class L, class T = float>
 struct Tile {
   using Layout = L;
   using Rows = PerRow<float, L::kRowsPerLane>;
 
-  float values[L::kSize];
+  T values[L::kSize];
 
-  KM_DEVICE float& operator[](int slot) { return values[slot]; }
-  KM_DEVICE const float& operator[](int slot) const { return values[slot]; }
+  KM_DEVICE T& operator[](int slot) { return values[slot]; }
+  KM_DEVICE const T& operator[](int slot) const { return values[slot]; }
 
   KM_DEVICE void scale(float factor) {
     KM_UNROLL
@@ -62,13 +62,26 @@ KM_DEVICE auto for_own_rows(Function function) {
 }
 
 // Rounds a tile into an operand whose lanes hold the same elements.
+//
+// Where bf16 is rounded in software, ties go away from zero, which takes a third of the instructions. A NaN
+// whose payload is all ones is then lost; arithmetic on 16-bit inputs gives no such NaN.
 template <class T, class To, class From>
 KM_DEVICE Operand<T, To> to_operand(const Tile<From>& tile) {
   static_assert(To::kLanes == From::kLanes && To::kSize == From::kSize);
   float values[To::kSize];
   KM_UNROLL
   for (int i = 0; i < To::kSize; ++i) values[i] = tile[From::slot_at(To::slot_row(i), To::slot_col(i))];
-  return {pack<T, To::kSize>(values)};
+  if constexpr (kSame<T, bf16> && !kIsNvidia && kFamily != Family::cdna4) {
+    Operand<T, To> operand;
+    KM_UNROLL
+    for (int i = 0; i < To::kSize; i += 2) {
+      operand.words[i / 2] =
+          join_halves(bit_cast<u32>(values[i]) + 0x8000, bit_cast<u32>(values[i + 1]) + 0x8000, true);
+    }
+    return operand;
+  } else {
+    return {pack<T, To::kSize>(values)};
+  }
 }
 
 }  // namespace km

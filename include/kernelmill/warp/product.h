@@ -15,7 +15,8 @@ struct WarpProduct {
   static constexpr int kStep = Gemm::A::kCols;
   static constexpr int kFragmentsM = M / Gemm::C::kRows, kFragmentsN = N / Gemm::C::kCols;
   static_assert(kFragmentsM > 0 && kFragmentsN > 0, "the tile is smaller than the warp GEMM");
-  static constexpr bool kTransposingLoad = kHasMatrixLoad && sizeof(typename Gemm::AType) == 2;
+  static constexpr bool kTransposingLoad =
+      (kHasMatrixLoad || kHasTransposingRead) && sizeof(typename Gemm::AType) == 2;
   static constexpr int kInterleaveM = AStrided && !kTransposingLoad ? min(4, kFragmentsM) : 1;
   static constexpr int kInterleaveN = BStrided && !kTransposingLoad ? min(4, kFragmentsN) : 1;
 
@@ -42,8 +43,8 @@ struct WarpProduct {
   }
 
   // One step along K, with both operands in registers.
-  template <class L>
-  KM_DEVICE static void multiply(Tile<C>& c, const Operand<typename Gemm::AType, L>& a, int step,
+  template <class L, class Accumulator>
+  KM_DEVICE static void multiply(Tile<C, Accumulator>& c, const Operand<typename Gemm::AType, L>& a, int step,
                                  const Operand<typename Gemm::BType, B>& b) {
     constexpr int kAWords = Gemm::A::kSize * sizeof(typename Gemm::AType) / 4;
     constexpr int kBWords = Gemm::B::kSize * sizeof(typename Gemm::BType) / 4;

@@ -1,7 +1,61 @@
-// AMD: direct loads, wave priority and scheduling barriers. Included through arch/cdna.h.
+// AMD: buffers, lane broadcasts, wave priority and scheduling barriers. Included through arch/cdna.h.
 #pragma once
 
 namespace km::cdna {
+
+// A stretch of global memory, the same for the whole wave. Outside it, loads give zeros and writes are
+// dropped.
+using Buffer = Vector<int, 4>;
+
+// LLVM's own names for the instructions, since clang 18 has no builtins for them.
+namespace llvm {
+#define KM_INTRINSIC(declaration, name) \
+  __attribute__((device)) declaration asm("llvm.amdgcn.raw.buffer." name)
+KM_INTRINSIC(u32 load1(Buffer, u32 offset, int scalar_offset, int policy), "load.i32");
+using Words2 = Vector<u32, 2>;
+using Words4 = Vector<u32, 4>;
+KM_INTRINSIC(Words2 load2(Buffer, u32, int, int), "load.v2i32");
+KM_INTRINSIC(Words4 load4(Buffer, u32, int, int), "load.v4i32");
+KM_INTRINSIC(void store2(Words2, Buffer, u32, int, int), "store.v2i32");
+KM_INTRINSIC(void store4(Words4, Buffer, u32, int, int), "store.v4i32");
+KM_INTRINSIC(float add(float, Buffer, u32, int, int), "atomic.fadd.f32");
+#undef KM_INTRINSIC
+}  // namespace llvm
+
+KM_DEVICE Buffer make_buffer(const void* start, u32 bytes) {
+  constexpr int kWordFormat = 0x20000;  // without a format, a buffer counts as unbound
+  return {int(u64(start)), int(u64(start) >> 32 & 0xffff), int(bytes), kWordFormat};
+}
+
+template <int Words>
+KM_DEVICE void load_buffer(u32* words, Buffer buffer, u32 offset) {
+  const auto keep = [&](auto loaded) { __builtin_memcpy(words, &loaded, 4 * Words); };
+  if constexpr (Words == 1) keep(llvm::load1(buffer, offset, 0, 0));
+  if constexpr (Words == 2) keep(llvm::load2(buffer, offset, 0, 0));
+  if constexpr (Words == 4) keep(llvm::load4(buffer, offset, 0, 0));
+}
+
+template <int Words>
+KM_DEVICE void store_buffer(Buffer buffer, u32 offset, const u32* words) {
+  static_assert(Words == 2 || Words == 4);
+  if constexpr (Words == 2) llvm::store2({words[0], words[1]}, buffer, offset, 0, 0);
+  if constexpr (Words == 4) llvm::store4({words[0], words[1], words[2], words[3]}, buffer, offset, 0, 0);
+}
+
+// Atomically.
+KM_DEVICE void add_to_buffer(Buffer buffer, u32 offset, float value) {
+  llvm::add(value, buffer, offset, 0, 0);
+}
+
+// In each group of 16 lanes, gives every lane the values of all 16. The compiler folds the moves into their
+// uses.
+template <int Lane = 0>
+KM_DEVICE void share_among_16(float* values, float own) {
+  constexpr int kRowBroadcast = 0x150, kAllLanes = 0xf;
+  values[Lane] = bit_cast<float>(
+      __builtin_amdgcn_update_dpp(0, bit_cast<int>(own), kRowBroadcast + Lane, kAllLanes, kAllLanes, true));
+  if constexpr (Lane < 15) share_among_16<Lane + 1>(values, own);
+}
 
 // Starts a copy from each lane's own address. The lanes' bytes land side by side, from `shared` on.
 // It is assembly because, given the builtin, the compiler waits for the copy at the next barrier or
@@ -26,6 +80,22 @@ KM_DEVICE void set_priority() {
 
 // The compiler's scheduler moves no instruction across this.
 KM_DEVICE void scheduling_barrier() { __builtin_amdgcn_sched_barrier(0); }
+
+// The same for LDS reads and matrix instructions alone.
+KM_DEVICE void order_reads_and_products() {
+  constexpr int kVectorAlu = 0x2, kScalarAlu = 0x4, kGlobalMemory = 0x70, kTranscendental = 0x400;
+  __builtin_amdgcn_sched_barrier(kVectorAlu | kScalarAlu | kGlobalMemory | kTranscendental);
+}
+
+// Has the compiler wait once for up to 64 bytes that are being read, where it would wait for each read in
+// turn.
+template <class Registers>
+KM_DEVICE void wait_once_for(const Registers& registers) {
+  constexpr int kParts = sizeof registers / 16;
+  llvm::Words4 parts[kParts];
+  __builtin_memcpy(parts, &registers, sizeof parts);
+  asm volatile("" ::"v"(parts[0]), "v"(parts[1 % kParts]), "v"(parts[2 % kParts]), "v"(parts[kParts - 1]));
+}
 
 // Orders the LDS reads between two scheduling barriers: Ahead of them come first, and each of the
 // rest follows one matrix instruction, which hides its latency.

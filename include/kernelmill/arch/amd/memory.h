@@ -1,7 +1,8 @@
-// AMD: atomics. Tiles reach LDS through registers, so there is never a copy to wait for.
+// AMD: atomics and transposing reads. Tiles reach LDS through registers, so there is never a copy to wait
+// for.
 #pragma once
 
-#include "kernelmill/arch/target.h"
+#include "kernelmill/arch/amd/arithmetic.h"
 
 namespace km {
 
@@ -24,6 +25,18 @@ KM_DEVICE u32 take_ticket(u32* counter) {
 
 // Orders this thread's accesses to global memory as the whole device sees them.
 KM_DEVICE void device_fence() { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"); }
+
+// Each group of 16 lanes reads four rows of 16 two-byte elements, and each lane gets one column. Lane l gives
+// the address of row l / 4, from column l % 4 * 4 on. It needs the whole wave.
+KM_DEVICE void read_transposed(u32* words, const void* shared) {
+#if defined(__gfx950__)
+  using Source = __attribute__((address_space(3))) Vector<short, 4>;
+  const auto column = __builtin_amdgcn_ds_read_tr16_b64_v4i16((Source*)shared);
+  __builtin_memcpy(words, &column, sizeof column);
+#else
+  __builtin_trap();  // kHasTransposingRead leaves every call out
+#endif
+}
 
 KM_DEVICE void commit_copies() {}
 

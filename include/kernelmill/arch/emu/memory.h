@@ -37,6 +37,16 @@ void wait_copies() {
   emu::hooks().wait_copies(GroupsLeftPending);
 }
 
+inline void read_transposed(u32* words, const void* shared) {
+  struct Run {
+    u16 cells[4];
+  };
+  const int lane = thread_id() % kWaveSize;
+  const Run* runs = emu::gather_from_all(*static_cast<const Run*>(shared)) + lane / 16 * 16 + lane % 16 / 4;
+  for (int i = 0; i < 2; ++i)
+    words[i] = runs[8 * i].cells[lane % 4] | u32(runs[8 * i + 4].cells[lane % 4]) << 16;
+}
+
 // Each lane reads its row before the exchange, so that no lane runs ahead and overwrites it.
 template <int Count, bool Transposed>
 void load_matrices(u32* words, const void* shared_row) {
