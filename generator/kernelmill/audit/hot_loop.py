@@ -16,21 +16,21 @@ class Route:
     blocks: tuple[Block, ...] = ()
     flops: int = 0
     """For each lane."""
-    global_accesses: int = 0
+    moves: int = 0
     length: int = 0
 
     def then(self, block: Block) -> "Route":
         return Route(
             (*self.blocks, block),
             self.flops + sum(each.flops(1) for each in block.instructions),
-            self.global_accesses + sum(i.is_global_load or i.is_global_atomic for i in block.instructions),
+            self.moves + sum(each.moves_tiles for each in block.instructions),
             self.length + len(block.instructions),
         )
 
     @property
     def rank(self) -> tuple[int, int, int]:
         """A usual trip multiplies and prefetches, and skips whatever else it can, such as a mask."""
-        return self.flops, self.global_accesses, -self.length
+        return self.flops, self.moves, -self.length
 
     @property
     def instructions(self) -> list[Instruction]:
@@ -118,6 +118,6 @@ def find_hot_loop(entry: Block) -> HotLoop | None:
     innermost = [trip for trip in trips.values() if trips.keys().isdisjoint(trip.blocks[1:])]
     if not innermost:
         return None
-    trip = max(innermost, key=lambda each: (each.flops, each.global_accesses > 0, -each.length))
+    trip = max(innermost, key=lambda each: (each.flops, any(i.is_global_load for i in each.instructions), -each.length))
     approach = graph.best_route(entry, trip.blocks[0])
     return HotLoop(approach.instructions if approach else [], trip.instructions)

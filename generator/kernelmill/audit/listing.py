@@ -61,6 +61,10 @@ class Instruction:
         return self.name.startswith(GLOBAL_MEMORY) and "_atomic_" in self.name
 
     @property
+    def moves_tiles(self) -> bool:
+        return self.is_global_load or self.is_global_atomic or self.name.startswith(("ds_write", "ds_store"))
+
+    @property
     def is_lds_read(self) -> bool:
         return self.name.startswith(("ds_read", "ds_load"))
 

@@ -20,8 +20,8 @@ struct RunSwizzle {
 
   static constexpr u32 kRunBits = pattern(0) | pattern(1) | pattern(2) | pattern(3) | pattern(4);
   // A digit for each of 16 rows.
-  static constexpr u64 kTable = pattern(0) * 0x1010101010101010 ^ pattern(1) * 0x1100110011001100 ^
-                                pattern(2) * 0x1111000011110000 ^ pattern(3) * 0x1111111100000000;
+  static constexpr u64 kTable = pattern(0) * 0x1010101010101010ul ^ pattern(1) * 0x1100110011001100ul ^
+                                pattern(2) * 0x1111000011110000ul ^ pattern(3) * 0x1111111100000000ul;
   static constexpr u32 kFromRow16 = pattern(4);
 
   KM_DEVICE static u32 of_row(u32 row) {

@@ -106,17 +106,19 @@ struct BlockProduct {
 
   KM_DEVICE static bool active() { return kWarpsM * kWarpsN == Warps || warp_id() < kWarpsM * kWarpsN; }
   // Where this warp's share starts.
-  KM_DEVICE static int row() { return u32(warp_id()) % kWarpsM * (M / kWarpsM); }
-  KM_DEVICE static int col() { return u32(warp_id()) / kWarpsM * (N / kWarpsN); }
+  KM_DEVICE static int row(u32 warp = warp_id()) { return warp % kWarpsM * (M / kWarpsM); }
+  KM_DEVICE static int col(u32 warp = warp_id()) { return warp / kWarpsM * (N / kWarpsN); }
+  // For addresses in LDS. AMD's compiler moves nothing that depends on warp_id() out of a loop.
+  KM_DEVICE static u32 addressed_warp() { return kIsNvidia ? warp_id() : u32(thread_id()) / kWaveSize; }
 
   template <int K, class AView, class BView>
   KM_DEVICE static void accumulate(Tile<C>& c, AView a, BView b) {
-    if (active()) Warp::template accumulate<K>(c, a.from(row(), 0), b.from(col(), 0));
+    if (active()) Warp::template accumulate<K>(c, a.from(row(addressed_warp()), 0), b.from(col(addressed_warp()), 0));
   }
 
   template <class View>
   KM_DEVICE static void store(View view, const Tile<C>& c) {
-    if (active()) store_tile(view.from(row(), col()), c);
+    if (active()) store_tile(view.from(row(addressed_warp()), col(addressed_warp())), c);
   }
 };
 

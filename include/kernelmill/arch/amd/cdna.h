@@ -22,6 +22,14 @@ KM_INTRINSIC(float add(float, Buffer, u32, int, int), "atomic.fadd.f32");
 #undef KM_INTRINSIC
 }  // namespace llvm
 
+// For a value that the whole wave shares. The compiler would clamp it with a vector instruction, and then
+// loop over the lanes wherever it needs a scalar.
+KM_DEVICE int in_scalar_register(int value) {
+  value = __builtin_amdgcn_readfirstlane(value);
+  asm("" : "+s"(value));
+  return value;
+}
+
 KM_DEVICE Buffer make_buffer(const void* start, u32 bytes) {
   constexpr int kWordFormat = 0x20000;  // without a format, a buffer counts as unbound
   return {int(u64(start)), int(u64(start) >> 32 & 0xffff), int(bytes), kWordFormat};

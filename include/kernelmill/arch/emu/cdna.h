@@ -15,6 +15,8 @@ struct Buffer {
   }
 };
 
+inline int in_scalar_register(int value) { return value; }
+
 inline Buffer make_buffer(const void* start, u32 bytes) { return {(char*)start, bytes}; }
 
 template <int Words>

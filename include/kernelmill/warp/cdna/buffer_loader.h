@@ -11,7 +11,8 @@ namespace km::cdna {
 template <int MostRows, class T>
 KM_DEVICE Buffer buffer_of_rows(const Matrix<T>& matrix) {
   static_assert(MostRows * sizeof(T) <= 512, "offsets must stay below kOutsideBuffer");
-  return make_buffer(matrix.data, max(0, min(matrix.rows, MostRows)) * (u32(matrix.row_stride) * sizeof(T)));
+  const int rows = max(0, in_scalar_register(min(matrix.rows, MostRows)));
+  return make_buffer(matrix.data, rows * (u32(matrix.row_stride) * sizeof(T)));
 }
 
 // A Rows x Cols tile of 16-bit elements for a product that sums over its rows.

@@ -18,7 +18,7 @@ KM_DEVICE Operand<T, L> load_rows(const Matrix<T>& matrix, int first_row = 0) {
     const int col = L::lane_col(lane_id()) + L::slot_col(slot);
     const u32 offset = (row * u32(matrix.row_stride) + col) * sizeof(T);
     load_buffer<4>(rows.words + slot / kRun * 4, buffer,
-                   (row >= first_row) & (col < matrix.cols) ? offset : kOutsideBuffer);
+                   row >= first_row && col < matrix.cols ? offset : kOutsideBuffer);
   }
   return rows;
 }
