@@ -118,6 +118,9 @@ def find_hot_loop(entry: Block) -> HotLoop | None:
     innermost = [trip for trip in trips.values() if trips.keys().isdisjoint(trip.blocks[1:])]
     if not innermost:
         return None
-    trip = max(innermost, key=lambda each: (each.flops, any(i.is_global_load for i in each.instructions), -each.length))
+    trip = max(
+        innermost,
+        key=lambda each: (each.flops, any(i.is_global_load for i in each.instructions), -each.length),
+    )
     approach = graph.best_route(entry, trip.blocks[0])
     return HotLoop(approach.instructions if approach else [], trip.instructions)

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from kernelmill.audit.listing import Instruction, registers
 
-Lanes = NDArray[np.uint64]
-LANES = np.arange(64, dtype=np.uint64)
+Lanes = NDArray[Any]
+"""A uint64 for each lane."""
+LANES: Lanes = np.arange(64, dtype=np.uint64)
 ARGUMENT_STAND_IN = 4096
 """For every word of the kernel's parameters: a length that fills the tiles, a stride that parts the rows."""
 WORD = 0xFFFFFFFF
@@ -107,7 +108,7 @@ class Wave:
         if not (names := registers(operand)[:2]):
             number = int(operand, 0) if re.fullmatch(r"-?\d+|0x\w+", operand) else 0
             return np.full(64, number % 2**64, np.uint64)
-        value = np.zeros(64, np.uint64)
+        value: Lanes = np.zeros(64, np.uint64)
         for name in reversed(names):
             if (word := self._registers.get(name, np.zeros(64, np.uint64))) is None:
                 return None

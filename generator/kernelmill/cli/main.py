@@ -17,6 +17,7 @@ COMMANDS = {
     "generate": "Render the instance files without compiling them.",
     "build": "Compile a library.",
     "explain": "What would run for a call, or why nothing would.",
+    "audit": "Count what the hot loops of AMD instances issue.",
     "profile": "Verify and time a built library.",
     "report": "Tables and plots from profile CSVs.",
     "tune": "Turn profile CSVs into a tuning table.",

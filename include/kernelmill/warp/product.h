@@ -113,7 +113,8 @@ struct BlockProduct {
 
   template <int K, class AView, class BView>
   KM_DEVICE static void accumulate(Tile<C>& c, AView a, BView b) {
-    if (active()) Warp::template accumulate<K>(c, a.from(row(addressed_warp()), 0), b.from(col(addressed_warp()), 0));
+    if (active())
+      Warp::template accumulate<K>(c, a.from(row(addressed_warp()), 0), b.from(col(addressed_warp()), 0));
   }
 
   template <class View>
