@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from kernelmill.blueprint.field_types import listed
 from kernelmill.cli.main import main
-from kernelmill.profile.rows import COLUMNS
+from kernelmill.profile.columns import COLUMNS, OPTIONAL_COLUMNS
 
-HEADER = [*COLUMNS, "problem.n", "dtype", "pad", "tile", "call.dtype", "fact.n"]
+HEADER = [*COLUMNS, *OPTIONAL_COLUMNS, "problem.n", "dtype", "pad", "tile", "call.dtype", "fact.n"]
 
 
 class Outcome(NamedTuple):

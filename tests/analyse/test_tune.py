@@ -30,9 +30,15 @@ def test_a_second_kernels_noise_is_no_loss(tune):
     assert said.splitlines()[-1].split() == ["op", "1", *["99.0%"] * 4]
 
 
-def test_one_line_says_that_one_choice_wins_everywhere(tune):
+def test_one_line_holds_all_shapes_of_one_winner(tune):
     table = tune(rows_of({n: {"a": 2.0, "b": 1.0} for n in (64, 256, 1024)})).out
-    assert list(winners(table).values()) == ["op_fp16_b"]
+    assert "- {sizes: {n: [64, 256, 1024]}, instance: op_fp16_b}" in table
+
+
+def test_a_default_wins_a_tie_that_dispatchs_pick_is_not_in(tune):
+    rows = [row(64, "a", 2.0), row(64, "b", 1.0), row(64, "c", 1.01, **{"run.default": 3})]
+    assert winners(tune(rows).out) == winners(tune(rows, "--budget=1").out) == {64: "op_fp16_c"}
+    assert winners(tune([*rows, row(64, "d", 1.015, **{"run.default": 2})]).out) == {64: "op_fp16_d"}
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,20 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
+from kernelmill.cli.main import main
 from kernelmill.library.calls import PreparedCall
 from kernelmill.library.device import DeviceMemory
+from kernelmill.profile.columns import COLUMNS, OPTIONAL_COLUMNS
 from kernelmill.profile.describe import open_problems
-from kernelmill.profile.rows import COLUMNS
+from kernelmill.profile.fingerprint import operator_fingerprint
+from kernelmill.profile.running.margins import MemoryWithMargins, Watch
 from kernelmill.profile.running.measure import Bench
 from kernelmill.profile.running.reference import make_reference
 
@@ -48,7 +53,7 @@ def test_a_row_holds_the_problem_the_call_the_instance_and_its_time(profile, twi
 
 def test_the_docs_name_every_column():
     page = (Path(__file__).parents[2] / "docs" / "profiling.md").read_text()
-    assert set(COLUMNS) <= set(re.findall(r"`(\w+)`", page.partition("## The CSV")[2]))
+    assert {*COLUMNS, *OPTIONAL_COLUMNS} <= set(re.findall(r"`([\w.]+)`", page.partition("## The CSV")[2]))
 
 
 def test_each_faulty_instance_costs_its_own_row_and_gets_no_time(profile):
@@ -57,11 +62,19 @@ def test_each_faulty_instance_costs_its_own_row_and_gets_no_time(profile):
     assert statuses(rows) == {
         **dict.fromkeys(["w64_good", "w64_fine", "w4096_good"], "passed"),
         **dict.fromkeys(["w64_lazy", "w4096_lazy", "w64_vandal", "w64_inexact"], "incorrect"),
+        **dict.fromkeys(["w64_overrun", "w64_underrun", "w64_scribble"], "incorrect"),
         **dict.fromkeys(["w64_crash", "w64_hang"], "failed"),
     }
     assert all(bool(row["time_ms"]) == (row["status"] == "passed") for row in rows)
     assert [row["instance"] for row in rows if row["dispatched"] == "true"] == ["twice_w64_good"]
-    assert all(part in text for part in ("crashed (", "hung: no result within 2 s", "y[0, 49] is nan"))
+    messages = {row["behaviour"]: row["message"] for row in rows}
+    assert messages["crash"].startswith("crashed (")
+    assert messages["hang"].startswith("hung: no result within 2 s")
+    assert "y[0, 49] is nan" in messages["lazy"] and "y[0, 49] is nan" in text
+    assert messages["overrun"] == "it wrote out of bounds, at byte 800 of y, which has 800 bytes"
+    assert messages["underrun"] == "it wrote out of bounds, at byte -4 of y, which has 800 bytes"
+    assert messages["scribble"].startswith("it wrote to its input x")
+    assert all(f"twice_w64_{name}\nn is 50\n" in text for name in ("fine", "crash"))  # their printf
 
 
 def test_max_failures_gives_up_on_the_instance_that_crashed_alone(profile):
@@ -86,6 +99,10 @@ def test_a_large_problem_is_checked_on_sampled_rows(profile):
     _, text, rows = profile("-m=600", "-n=4000", "--all", "-repeat=0")
     assert statuses(rows) == {"w4096_good": "passed", "w4096_lazy": "incorrect"}
     assert "24 of the 96000 checked" in text
+    assert {(row["run.compared"], row["run.outputs"]) for row in rows} == {("96000", "2400000")}
+    assert "Compared with the reference: 96,000 of 2,400,000 output elements (4%)" in text
+    _, text, rows = profile("-m=600", "-n=4000", "--all", "-repeat=0", "-v=all", "--exclude=lazy")
+    assert "all 2,400,000 output elements" in text
 
 
 def test_nearest_and_filters_narrow_the_instances(profile):
@@ -120,9 +137,10 @@ def test_wrong_input_writes_nothing(profile, tmp_path, words, message):
 
 def test_a_file_that_is_no_profile_is_left_alone(profile, tmp_path):
     (tmp_path / "rows.csv").write_text("precious,data\n1,2\n")
-    code, text, _ = profile()
-    assert (code, (tmp_path / "rows.csv").read_text()) == (2, "precious,data\n1,2\n")
-    assert "--overwrite" in text
+    for words in ([], ["--overwrite"]):
+        code, text, _ = profile(*words)
+        assert (code, (tmp_path / "rows.csv").read_text()) == (2, "precious,data\n1,2\n")
+        assert "another name" in text and "--overwrite" not in text
 
 
 def test_resuming_measures_only_what_is_missing_cut_short_or_stale(profile, tmp_path):
@@ -135,6 +153,66 @@ def test_resuming_measures_only_what_is_missing_cut_short_or_stale(profile, tmp_
     assert rows[:2] == [first[0], first[2]]
     assert len(re.findall(r": twice_w64_good", text)) == 3
     assert len(profile("--overwrite").rows) == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "again"),
+    [("-repeat=0", False), ("-v=0", False), ("-seed=1", True), ("-repeat=4", True), ("-warmup=1", True)],
+)
+def test_a_row_stands_only_for_the_settings_that_it_was_measured_with(
+    profile, tmp_path, first_csv, words, again
+):
+    (tmp_path / "rows.csv").write_text(first_csv)
+    _, text, rows = profile(words)
+    assert (len(rows), "resuming" not in text) == (1, again)
+
+
+@pytest.fixture(scope="module")
+def first_csv(twice, tmp_path_factory):
+    path = tmp_path_factory.mktemp("first") / "rows.csv"
+    CliRunner().invoke(main, ["profile", "twice", "--lib", str(twice), "--csv", str(path)])
+    return path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("twice.cpp", "args.n, args.x_strides", "args.n - 1, args.x_strides"),
+        ("twice.py", "2 * inputs", "3 * inputs"),
+    ],
+)
+def test_a_verdict_goes_when_the_host_code_or_the_reference_changes(
+    profile, build_library, tmp_path, first_csv, file, old, new
+):
+    (tmp_path / "rows.csv").write_text(first_csv)
+    project = shutil.copytree(Path(__file__).with_name("project"), tmp_path / "project")
+    (project / file).write_text((project / file).read_text().replace(old, new))
+    code, _, rows = profile(lib=build_library(project / "library.yaml", only="behaviour == 'good'"))
+    assert (code, [row["status"] for row in rows]) == (1, ["incorrect"])
+
+
+def test_the_fingerprint_follows_a_references_imports(twice, tmp_path, monkeypatch):
+    moved = shutil.copytree(twice, tmp_path / "moved")
+    operator = open_problems(moved, "twice", None).operator
+    operator.blueprint.python.with_name("more.py").write_text("def judge():\n    import my_formulas\n")
+    (tmp_path / "my_formulas.py").write_text("import my_constants")
+    monkeypatch.syspath_prepend(tmp_path)
+    fingerprints = set()
+    for value in (2, 3, 2):
+        (tmp_path / "my_constants.py").write_text(f"FACTOR = {value}")
+        fingerprints.add(operator_fingerprint(operator))
+    assert len(fingerprints) == 2
+
+
+def test_a_write_between_an_outputs_rows_is_noticed(twice):
+    problems = open_problems(twice, "twice", None)
+    memory = MemoryWithMargins(problems.operator.library.native, problems.target)
+    whole = memory.empty((3, 8), (8, 1), "fp32", zeroed=True).array
+    watch = Watch("y", replace(whole, shape=(3, 5)), written=True)
+    memory.copy(whole.pointer + 4 * 12, b"1234", 4)
+    assert watch.trespass() == ""
+    memory.copy(whole.pointer + 4 * 13, b"1234", 4)
+    assert watch.trespass() == "it wrote out of bounds, between the elements of y, at byte 52"
 
 
 def test_a_killed_sweep_leaves_no_process_and_resumes(profile, twice, tmp_path):

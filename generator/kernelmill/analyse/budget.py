@@ -6,6 +6,7 @@ import pandas as pd
 
 from kernelmill.analyse.selection import best_columns, fewest_columns
 from kernelmill.analyse.timings import CONTEST, contested
+from kernelmill.analyse.winners import in_order_of_preference
 from kernelmill.errors import InputError, Location
 
 
@@ -20,8 +21,7 @@ def within_budget(candidates: pd.DataFrame, count: int, noise: float) -> Budget:
     rows = contested(candidates, noise)
     lost = rows["time_ms"] - rows["time_ms"] / rows["ratio"]
     rows["lost"] = lost.where(rows["ratio"] > 1 + rows["noise"], 0.0)
-    order = rows.sort_values(["dispatched", "tunable", "instance"], ascending=[False, False, True])
-    names = list(dict.fromkeys(order["instance"]))
+    names = list(dict.fromkeys(in_order_of_preference(rows)["instance"]))
     costs = (
         rows.pivot(index=CONTEST, columns="instance", values="lost")[names].fillna(float("inf")).to_numpy()
     )

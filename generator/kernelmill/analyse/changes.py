@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from kernelmill.analyse.reader import respelt
 from kernelmill.analyse.tables import Table, counted, figure, problem_labels
 from kernelmill.errors import InputError
-from kernelmill.profile.rows import BAD_STATUSES
+from kernelmill.profile.columns import BAD_STATUSES
 
 _PROBLEM = ["operator", "target", "problem"]
 _DISPATCH = "(dispatch)"
@@ -64,6 +65,7 @@ def _described(rows: pd.DataFrame) -> str:
 
 
 def compare(new: pd.DataFrame, old: pd.DataFrame, noise: float) -> Changes:
+    new, old = respelt(new, old), respelt(old, new)
     pairs = _paired(new, old)
     if pairs.empty:
         raise InputError(

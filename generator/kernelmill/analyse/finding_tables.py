@@ -5,14 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from kernelmill.analyse.findings import Findings
 from kernelmill.analyse.tables import Table, counted, figure, percent
 from kernelmill.analyse.timings import geometric_mean
-from kernelmill.profile.rows import BAD_STATUSES
+from kernelmill.profile.columns import BAD_STATUSES
 
 EMULATED = "These times are the emulator's and say nothing of a GPU."
 
 
 def statuses(found: Findings) -> str:
     counts = found.rows["status"].value_counts().sort_index(ascending=False)
-    return ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    text = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    passed = found.rows[found.rows["status"] == "passed"]
+    sampled = (passed["compared"] < passed["outputs"]).sum()
+    return f"{text} ({sampled:,} of those that passed were compared in part)" if sampled else text
 
 
 def dispatch_verdict(shares: Collection[float]) -> str:

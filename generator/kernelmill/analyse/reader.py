@@ -1,15 +1,17 @@
-"""The one reader of profile CSVs. docs/profiling.md describes their columns."""
+"""Profile CSVs as a frame of checked rows. docs/profiling.md describes their columns."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
-from kernelmill.analyse.cells import read_cells
 from kernelmill.analyse.numbers import parse_numbers
 from kernelmill.errors import InputError, Location, unknown
-from kernelmill.profile.rows import VERSION, axis_column
+from kernelmill.profile.columns import VERSION, axis_column, is_cut_short, read_profile_sheet
+from kernelmill.profile.sheets import folded
 
 STATUSES = ("passed", "incorrect", "not_verified", "not_supported", "failed")
 
@@ -18,6 +20,7 @@ _TEXTS_OF_TUNING = ("source_hash", "sizes", "choices")
 _FLAGS = ("dispatched", "tunable", "emulated")
 _FRACTIONS = ("time_ms", "time_spread_ms", "tflops", "gbps", "compile_seconds")
 _INTEGERS = ("version", "serves_steps", "registers", "spill_bytes")
+_OPTIONAL_INTEGERS = {name: f"run.{name}" for name in ("compared", "outputs", "default")}
 _REQUIRED = (*_TEXTS, *_TEXTS_OF_TUNING, *_FLAGS, *_FRACTIONS, *_INTEGERS)
 # Spreadsheets write booleans in their own language.
 _BOOLEANS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"), "true")
@@ -28,21 +31,81 @@ _FLAG_WORDS = _BOOLEANS | {"1": "true", "yes": "true", "0": "false", "no": "fals
 def read_profiles(paths: Sequence[Path], warn: Callable[[str], None]) -> pd.DataFrame:
     """The rows of all files. Beside the fixed columns, each has:
 
-    `where`, its file and line; `traits`, the demanded values of its kernel's keyed traits; `sizes` and
+    `where`, its file and line; `given`, the options that are not at their defaults;
+    `traits`, the demanded values of its kernel's keyed traits; `sizes` and
     `choices`. These three are tuples of (name, value) pairs, so they can be compared and grouped by.
     """
-    return pd.concat([_read_profile(path, warn) for path in paths], ignore_index=True)
+    rows = pd.concat([_read_profile(path, warn) for path in paths], ignore_index=True)
+    return respelt(rows, rows)
+
+
+def respelt(rows: pd.DataFrame, newer: pd.DataFrame) -> pd.DataFrame:
+    """Gives problems from before their operator gained options the text that they have in `newer`."""
+
+    def options(text: str) -> dict[str, str]:
+        return dict(word.partition("=")[::2] for word in text.split())
+
+    known = {
+        (operator, *options(text))
+        for operator, text in set(zip(rows["operator"], rows["problem"], strict=True))
+    }
+    texts = {}
+    for operator, text, given in sorted(
+        set(zip(newer["operator"], newer["problem"], newer["given"], strict=True))
+    ):
+        own = options(text)
+        for known_operator, *names in known:
+            if known_operator == operator and options(given).keys() <= {*names} < own.keys():
+                texts[operator, " ".join(f"{name}={own[name]}" for name in names)] = text
+    pairs = zip(rows["operator"], rows["problem"], strict=True)
+    return rows.assign(problem=[texts.get(pair, pair[1]) for pair in pairs]) if texts else rows
+
+
+def _read_cells(path: Path, warn: Callable[[str], None]) -> tuple[pd.DataFrame, str]:
+    """Text by line number, and the separator."""
+    if (sheet := read_profile_sheet(path)) is None:
+        fix = "give a CSV that `kernelmill profile --csv` wrote; from a spreadsheet, save it as CSV UTF-8"
+        raise InputError(f"has no header row with the columns of a profile; {fix}", Location(str(path)))
+    names = _column_names(sheet.header, Location(str(path), sheet.header_line))
+    if is_cut_short(sheet):
+        warn(f"{path}:{sheet.rows.popitem()[0]}: the last row was cut short; it is ignored")
+    tidied = cache(lambda cell: " ".join(cell.split()))
+    for line, row in sheet.rows.items():
+        row[:] = map(tidied, row)
+        if any(row[len(names) :]):
+            raise InputError("the row has more cells than the header", Location(str(path), line))
+        row[:] = row[: len(names)] + [""] * (len(names) - len(row))
+    rows = {line: row for line, row in sheet.rows.items() if sum(map(bool, row)) > 1}  # one cell is a remark
+    frame = pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype=object)
+    return frame.drop(columns="", errors="ignore"), sheet.separator
+
+
+def _column_names(header: list[str], location: Location) -> list[str]:
+    """Axes and facts keep their case, unless the whole header has been given another."""
+    names = [name.strip() for name in header]
+    if not set(_REQUIRED) <= set(names):
+        names = list(map(folded, names))
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"two columns are called {twice[0]}", location)
+    if missing := [name for name in _REQUIRED if name not in names]:
+        raise InputError(f"the header lacks {', '.join(missing)}; keep every column of a profile", location)
+    return names
 
 
 def _read_profile(path: Path, warn: Callable[[str], None]) -> pd.DataFrame:
-    cells, separator, cut_line = read_cells(path, _REQUIRED)
-    if cut_line:
-        warn(f"{path}:{cut_line}: the last row was cut short; it is ignored")
+    cells, separator = _read_cells(path, warn)
+    cells = cells.assign(**{column: "" for column in _OPTIONAL_INTEGERS.values() if column not in cells})
     if cells.empty:
         raise InputError("has no rows", Location(str(path)))
     where = pd.Series([Location(str(path), line) for line in cells.index], cells.index, dtype=object)
     size_columns = {name: _column(cells, f"fact.{name}", where) for name in _names(cells["sizes"])}
-    numbers = parse_numbers(cells, _FRACTIONS, (*_INTEGERS, *size_columns.values()), separator, str(path))
+    numbers = parse_numbers(
+        cells,
+        _FRACTIONS,
+        (*_INTEGERS, *_OPTIONAL_INTEGERS.values(), *size_columns.values()),
+        separator,
+        str(path),
+    )
     if (other := numbers["version"] != VERSION).any():
         found = cells["version"][other].iloc[0]
         raise InputError(f"a row of version '{found}'; this kernelmill reads {VERSION}", where[other].iloc[0])
@@ -52,6 +115,8 @@ def _read_profile(path: Path, warn: Callable[[str], None]) -> pd.DataFrame:
         status=_words(cells["status"], {status: status for status in STATUSES}, where),
         message=cells.get("message", ""),
         where=where,
+        given=cells["run.options"] if "run.options" in cells else cells["problem"],
+        **{name: numbers[column] for name, column in _OPTIONAL_INTEGERS.items()},
     )
     _check_rows(frame)
     sizes = pd.DataFrame({name: numbers[column] for name, column in size_columns.items()}, cells.index)

@@ -84,19 +84,13 @@ def _check_one_source(rows: pd.DataFrame) -> None:
         row = firsts[again].iloc[0]
         first = firsts[firsts["kernel"] == row["kernel"]].iloc[0]
         cause = f"{row['kernel']} was measured on other source here than at {first['where']}"
-        raise InputError(
-            f"{cause}; leave the older rows out, or profile again with --overwrite", row["where"]
-        )
+        raise InputError(f"{cause}; leave the older rows out, or profile their problems again", row["where"])
 
 
 def _typed(text: str) -> bool | int | str:
-    return (
-        text == "true"
-        if text in ("true", "false")
-        else int(text)
-        if re.fullmatch(r"-?\d{1,19}", text)
-        else text
-    )
+    if text in ("true", "false"):
+        return text == "true"
+    return int(text) if re.fullmatch(r"-?\d{1,19}", text) else text
 
 
 def _table(lines: pd.DataFrame, budget: Budget | None) -> TuningTable:

@@ -34,6 +34,12 @@ def candidates(rows: pd.DataFrame) -> pd.DataFrame:
     return timed[timed["serves_steps"] == steps.transform("min")]
 
 
+def in_order_of_preference(rows: pd.DataFrame) -> pd.DataFrame:
+    """For ties: what dispatch picked, then the blueprint's defaults in their order, then the rest."""
+    order = ["dispatched", "tunable", "default", "instance"]
+    return rows.sort_values(order, ascending=[False, False, True, True])
+
+
 def winners(rows: pd.DataFrame, noise: float) -> pd.DataFrame:
     """For each contest, the row that will run. `won` is false where its point's winner cannot serve it.
 
@@ -42,7 +48,7 @@ def winners(rows: pd.DataFrame, noise: float) -> pd.DataFrame:
     rows = contested(rows[rows["tunable"]], noise)
     rows["point"] = [tuple(log_size(size) for _, size in sizes) for sizes in rows["sizes"]]
     points: dict[object, list[Any]] = {}
-    for row in rows.sort_values(["dispatched", "instance"], ascending=[False, True]).itertuples():
+    for row in in_order_of_preference(rows).itertuples():
         points.setdefault((row.kernel, row.traits, row.point), []).append(row)
     won = dict(sorted(pair for point in points.values() for pair in _at_point(point)))
     return rows.loc[list(won)].assign(won=list(won.values()))
@@ -62,8 +68,6 @@ def _at_point(rows: list[Any]) -> list[tuple[int, bool]]:
 
 
 def winning_rows(picked: pd.DataFrame) -> pd.DataFrame:
-    """The table's lines: one for each point, or one for all where they have the same choices."""
+    """One for each point."""
     won = picked[picked["won"]].sort_values(["sizes", "instance"])
-    lines = won.drop_duplicates(["kernel", "traits", "point"])
-    varied = lines.groupby(["kernel", "traits"])["choices"].transform("nunique") > 1
-    return lines[varied | ~lines.duplicated(["kernel", "traits"])]
+    return won.drop_duplicates(["kernel", "traits", "point"])

@@ -7,24 +7,22 @@ import click
 
 from kernelmill.build.scheduling.progress import visible_progress
 from kernelmill.cli.options import lib_option
+from kernelmill.cli.profile_options import csv_options, placement_options
+from kernelmill.profile.columns import BAD_STATUSES
 from kernelmill.profile.describe import open_problems
-from kernelmill.profile.jobs import Choosing
-from kernelmill.profile.rows import BAD_STATUSES
+from kernelmill.profile.jobs import Choosing, Planner
+from kernelmill.profile.problems import problem_text
 from kernelmill.profile.settings import SETTINGS
-from kernelmill.profile.sweep import ProfileRequest, Sweep
+from kernelmill.profile.sweep import Placement, Sweep, run_sweeps
+from kernelmill.user_files import refuse_input_as_output
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-
-def _ordinals(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int]:
-    return [click.IntRange(0, 1023)(part, parameter, context) for part in text.split(",")] if text else []
 
 
 @click.command("profile", context_settings={"ignore_unknown_options": True})
 @click.argument("operator")
 @lib_option
-@click.option("--csv", type=click.Path(dir_okay=False, path_type=Path), help="Adds the rows that it lacks.")
-@click.option("--overwrite", is_flag=True, help="Start the CSV afresh instead of resuming it.")
+@csv_options
 @click.option("--options", "show_options", is_flag=True, help="List the operator's problem options.")
 @click.option("--problems", "files", type=_FILE, multiple=True, help="A CSV or YAML file of problems.")
 @click.option("--trace", "traces", type=_FILE, multiple=True, help="Take the problems from a trace.")
@@ -34,15 +32,7 @@ def _ordinals(context: click.Context, parameter: click.Parameter, text: str | No
 )
 @click.option("--filter", "--kernel", "include", multiple=True, metavar="GLOB", help="As --all, by name.")
 @click.option("--exclude", multiple=True, metavar="GLOB", help="As --all, without these names.")
-@click.option("--target", metavar="T", help="Which of the library's targets.  [default: this machine's]")
-@click.option("--devices", callback=_ordinals, metavar="N,N", help="The GPUs to use.  [default: all]")
-@click.option("--cluster", metavar="ADDRESS", help="Run on a Dask cluster's workers; `local` starts one.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, 10**6, min_open=True),
-    metavar="SECONDS",
-    help="When an instance counts as hung.  [default: 60; 3600 on an emulator]",
-)
+@placement_options
 @click.option(
     "--max-failures",
     type=click.IntRange(1),
@@ -51,25 +41,41 @@ def _ordinals(context: click.Context, parameter: click.Parameter, text: str | No
 )
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[PROBLEM OPTIONS]")
 def command(
-    show_options: bool, every: bool, nearest: bool, include: list[str], exclude: list[str], **given: Any
+    operator: str,
+    lib: Path,
+    csv: Path | None,
+    overwrite: bool,
+    show_options: bool,
+    files: list[Path],
+    traces: list[Path],
+    every: bool,
+    nearest: bool,
+    include: list[str],
+    exclude: list[str],
+    target: str | None,
+    words: list[str],
+    **placement: Any,
 ) -> None:
     """Verify and time an operator of a built library.
 
     A problem option with one dash, -s=1024, takes its value as typed. With two it sweeps a list or a range:
     --prec=fp16,bf16 or --m=1024:4096:256.
     """
-    request = ProfileRequest(choosing=Choosing(every, nearest, include, exclude), **given)
+    problems = open_problems(lib, operator, target)
     if show_options:
-        options = open_problems(request.lib, request.operator, request.target).options.options
-        for option in (*options, *SETTINGS):
+        for option in (*problems.options.options, *SETTINGS):
             click.echo(f"{f'-{option.name}={option.default}':20} {option.help}")
         return
-    sweep = Sweep(request, visible_progress())
-    rows = sweep.run()
+    if csv:
+        refuse_input_as_output(csv, "--csv", [*files, *traces])
+    found, settings = problems.read(words, files, traces)
+    planner = Planner(problems, Choosing(every, nearest, include, exclude))
+    sweep = Sweep("profile", problems, [planner.job(problem) for problem in found], settings)
+    (rows,) = run_sweeps([sweep], csv, overwrite, Placement(**placement), visible_progress())
 
     from kernelmill.profile.summary import summary  # pandas is slow to import, and wrong input never needs it
 
-    click.echo(summary(rows, sweep.labels))
-    if request.csv:
-        click.echo(f"rows: {request.csv}")
+    click.echo(summary(rows, map(problem_text, found)))
+    if csv:
+        click.echo(f"rows: {csv}")
     raise SystemExit(1 if any(row["status"] in BAD_STATUSES for row in rows) else 0)

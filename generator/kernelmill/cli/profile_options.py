@@ -1,6 +1,8 @@
-"""What the commands that read profile CSVs share."""
+"""What the commands that write or read profile CSVs share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -23,6 +25,38 @@ noise_option = click.option(
     metavar="PERCENT",
     help="Times that differ by less are equal, however steady their repeats were.",
 )
+
+
+def csv_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    csv = click.option(
+        "--csv", type=click.Path(dir_okay=False, path_type=Path), help="Adds the rows that it lacks."
+    )
+    overwrite = click.option("--overwrite", is_flag=True, help="Drop all rows that the CSV has.")
+    return csv(overwrite(function))
+
+
+def _ordinals(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int]:
+    return [click.IntRange(0, 1023)(part, parameter, context) for part in text.split(",")] if text else []
+
+
+def placement_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """--target, and the members of a `Placement`."""
+    target = click.option(
+        "--target", metavar="T", help="Which of the library's targets.  [default: this machine's]"
+    )
+    devices = click.option(
+        "--devices", callback=_ordinals, metavar="N,N", help="The GPUs to use.  [default: all]"
+    )
+    cluster = click.option(
+        "--cluster", metavar="ADDRESS", help="Run on a Dask cluster's workers; `local` starts one."
+    )
+    timeout = click.option(
+        "--timeout",
+        type=click.FloatRange(0, 10**6, min_open=True),
+        metavar="SECONDS",
+        help="When an instance counts as hung.  [default: 60; 3600 on an emulator]",
+    )
+    return target(devices(cluster(timeout(function))))
 
 
 def warn(text: str) -> None:

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from kernelmill.cli.profile_options import CSV_FILE, noise_option, profiles_argument, warn
+from kernelmill.errors import InputError, Location
+from kernelmill.user_files import has_content, write_output
 
 _MAX_ROWS, _MAX_MINOR_ROWS = 40, 8
 
@@ -13,6 +15,13 @@ def _peak(context: click.Context, option: click.Parameter, value: float | None) 
     if value is not None and not 1e-9 <= value <= 1e9:
         raise click.BadParameter("give a number from 1e-9 to 1e9")
     return value
+
+
+def _refuse_anothers_page(path: Path) -> None:
+    if has_content(path):
+        with path.open("rb") as file:
+            if b"<title>kernelmill report</title>" not in file.read(1024):
+                raise InputError("is not kernelmill's report; give --out another folder", Location(str(path)))
 
 
 @click.command()
@@ -50,15 +59,16 @@ def command(
     from kernelmill.analyse.reader import read_profiles
     from kernelmill.analyse.tables import printable, show
 
+    if out:
+        _refuse_anothers_page(out / "report.html")
     rows = read_profiles(profiles, warn)
     changes = compare(rows, read_profiles(against, warn), noise) if against else None
     findings = findings_of(rows, noise)
     if out:
         from kernelmill.analyse.page import page  # matplotlib is slow to import
-        from kernelmill.build.files import write_atomically
 
         html = page(findings, changes, [path.name for path in profiles], peak_tflops, peak_gbps)
-        write_atomically(out / "report.html", html.encode(errors="replace"))
+        write_output(out / "report.html", html.encode(errors="replace"))
     for found in findings:
         click.secho(printable(f"{found.title}: {finding_tables.statuses(found)}"), bold=True)
         if found.emulated:

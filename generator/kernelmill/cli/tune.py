@@ -5,24 +5,8 @@ from pathlib import Path
 import click
 
 from kernelmill.cli.profile_options import noise_option, profiles_argument, warn
-from kernelmill.errors import InputError, Location
 
 _MAX_BARRED = 10
-
-
-def _check_replaceable(path: Path, target: str) -> None:
-    from kernelmill.space.tuning.table import read_tuning_table
-
-    if not path.exists() or path.stat().st_size == 0:
-        return
-    try:
-        old = read_tuning_table(path)[0].target
-    except InputError:
-        raise InputError("is not a tuning table; give --out another name", Location(str(path))) from None
-    if old.lower() != target:
-        raise InputError(
-            f"tunes {old}, and these rows {target}; give --out another name", Location(str(path))
-        )
 
 
 @click.command()
@@ -32,8 +16,9 @@ def _check_replaceable(path: Path, target: str) -> None:
     "--out",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="The table; in a folder, <target>.yaml.  [default: standard output]",
+    help="The table to write or add to; in a folder, <target>.yaml.  [default: standard output]",
 )
+@click.option("--overwrite", is_flag=True, help="Drop the winners that the table already has.")
 @click.option("--budget", type=click.IntRange(1), metavar="N", help="Keep the N that lose the least time.")
 @click.option(
     "--any",
@@ -48,6 +33,7 @@ def _check_replaceable(path: Path, target: str) -> None:
 def command(
     profiles: list[Path],
     out: Path | None,
+    overwrite: bool,
     budget: int | None,
     any_traits: list[str],
     target: str | None,
@@ -57,20 +43,19 @@ def command(
     """Turn profile CSVs into a tuning table, for a library config's `tuning:`."""
     from kernelmill.analyse import tune_summary
     from kernelmill.analyse.reader import read_profiles
+    from kernelmill.analyse.table_file import update_table
     from kernelmill.analyse.tables import printable, show
     from kernelmill.analyse.tune import TuneRequest, tune
-    from kernelmill.build.files import write_atomically
     from kernelmill.space.tuning.table import tuning_table_text
 
     tuned = tune(read_profiles(profiles, warn), TuneRequest(target, device, any_traits, budget, noise))
-    text = tuning_table_text(tuned.table)
+    remarks = list(tune_summary.remarks(tuned))
     if out is None:
-        click.echo(text, nl=False)
+        click.echo(tuning_table_text(tuned.table), nl=False)
     else:
         out = out / f"{Path(tuned.table.target).name}.yaml" if out.is_dir() else out
-        _check_replaceable(out, tuned.table.target)
-        write_atomically(out, text.encode())
-    for remark in tune_summary.remarks(tuned):
+        remarks += update_table(out, tuned, overwrite)
+    for remark in remarks:
         click.echo(printable(remark), err=out is None)
     show(tune_summary.speed_table(tuned), err=out is None)
     show(tune_summary.barred_table(tuned), _MAX_BARRED, err=out is None)

@@ -6,6 +6,7 @@ import jinja2
 
 from kernelmill.errors import InputError
 from kernelmill.new.names import check_operator_name
+from kernelmill.user_files import write_output
 
 TEMPLATES = Path(__file__).with_name("project")
 
@@ -15,7 +16,7 @@ def write_project(folder: Path) -> list[Path]:
     name = folder.name
     check_operator_name(name)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists; choose another name, or remove it")
+        raise InputError(f"{folder} already exists; choose another name")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         undefined=jinja2.StrictUndefined,
@@ -25,7 +26,6 @@ def write_project(folder: Path) -> list[Path]:
     for template in environment.list_templates(["j2"]):
         # Headers go in a folder of the operator's name, so that several projects can share a library.
         path = folder / template.removesuffix(".j2").replace("include/", f"include/{name}/")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(environment.get_template(template).render(name=name), encoding="utf-8")
+        write_output(path, environment.get_template(template).render(name=name).encode())
         written.append(path)
     return written

@@ -1,7 +1,7 @@
 """Decides which instances run on a problem."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Job:
     work: Work | None
     call: Call | None
     runs: tuple[Run, ...] = ()
-    refusal: str = ""  # why there are no runs
+    refusal: str = ""  # why nothing runs; `runs` then holds the instances that it concerns, if any
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,17 @@ class Choosing:
     include: Sequence[str] = field(default_factory=tuple)
     exclude: Sequence[str] = field(default_factory=tuple)
 
+    def allows(self, name: str) -> bool:
+        included = not self.include or any(_matches(name, pattern) for pattern in self.include)
+        return included and not any(_matches(name, pattern) for pattern in self.exclude)
+
+    def check_patterns(self, names: Collection[str], owner: str) -> None:
+        for pattern in (*self.include, *self.exclude):
+            if not any(_matches(name, pattern) for name in names):
+                near = difflib.get_close_matches(pattern[:200], names, n=3, cutoff=0)
+                heading = f"no instance of {owner} matches '{pattern}'; the nearest names are"
+                raise InputError("\n  ".join([heading, *near]))
+
 
 def _matches(name: str, pattern: str) -> bool:
     return fnmatchcase(name, pattern) if any(mark in pattern for mark in "*?[") else pattern in name
@@ -49,14 +60,8 @@ def _matches(name: str, pattern: str) -> bool:
 class Planner:
     def __init__(self, problems: Problems, choosing: Choosing) -> None:
         self._problems, self._choosing = problems, choosing
-        operator = problems.operator
-        space = operator.library.snapshot.operator_space(operator.name, problems.target.name)
-        self.instances: dict[str, Instance] = {instance.name: instance for instance in space.instances}
-        for pattern in (*choosing.include, *choosing.exclude):
-            if not any(_matches(name, pattern) for name in self.instances):
-                near = difflib.get_close_matches(pattern[:200], self.instances, n=3, cutoff=0)
-                heading = f"no instance of {operator.name} matches '{pattern}'; the nearest names are"
-                raise InputError("\n  ".join([heading, *near]))
+        self.instances = problems.instances
+        choosing.check_patterns(self.instances, problems.operator.name)
 
     def job(self, problem: Problem) -> Job:
         prepared, work, call = self._problems.blank_call(problem), self._problems.work(problem), None
@@ -77,17 +82,15 @@ class Planner:
             return (Run(main, dispatched, dispatched=True, tunable=True),)
         candidates = prepared.candidates()
         tunable = self._tunable(candidates, call, dispatched)
-        names = [
-            name
-            for name in (tunable if choosing.nearest else candidates)
-            if (not choosing.include or any(_matches(name, pattern) for pattern in choosing.include))
-            and not any(_matches(name, pattern) for pattern in choosing.exclude)
-        ]
+        names = filter(choosing.allows, tunable if choosing.nearest else candidates)
         launched = {name: tuple(prepared.select([name])) for name in sorted(names)}
         return tuple(Run(name, each, each == dispatched, name in tunable) for name, each in launched.items())
 
     def _tunable(self, names: list[str], call: Call, dispatched: tuple[str, ...]) -> set[str]:
-        """For each dispatched kernel and set of choices, the instance that would run if those choices won."""
+        """For each dispatched kernel and set of choices, the instance that would run if those choices won.
+
+        A table changes choices only, so that is the least padded one that is as near as dispatch's pick.
+        """
 
         def steps(instance: Instance) -> int | None:
             return steps_from(instance.kernel, instance.values, call.traits)

@@ -67,7 +67,7 @@ class Maker:
         return self._outputs[-1]
 
     def is_output(self, array: NDArray[Any]) -> bool:
-        return any(array is output for output in self._outputs)
+        return any(np.may_share_memory(array, output) for output in self._outputs)
 
     def _allocate(self, shape: tuple[int, ...], element: str, order: Sequence[int] | None) -> NDArray[Any]:
         dtype = numpy_types(self.target.fp8)[element]

@@ -1,7 +1,5 @@
 """Problems from a CSV or YAML file of shapes, or from a trace."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,12 +8,12 @@ from typing import Any
 from kernelmill.errors import InputError, Location, spell
 from kernelmill.library.calls import Operator
 from kernelmill.profile.options import Option
-from kernelmill.profile.words import OptionSet, Sweep, parse_value
+from kernelmill.profile.sheets import folded, read_sheet
+from kernelmill.profile.words import MAX_PROBLEMS, OptionSet, Sweep, parse_value, parses
 from kernelmill.space.tuning.trace import check_traced, read_trace
 
-MAX_CSV_BYTES = 16 * 2**20
-_REMARKS = ("", "name", "note", "notes", "comment", "comments", "remark", "remarks", "description")
-_SEPARATORS = ",;\t|"
+MAX_CSV_MEGABYTES = 16
+_REMARKS = ("", "#", "name", "note", "notes", "comment", "comments", "remark", "remarks", "description")
 
 Entries = Iterator[tuple[Sweep, Location]]
 
@@ -30,7 +28,7 @@ def traced_problems(path: Path, operator: Operator, options: OptionSet) -> Entri
     for traced in read_trace(path):
         if traced.operator != operator.name:
             continue
-        check_traced(operator.blueprint, traced)
+        traced = check_traced(operator.blueprint, traced)
         try:
             problem = operator.module.from_trace(traced.arguments, traced.call.facts)
         except (LookupError, TypeError):
@@ -74,43 +72,31 @@ def _from_yaml(path: Path, options: OptionSet) -> Entries:
 
 
 def _from_csv(path: Path, options: OptionSet) -> Entries:
-    if path.stat().st_size > MAX_CSV_BYTES:
-        raise InputError(f"is larger than {MAX_CSV_BYTES // 2**20} MB", Location(str(path)))
-    try:
-        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
-        start, separator = _find_header(lines, options, Location(str(path)))
-        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-        rows = [(row, Location(str(path), start + reader.line_num)) for row in reader]
-    except UnicodeDecodeError:
-        raise InputError("is not UTF-8; save it as CSV UTF-8", Location(str(path))) from None
-    except csv.Error as error:
-        raise InputError(f"is not valid CSV: {error}", Location(str(path))) from None
-    header, location = rows[0]
-    columns = [None if name.strip().lower() in _REMARKS else options.find(name, location) for name in header]
+    sheet = read_sheet(path, lambda name: options.get(name) is not None, MAX_CSV_MEGABYTES)
+    if sheet is None:
+        names = ", ".join(option.name for option in options.options)
+        cause = f"has no header row that names options of {options.owner} ({names})"
+        raise InputError(f"{cause}; from a spreadsheet, save it as CSV UTF-8", Location(str(path)))
+    if len(sheet.rows) > MAX_PROBLEMS:
+        raise InputError(f"has more than {MAX_PROBLEMS:,} problems; split it", Location(str(path)))
+    location = Location(str(path), sheet.header_line)
+    columns = [None if folded(name) in _REMARKS else options.find(name, location) for name in sheet.header]
     if twice := [option.name for option in columns if option and columns.count(option) > 1]:
         raise InputError(f"two columns give {twice[0]}", location)
-    for row, location in rows[1:]:
-        cells = [cell.strip() for cell in row]
-        if not any(cells) or cells[0].startswith("#") or row == header:
+    for line, row in sheet.rows.items():
+        cells, location = [cell.strip() for cell in row], Location(str(path), line)
+        if not cells:
+            raise InputError("a quote is not closed", location)
+        given = [(option, cell) for option, cell in zip(columns, cells, strict=False) if option and cell]
+        # In a column of names, "#1 layer" is a name. Anywhere else a # starts a remark.
+        if cells[0].startswith("#") and (columns[0] or not any(parses(*each) for each in given)):
             continue
         if any(cells[len(columns) :]):
             raise InputError("the row has more cells than the header; quote a value with a comma", location)
         if cells[0].lower().rstrip(":") in ("total", "sum"):
             raise InputError("a row of totals is no problem; delete it, or rename it", location)
-        pairs = zip(columns, cells, strict=False)
-        if given := {o.name: [_cell(o, cell, location)] for o, cell in pairs if o and cell}:
-            yield given, location
-
-
-def _find_header(lines: list[str], options: OptionSet, location: Location) -> tuple[int, str]:
-    """The first line that has an option's name for a cell, and the separator that gives it the most."""
-    for number, line in enumerate(lines[:50]):
-        cells = {mark: [cell.strip().strip('"') for cell in line.split(mark)] for mark in _SEPARATORS}
-        known = {mark: sum(options.get(cell) is not None for cell in cells[mark]) for mark in _SEPARATORS}
-        if any(known.values()) and not line.startswith("#"):
-            return number, max(known, key=known.__getitem__)
-    names = ", ".join(option.name for option in options.options)
-    raise InputError(f"has no header row that names options of {options.owner} ({names})", location)
+        if given:
+            yield {option.name: [_cell(option, cell, location)] for option, cell in given}, location
 
 
 def _cell(option: Option, text: str, location: Location) -> Any:

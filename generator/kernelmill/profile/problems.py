@@ -2,7 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,8 @@ from kernelmill.profile.maker import Maker
 from kernelmill.profile.options import Problem, Work
 from kernelmill.profile.problem_files import read_problems, traced_problems
 from kernelmill.profile.settings import SETTINGS, Settings, take_settings
-from kernelmill.profile.words import MAX_PROBLEMS, OptionSet, Sweep, parse_words
+from kernelmill.profile.words import MAX_PROBLEMS, OptionSet, Sweep, parse_value, parse_words
+from kernelmill.space.model import Instance, OperatorSpace
 
 
 class Problems:
@@ -29,6 +32,7 @@ class Problems:
                 f"{operator.blueprint.python}: -{clash[0]} is the profiler's own option; rename it"
             )
         self._defaults = {option.name: option.default for option in self.options.options}
+        self._fewest: dict[str, Problem] = {}
 
     def read(
         self, words: Sequence[str], files: Iterable[Path] = (), traces: Iterable[Path] = ()
@@ -63,16 +67,40 @@ class Problems:
     def work(self, problem: Problem) -> Work | None:
         return Work(*self._module.work(problem)) if hasattr(self._module, "work") else None
 
+    @cached_property
+    def space(self) -> OperatorSpace:
+        return self.operator.library.snapshot.operator_space(self.operator.name, self.target.name)
+
+    @cached_property
+    def instances(self) -> dict[str, Instance]:
+        return {instance.name: instance for instance in self.space.instances}
+
     def brief(self, problem: Problem) -> str:
-        """The fewest options that give the problem."""
-        given = {name: value for name, value in problem.items() if value != self._defaults[name]}
-        for name in list(given):
-            fewer = {other: value for other, value in given.items() if other != name}
-            try:
-                given = fewer if self._settled(fewer, None) == problem else given
-            except InputError:
-                continue
-        return " ".join(f"-{name}={spell(value)}" for name, value in given.items()) or "(the defaults)"
+        """The shortest command line that gives the problem."""
+        options = self.fewest_options(problem).items()
+        return " ".join(f"-{name}={spell(value)}" for name, value in options) or "(the defaults)"
+
+    def fewest_options(self, problem: Problem) -> Problem:
+        if (text := problem_text(problem)) not in self._fewest:
+            given = {name: value for name, value in problem.items() if value != self._defaults[name]}
+            for name in list(given):
+                fewer = {other: value for other, value in given.items() if other != name}
+                with suppress(InputError):
+                    given = fewer if self._settled(fewer, None) == problem else given
+            self._fewest[text] = given
+        return self._fewest[text]
+
+    def from_texts(self, values: Mapping[str, Any]) -> Problem:
+        """The problem with these options, each given as a user would type it."""
+        options = {self.options.find(name): spell(value) for name, value in values.items()}
+        return self._settled({o.name: parse_value(o, text, None) for o, text in options.items()}, None)
+
+    def respelt(self, text: str) -> str:
+        """A problem's text from before the operator gained options, as it is written today."""
+        values = dict(word.partition("=")[::2] for word in text.split())
+        with suppress(InputError):
+            return problem_text(self.from_texts(values)) if values.keys() < self._defaults.keys() else text
+        return text
 
     def _settled(self, given: dict[str, Any], location: Location | None) -> Problem:
         problem = self._defaults | given

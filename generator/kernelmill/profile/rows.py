@@ -1,4 +1,4 @@
-"""The rows of a profile CSV. docs/profiling.md is the contract of these columns."""
+"""Makes the rows of a profile CSV."""
 
 import csv
 import hashlib
@@ -7,29 +7,14 @@ from typing import Any
 import numpy as np
 
 from kernelmill.errors import spell
+from kernelmill.profile.columns import COLUMNS, FROM_MANIFEST, OPTIONAL_COLUMNS, VERSION, Row, axis_column
+from kernelmill.profile.fingerprint import operator_fingerprint
 from kernelmill.profile.jobs import Job, Run
 from kernelmill.profile.problems import Problems, problem_text
 from kernelmill.profile.running.measure import Measurement
-from kernelmill.space.model import Instance
+from kernelmill.profile.settings import Settings
+from kernelmill.space.model import Call, Instance
 from kernelmill.space.serving.dispatch import steps_from
-
-VERSION = 1
-BAD_STATUSES = ("incorrect", "not_supported", "failed")
-
-_FROM_MANIFEST = ("registers", "spill_bytes", "lds_bytes", "code_bytes", "compile_seconds", "code_hash")
-COLUMNS = (
-    *("version", "operator", "problem", "kernel", "instance", "dispatched", "tunable", "status"),
-    *("time_ms", "time_spread_ms", "time_min_ms", "repeats", "tflops", "gbps", "flops", "bytes"),
-    *("max_error", "error_ratio", "message", "target", "device", "emulated", "init"),
-    *_FROM_MANIFEST,
-    *("source_hash", "run_hash", "instances", "serves_steps", "sizes", "choices"),
-)
-
-Row = dict[str, str]
-
-
-def axis_column(axis: str) -> str:
-    return f"axis.{axis}" if axis in COLUMNS else axis
 
 
 def _cell(value: Any) -> str:
@@ -44,45 +29,49 @@ def _rounded(value: float) -> float:
 
 
 class Rows:
-    def __init__(self, problems: Problems, instances: dict[str, Instance], init: str) -> None:
+    def __init__(self, problems: Problems, settings: Settings, command: str) -> None:
         operator, target = problems.operator, problems.target
-        self._operator, self._instances, self._target = operator, instances, target.name
-        self._common = {"version": VERSION, "operator": operator.name, "init": init}
+        self._problems, self._fingerprint = problems, operator_fingerprint(operator)
+        self._common = {"version": VERSION, "operator": operator.name, "init": settings.init}
         self._common |= {"target": target.name, "emulated": target.emulated}
+        self._common |= {"run.command": command, "run.seed": settings.seed, "run.timing": settings.timing}
         with (operator.library.folder / "manifest.csv").open(encoding="utf-8-sig", newline="") as file:
             self._manifest = {
                 row["name"]: row for row in csv.DictReader(file) if row["target"] == target.name
             }
         blueprint = operator.blueprint
         axes = [axis_column(axis.name) for kernel in blueprint.kernels.values() for axis in kernel.axes]
-        self._common["sizes"] = " ".join(blueprint.tuned_sizes)
-        self.columns = [*COLUMNS, *(f"problem.{option.name}" for option in problems.options.options)]
+        self.columns = [*COLUMNS, *OPTIONAL_COLUMNS]
+        self.columns += [f"problem.{option.name}" for option in problems.options.options]
         self.columns += [*dict.fromkeys(axes), *(f"call.{axis.name}" for axis in blueprint.keyed)]
         self.columns += [f"fact.{name}" for name in blueprint.facts]
 
     def row(self, job: Job, run: Run | None, measurement: Measurement) -> Row:
         cells: dict[str, Any] = {**self._common, "problem": problem_text(job.problem)}
+        cells["run.options"] = problem_text(self._problems.fewest_options(job.problem))
         cells |= {f"problem.{name}": value for name, value in job.problem.items()}
         cells |= {"status": measurement.status, "device": measurement.device}
         cells["message"] = " | ".join(line.strip() for line in measurement.message.splitlines())
         if job.work:
             cells |= {"flops": round(job.work.flops), "bytes": round(job.work.bytes)}
         if job.call:
+            cells["sizes"] = " ".join(self._problems.operator.blueprint.tuned_sizes)
             cells |= {f"call.{name}": value for name, value in job.call.traits.items()}
             cells |= {f"fact.{name}": value for name, value in job.call.facts.items()}
         if measurement.deviation:
             cells["error_ratio"], cells["max_error"] = map(_rounded, measurement.deviation[:2])
+            cells["run.compared"], cells["run.outputs"] = measurement.extent
         cells |= _timing(job, measurement.times) | (self._instance(job, run) if run else {})
         return {name: _cell(value) for name, value in cells.items()}
 
     def _instance(self, job: Job, run: Run) -> dict[str, Any]:
-        instance, built = self._instances[run.instance], self._manifest[run.instance]
-        snapshot = self._operator.library.snapshot
-        source = snapshot.source_hash(self._operator.name, instance.kernel.name, self._target)
-        code = " ".join([source, *(self._manifest[name]["code_hash"] for name in run.instances)])
+        operator, target = self._problems.operator, self._problems.target.name
+        instance, built = self._problems.instances[run.instance], self._manifest[run.instance]
+        source = operator.library.snapshot.source_hash(operator.name, instance.kernel.name, target)
+        code = [self._fingerprint, source, *(self._manifest[name]["code_hash"] for name in run.instances)]
         return {
             **{axis_column(axis): value for axis, value in instance.axes.items()},
-            **{column: built[column] for column in _FROM_MANIFEST},
+            **{column: built[column] for column in FROM_MANIFEST},
             "kernel": instance.kernel.name,
             "instance": run.instance,
             "instances": " ".join(run.instances),
@@ -91,8 +80,14 @@ class Rows:
             "choices": " ".join(axis.name for axis in instance.kernel.choices),
             "serves_steps": job.call and steps_from(instance.kernel, instance.values, job.call.traits),
             "source_hash": source,
-            "run_hash": hashlib.sha256(code.encode()).hexdigest()[:16],
+            "run_hash": hashlib.sha256(" ".join(code).encode()).hexdigest()[:16],
+            "run.default": job.call and _place_among_defaults(instance, job.call),
         }
+
+
+def _place_among_defaults(instance: Instance, call: Call) -> int | None:
+    places = (p for p in instance.preferences if all(atom.holds(call.facts[atom.fact]) for atom in p.guard))
+    return min((1 + place.rank for place in places), default=None) if instance.default else None
 
 
 def _timing(job: Job, times: tuple[float, ...]) -> dict[str, Any]:

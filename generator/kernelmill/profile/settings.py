@@ -11,8 +11,21 @@ _INITS = choice(
     "nf", "uf", "ni", "ui", "tf", synonyms={"0": "ui", "1": "uf", "2": "tf", "3": "uf", "uf:q": "uf"}
 )
 
+EVERY_ELEMENT = 3  # as the value of -v; CK's 1 and 2 both verify
+
+
+def _verification(text: str) -> int:
+    return EVERY_ELEMENT if text.lower() == "all" else integer(0, EVERY_ELEMENT)(text)
+
+
 SETTINGS = (
-    Option("v", integer(0, 2), 1, "0: do not verify", ("verify",)),
+    Option(
+        "v",
+        _verification,
+        1,
+        "0: do not verify; all: compare every element of a large problem too",
+        ("verify",),
+    ),
     Option("kname", flag, 0, "1: print each run's instances"),
     Option(
         "init", _INITS, "nf", "inputs: normal or uniform floats (nf, uf) or integers (ni, ui), or sines (tf)"
@@ -39,6 +52,11 @@ class Settings:
     warmup: int
     repeat: int
     cutoff: int
+
+    @property
+    def timing(self) -> str:
+        """The settings that a time depends on."""
+        return f"warmup={self.warmup} repeat={self.repeat} cutoff={self.cutoff}" if self.repeat else ""
 
 
 def take_settings(sweep: Sweep, target: Target) -> Settings:

@@ -29,7 +29,7 @@ class OptionSet:
         raise InputError(f"{self.owner} has no option '{name}'; {hint}", location)
 
 
-def parse_value(option: Option, text: str, location: Location) -> Any:
+def parse_value(option: Option, text: str, location: Location | None) -> Any:
     try:
         return option.parse(text.strip())
     except ValueError as error:
@@ -63,13 +63,13 @@ def _swept(option: Option, text: str, location: Location) -> list[Any]:
         if match := re.fullmatch(r"(\d{1,19}):(\d{1,19})(?::(x?)(\d{1,19}))?", part):
             values += [parse_value(option, str(number), location) for number in _range(match, location)]
             continue
-        if parts and not _parses(option, part) and _parses(option, f"{part},{parts[0]}"):
+        if parts and not parses(option, part) and parses(option, f"{part},{parts[0]}"):
             part = f"{part},{parts.pop(0)}"
         values.append(parse_value(option, part, location))
     return values
 
 
-def _parses(option: Option, text: str) -> bool:
+def parses(option: Option, text: str) -> bool:
     try:
         option.parse(text.strip())
     except ValueError:

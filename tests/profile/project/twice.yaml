@@ -23,7 +23,7 @@ kernels:
     type: twice::Kernel
     traits: [width]
     choices:
-      behaviour: [good, fine, lazy, vandal, crash, hang, inexact]
+      behaviour: [good, fine, lazy, vandal, crash, hang, inexact, overrun, underrun, scribble]
     rules:
       faults_are_narrow:
         require: width == 64 or behaviour in ['good', 'lazy']

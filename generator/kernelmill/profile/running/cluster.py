@@ -1,60 +1,86 @@
 """Spreads jobs over Dask workers, one for each GPU. They need kernelmill, but no shared file system."""
 
 import io
+import socket
 import tempfile
 import threading
 import uuid
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernelmill.build.scheduling.cluster import dask_client, distributed  # type: ignore[attr-defined]
 from kernelmill.errors import KernelmillError
-from kernelmill.library.device import device_count
-from kernelmill.library.loader import Library
 from kernelmill.profile.jobs import Job
 from kernelmill.profile.running.child import Setup
 from kernelmill.profile.running.devices import Pool, Result, shared_out
 from kernelmill.profile.running.measure import Measurement
+from kernelmill.profile.running.process import Child
 from kernelmill.profile.running.worker import Worker
+
+
+class Seen(NamedTuple):
+    """The GPUs that a worker can use. Each worker may number them in its own way."""
+
+    host: str
+    bus_ids: dict[int, str]  # by ordinal
 
 
 class _Guest:
     """A sweep's copy of the library on a Dask worker, and its child process there."""
 
-    def __init__(self, setup: Setup, archive: bytes, rank: int) -> None:
+    def __init__(self, setup: Setup, archive: bytes) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="kernelmill-")
         zipfile.ZipFile(io.BytesIO(archive)).extractall(self.folder.name)
-        library = Library(self.folder.name, setup.target)
-        ordinal = rank % max(device_count(library.native, library.current_target()), 1)
-        self.worker = Worker(setup._replace(folder=library.folder, ordinal=ordinal))
-        self.turn = threading.Lock()  # two threads must not time on one GPU at once
+        self.setup = setup._replace(folder=Path(self.folder.name))
+        self.worker: Worker | None = None
+        self.turn = threading.Lock()  # a Dask worker may have several threads, but the child is one
 
 
 _guests: dict[str, _Guest] = {}
 
 
-def _arrive(sweep: str, setup: Setup, archive: bytes, rank: int) -> str:
-    _guests[sweep] = _Guest(setup, archive, rank)
-    return _guests[sweep].worker.device
+def _arrive(sweep: str, setup: Setup, archive: bytes) -> Seen:
+    _guests[sweep] = _Guest(setup, archive)
+    with closing(Child(_guests[sweep].setup)) as child:  # so that the worker itself holds no GPU's memory
+        return Seen(socket.gethostname(), child.ask(("list",)))
+
+
+def _open(sweep: str, ordinal: int) -> str:
+    worker = _guests[sweep].worker = Worker(_guests[sweep].setup._replace(ordinal=ordinal))
+    return worker.device
 
 
 def _measure(sweep: str, job: Job) -> list[Measurement]:
-    with _guests[sweep].turn:
-        return list(_guests[sweep].worker.measure(job))
+    guest = _guests[sweep]
+    assert guest.worker is not None
+    with guest.turn:
+        return list(guest.worker.measure(job))
 
 
 def _leave(sweep: str) -> None:
     if guest := _guests.pop(sweep, None):
-        guest.worker.stop()
-        with guest.turn:
-            guest.worker.close()
+        if guest.worker:
+            guest.worker.stop()
+            with guest.turn:
+                guest.worker.close()
         guest.folder.cleanup()
+
+
+def share_out_devices(workers: Mapping[str, Seen]) -> dict[str, int]:
+    """Each worker's ordinal: that of its first GPU among those with the fewest other workers."""
+    taken: Counter[tuple[str, str]] = Counter()
+    ordinals = {}
+    for worker, (host, bus_ids) in sorted(workers.items(), key=lambda each: len(each[1].bus_ids)):
+        # With no usable device, opening the first one says why.
+        _, ordinals[worker] = min(((taken[host, bus], n) for n, bus in bus_ids.items()), default=(0, 0))
+        taken[host, bus_ids.get(ordinals[worker], "")] += 1
+    return ordinals
 
 
 def _archive(folder: Path) -> bytes:
@@ -71,15 +97,16 @@ def cluster_pool(
 ) -> Iterator[Pool]:
     sweep, archive = uuid.uuid4().hex, _archive(setup.folder)
     with dask_client(address, local_workers, say) as client:
-        ranks: Counter[str] = Counter()
-        arrivals = {}
-        for worker in sorted(client.nthreads()):
-            host = worker.rpartition(":")[0]
-            arrivals[worker] = client.submit(_arrive, sweep, setup, archive, ranks[host], workers=[worker])
-            ranks[host] += 1
+        workers = sorted(client.nthreads())
+
+        def submit(worker: str, function: Callable[..., object], *arguments: object) -> Any:
+            return client.submit(function, sweep, *arguments, workers=[worker], pure=False)
+
         try:
-            devices = [arrival.result() for arrival in arrivals.values()]
-            yield Pool(devices, lambda jobs: _results(client, sweep, list(arrivals), jobs))
+            arrivals = {worker: submit(worker, _arrive, setup, archive) for worker in workers}
+            ordinals = share_out_devices({worker: arrival.result() for worker, arrival in arrivals.items()})
+            devices = client.gather([submit(worker, _open, ordinals[worker]) for worker in workers])
+            yield Pool(devices, lambda jobs: _results(client, sweep, workers, jobs))
         except ImportError as error:
             raise KernelmillError(f"every worker needs this version of kernelmill: {error}") from None
         except (CancelledError, distributed.KilledWorker) as error:

@@ -30,9 +30,14 @@ def image_of(array: NDArray[Any], target: Target, with_contents: bool) -> Image:
 
 def upload(image: Image, memory: DeviceMemory) -> DeviceArray:
     start = memory.empty((image.skew + image.span,), (1,), "uint8", zeroed=False).pointer + image.skew
+    array = DeviceArray(memory, start, image.shape, image.strides, image.element)
+    fill_from(image, array)
+    return array
+
+
+def fill_from(image: Image, array: DeviceArray) -> None:
     if done := len(image.period):
-        memory.copy(start, image.period, done)
+        array.memory.copy(array.pointer, image.period, done)
     while 0 < done < image.span:
-        memory.copy(start + done, start, min(done, image.span - done))
+        array.memory.copy(array.pointer + done, array.pointer, min(done, image.span - done))
         done *= 2
-    return DeviceArray(memory, start, image.shape, image.strides, image.element)

@@ -6,24 +6,26 @@ import subprocess
 import sys
 import tempfile
 from multiprocessing import Pipe
-from typing import Any
+from typing import IO, Any
 
 from kernelmill.errors import KernelmillError
 from kernelmill.profile.running.child import Setup
 
+MAX_PRINTED_BYTES = 2**20
 _START = "from kernelmill.profile.running.child import main; main()"
-# Several children make references at once. Each keeps the memory that it frees: new pages are slow.
+# One thread each, since several children make references at once. They keep the memory that they free,
+# because getting new pages from the system is slow.
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 class Child:
     def __init__(self, setup: Setup) -> None:
         self._connection, theirs = Pipe()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115  (`close` closes it)
+        self._printed, self._log = (tempfile.TemporaryFile("a+b", buffering=0) for _ in range(2))  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, str(theirs.fileno())],
+            [sys.executable, "-u", "-c", _START, str(theirs.fileno())],  # -u covers C's printf too
             stdin=subprocess.PIPE,
-            stdout=self._log,
+            stdout=self._printed,
             stderr=self._log,
             pass_fds=[theirs.fileno()],
             env=_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -41,6 +43,10 @@ class Child:
             raise KernelmillError(self._cause_of_death()) from None
         raise KernelmillError(f"hung: no result within {timeout:g} s (see --timeout)")
 
+    def take_printed(self) -> str:
+        """What it has written to its standard output and error since the last call."""
+        return _drained(self._printed) + _drained(self._log)
+
     def stop(self) -> None:
         self._process.kill()
 
@@ -49,11 +55,20 @@ class Child:
         self._process.communicate()
         self._connection.close()
         self._log.close()
+        self._printed.close()
 
     def _cause_of_death(self) -> str:
         code = self._process.wait()
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 1000))
-        last_line = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
-        return (
-            ": ".join(([f"crashed ({signal.strsignal(-code)})"] if code < 0 else []) + last_line) or "exited"
-        )
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 8192))
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        # A sanitizer's report has its gist on a line of its own.
+        gist = [line for line in lines if line.startswith("SUMMARY:")] or lines[-1:]
+        return ": ".join(([f"crashed ({signal.strsignal(-code)})"] if code < 0 else []) + gist) or "exited"
+
+
+def _drained(file: IO[bytes]) -> str:
+    if not (size := file.seek(0, os.SEEK_END)):
+        return ""
+    text = os.pread(file.fileno(), MAX_PRINTED_BYTES, 0).decode(errors="replace")
+    file.truncate(0)
+    return text + (f"\n(and {size - MAX_PRINTED_BYTES:,} more bytes)\n" if size > MAX_PRINTED_BYTES else "")

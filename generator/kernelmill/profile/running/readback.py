@@ -15,6 +15,7 @@ class Readback:
     def __init__(self, like: NDArray[Any], checks: list[Check]) -> None:
         """`like` has the output's shape, strides and type."""
         offsets = np.sort(np.concatenate([_offsets(like.shape, like.strides, c.index) for c in checks]))
+        self.compared = int(np.count_nonzero(np.diff(offsets, prepend=-1)))  # checks may overlap
         pieces = np.split(offsets, np.flatnonzero(np.diff(offsets) > _GAP_BYTES) + 1)
         self._copies = [(int(each[0]), int(each[-1]) + like.itemsize) for each in pieces if len(each)]
         self._checks, self._last_copied, self._last_deviation = checks, b"", Deviation()

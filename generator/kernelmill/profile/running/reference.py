@@ -12,14 +12,22 @@ from kernelmill.profile.maker import Maker
 from kernelmill.profile.options import Problem, Work
 from kernelmill.profile.running.images import image_of
 from kernelmill.profile.running.readback import Readback
-from kernelmill.profile.settings import Settings
+from kernelmill.profile.settings import EVERY_ELEMENT, Settings
 
 _SMALL_PROBLEM = Work(flops=1e9, bytes=8e6)  # up to here every element is checked
+
+
+class Extent(NamedTuple):
+    """How many elements are compared with the reference, and how many the outputs have."""
+
+    compared: int = 0
+    outputs: int = 0
 
 
 class Reference(NamedTuple):
     arguments: dict[str, Any]  # an `Image` stands for each array
     readbacks: dict[str, Readback]
+    extent: Extent
 
 
 def outputs_of(call: PreparedCall) -> dict[str, Any]:
@@ -31,7 +39,7 @@ def make_reference(
     operator: Operator, target: Target, settings: Settings, problem: Problem, work: Work | None
 ) -> Reference:
     small = work is not None and work.flops <= _SMALL_PROBLEM.flops and work.bytes <= _SMALL_PROBLEM.bytes
-    sample = Sampler(everything=small, seed=settings.seed)
+    sample = Sampler(everything=small or settings.v == EVERY_ELEMENT, seed=settings.seed)
     maker = Maker(operator.blueprint, target, settings.init, settings.seed, sample)
     inputs = operator.module.inputs(problem, maker)
     outputs = outputs_of(operator.prepare(**inputs))
@@ -45,4 +53,6 @@ def make_reference(
         for name, value in inputs.items()
         if isinstance(value, np.ndarray)
     }
-    return Reference(inputs | images, {name: Readback(outputs[name], own) for name, own in checks.items()})
+    readbacks = {name: Readback(outputs[name], own) for name, own in checks.items()}
+    extent = Extent(sum(each.compared for each in readbacks.values()), sum(a.size for a in outputs.values()))
+    return Reference(inputs | images, readbacks, extent)

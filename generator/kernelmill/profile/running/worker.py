@@ -18,7 +18,7 @@ class Worker:
         self._setup, self._stopped = setup, False
         self._child: Child | None = None
         self._failures: Counter[str] = Counter()
-        self.device = ""
+        self.device = self._bus_id = ""
         try:
             self._alive()
         except KernelmillError:
@@ -53,7 +53,7 @@ class Worker:
 
     def _until_a_failure(self, reference: bytes, runs: deque[Run]) -> Iterator[Measurement]:
         child = self._alive()
-        with turn(self._setup.ordinal, self._setup.emulated):
+        with turn(self._bus_id):
             child.ask(("upload", reference))
             while runs:
                 run = runs.popleft()
@@ -61,12 +61,14 @@ class Worker:
                     yield Measurement("failed", self.device, message="not run again (see --max-failures)")
                     continue
                 try:
-                    yield child.ask(("measure", run.instances), self._setup.timeout)
+                    measurement = child.ask(("measure", run.instances), self._setup.timeout)
+                    yield measurement._replace(printed=child.take_printed())
                 except KernelmillError as error:
                     self._failures[run.instance] += 1
+                    printed = child.take_printed()
                     self.close()  # a device error spoils a GPU context for good
                     if not self._stopped:
-                        yield Measurement("failed", self.device, message=str(error))
+                        yield Measurement("failed", self.device, message=str(error), printed=printed)
                     return
             child.ask(("release",))
 
@@ -75,5 +77,5 @@ class Worker:
             raise KernelmillError("interrupted")
         if self._child is None:
             self._child = Child(self._setup)
-            self.device = self._child.ask(("open",))
+            self.device, self._bus_id = self._child.ask(("open",))
         return self._child

@@ -17,6 +17,7 @@ _ONE_LINE = 10_000
 class Measured(Section):
     sizes: dict[Name, Counts] = Field(description="Each of the blueprint's tuned sizes. One may be a list.")
     instance: str = Field(description="The winner. Its choices go to every instance with the same traits.")
+    source: str | None = Field(None, description="Where it was measured on other source than the kernel's.")
 
     @field_validator("sizes")
     @classmethod
@@ -78,19 +79,19 @@ def _without(shape: Shape, name: str | None) -> tuple[int, ...]:
 
 def _winner_lines(winners: list[Measured]) -> list[_Line]:
     """A winner's shapes share a line along the size that was swept the most."""
-    shapes = [
-        (dict(zip(w.sizes, one, strict=True)), w.instance) for w in winners for one in w.shapes(w.sizes)
-    ]
+    shapes = [(dict(zip(w.sizes, one, strict=True)), w) for w in winners for one in w.shapes(w.sizes)]
     names = winners[0].sizes if winners else {}
     swept = min(names, key=lambda name: len({_without(shape, name) for shape, _ in shapes}), default=None)
-    lines: dict[tuple[tuple[int, ...], str], list[Shape]] = {}
-    for shape, instance in sorted(shapes, key=lambda each: (_without(each[0], swept), *each[0].values())):
-        lines.setdefault((_without(shape, swept), instance), []).append(shape)
+    lines: dict[tuple[tuple[int, ...], str, str | None], list[Shape]] = {}
+    for shape, winner in sorted(shapes, key=lambda each: (_without(each[0], swept), *each[0].values())):
+        lines.setdefault((_without(shape, swept), winner.instance, winner.source), []).append(shape)
     return [
         _Line(
-            sizes=own[0] | ({swept: [s[swept] for s in own]} if swept and own[1:] else {}), instance=instance
+            sizes=own[0] | ({swept: [s[swept] for s in own]} if swept and own[1:] else {}),
+            instance=instance,
+            **({"source": source} if source else {}),
         )
-        for (_, instance), own in lines.items()
+        for (_, instance, source), own in lines.items()
     ]
 
 
