@@ -1,6 +1,9 @@
 """What a user is told when a compile goes wrong."""
 
 import subprocess
+import time
+from contextlib import suppress
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -45,12 +48,18 @@ def test_without_keep_going_the_first_failure_stops_the_build(project, before_co
     assert (tmp_path / "started").read_text() == "\n"
 
 
-def test_a_hung_compiler_is_stopped_with_its_children(project, before_compiling, tmp_path):
-    before_compiling("clear_1", f"sleep 100 & echo $! > {tmp_path}/child; wait")
-    result = project.run("--only", "kernel == 'clear' and value == 1", "--timeout", "1")
+def test_a_hung_compiler_is_stopped_with_its_children(project, before_compiling, tmp_path, monkeypatch):
+    # The clock jumps once the compiler has a child, however long that takes. It goes on starting others.
+    children = tmp_path / "children"
+    children.touch()
+    clock = SimpleNamespace(monotonic=lambda: 2 * bool(children.read_text()), sleep=time.sleep)
+    monkeypatch.setattr("kernelmill.build.compilers.process.time", clock)
+    before_compiling("clear_1", f"while :; do sleep 100 & echo $! >> {children}; sleep 0.01; done")
+    result = project.run("--only", "kernel == 'clear' and value == 1", "--timeout", "1", "-j", "1")
     assert result.exit_code == 1 and "clear_1 for gfx942: the compiler hung" in result.stderr
-    child = int((tmp_path / "child").read_text())
-    assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
+    for child in map(int, children.read_text().split()):
+        with suppress(psutil.NoSuchProcess):
+            assert psutil.Process(child).status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
 
 
 def test_a_compiler_that_succeeds_without_an_object_is_a_failure(project, before_compiling):

@@ -29,7 +29,7 @@ def test_the_same_bytes_in_a_long_awkward_folder_at_another_job_count(
     project, new_project, before_compiling, tmp_path, monkeypatch
 ):
     links = []
-    monkeypatch.setattr("kernelmill.build.output.link.run_process", _recording(links))
+    monkeypatch.setattr("kernelmill.build.output.linker.run_process", _recording(links))
     targets = ("gfx942", "emu-gfx942")
     project.build(targets=targets, jobs=1, only="value == 1")
     other = new_project(tmp_path / ("a $HOME, 'long' #name: " + "x" * 200))

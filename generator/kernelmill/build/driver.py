@@ -8,7 +8,7 @@ from kernelmill.build.scheduling.progress import Progress
 def build(request: BuildRequest, progress: Progress | None = None) -> BuildResult:
     """Raises InputError before anything is written, and KernelmillError when the build fails.
 
-    Call it from the main thread: SCons installs signal handlers.
+    Any thread may call it. In the main one, a signal to stop ends the compilers and fails the build.
     """
     progress = progress or Progress()
     if result := Fingerprint(request).unchanged_result():

@@ -8,26 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelmill.blueprint.model import Target
-from kernelmill.build.compilers.toolchain import Compiler, MissingCompilerError, compiler_kind, find_compiler
+from kernelmill.build.compilers.toolchain import compiler_or_usual
 from kernelmill.build.reuse.cache import Cache
 from kernelmill.build.reuse.digests import Digests
 from kernelmill.build.reuse.history import UNKNOWN_PEAK_BYTES, History, Sample, features, stored_bytes
 from kernelmill.build.scheduling.machine import capacity
-from kernelmill.build.units import (
-    Unit,
-    host_function_targets,
-    host_function_units,
-    host_units,
-    instance_units,
-)
+from kernelmill.build.units import Toolchain, Unit
 from kernelmill.render.instances import instance_source
 from kernelmill.space.model import Space
 
 FIRST_GUESS = Sample([], cpu_seconds=1.0, peak_bytes=UNKNOWN_PEAK_BYTES, stored_bytes=8000)
 FIXED_SECONDS = 1.0  # starting, rendering and linking
 SECONDS_PER_INSTANCE = 0.001
-RIDGE = 0.05
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -41,6 +34,8 @@ class Prediction:
     library_bytes: int
     learnt: bool
     """False when some of it is a first guess, for a kernel never compiled here."""
+    no_basis: tuple[str, ...]
+    """Host-function kernels never compiled here. They may cost anything, so the figures mean nothing."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +48,7 @@ class Forecast:
 
 @dataclass(frozen=True)
 class _Cost:
+    unit: Unit
     cached: bool
     learnt: bool
     cpu_seconds: float
@@ -62,29 +58,16 @@ class _Cost:
 
 def predict(space: Space) -> Forecast:
     """It writes nothing that lasts, and needs no compiler: without one, nothing counts as cached."""
-    estimator = _Estimator()
-    compilers = {target.name: _compiler(target) for target in space.targets}
-    whole = {target.name: _compiler(target, whole=True) for target in host_function_targets(space)}
+    estimator, toolchain = _Estimator(), Toolchain(space, compiler_or_usual)
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name, "host")
-        host = estimator.costs(host_units(space, _compiler(None), folder))
-        costs = {
-            key: estimator.costs(
-                instance_units(operator, compilers[key[1]], Path(name))
-                + host_function_units(operator, whole, Path(name), folder)
-            )
-            for key, operator in space.operators.items()
-        }
-    instances = [cost for part in costs.values() for cost in part]
-    parts = {key: _sum(part, [], 0.0) for key, part in costs.items()}
-    return Forecast(parts, _sum(instances, host, FIXED_SECONDS))
-
-
-def _compiler(target: Target | None, whole: bool = False) -> Compiler:
-    try:
-        return find_compiler(target, whole)
-    except MissingCompilerError:
-        return Compiler(compiler_kind(target, whole), (), "", identity="missing")
+        host = estimator.costs(toolchain.host_units(Path(name, "host")))
+        instances = estimator.costs(toolchain.instance_units(Path(name), Path(name, "host")))
+    parts: dict[tuple[str, str], list[_Cost]] = {key: [] for key in space.operators}
+    for cost in instances:
+        assert cost.unit.instance is not None
+        parts[cost.unit.instance.kernel.operator, cost.unit.target_name].append(cost)
+    total = _sum(instances, host, FIXED_SECONDS)
+    return Forecast({key: _sum(part, [], 0.0) for key, part in parts.items()}, total)
 
 
 def _sum(instances: list[_Cost], host: list[_Cost], fixed_seconds: float) -> Prediction:
@@ -94,6 +77,7 @@ def _sum(instances: list[_Cost], host: list[_Cost], fixed_seconds: float) -> Pre
     jobs = capacity().jobs(peaks[0]) if peaks else 1
     seconds = [cost.cpu_seconds for cost in pending]
     serial = fixed_seconds + SECONDS_PER_INSTANCE * len(instances)
+    guessed = [cost.unit for cost in costs if not cost.learnt]
     return Prediction(
         files=len(instances),
         cached=sum(cost.cached for cost in instances),
@@ -101,7 +85,8 @@ def _sum(instances: list[_Cost], host: list[_Cost], fixed_seconds: float) -> Pre
         wall_seconds=serial + max([sum(seconds) / jobs, *seconds]),
         peak_memory_bytes=round(sum(peaks[:jobs])),
         library_bytes=round(sum(cost.stored_bytes for cost in costs)),
-        learnt=all(cost.learnt for cost in costs),
+        learnt=not guessed,
+        no_basis=tuple(sorted({unit.kernel for unit in guessed if unit.is_host_function})),
     )
 
 
@@ -111,22 +96,22 @@ class _Estimator:
         self._cache = Cache(self._digests)
 
     def costs(self, units: list[Unit]) -> list[_Cost]:
-        kernels = defaultdict(list)
+        groups = defaultdict(list)
         for unit in units:
-            kernels[unit.kernel].append(unit)
-        return [cost for members in kernels.values() for cost in self._kernel_costs(members)]
+            groups[unit.group].append(unit)
+        return [cost for members in groups.values() for cost in self._kernel_costs(members)]
 
     def _kernel_costs(self, units: list[Unit]) -> list[_Cost]:
         samples = self._history.samples(units[0])
-        alike = samples or self._history.samples_of_target(units[0])
-        model = fit(alike) if alike else lambda _: FIRST_GUESS
-        may_be_cached = self._cache.knows_kernel(units[0])
+        model = fit(samples or self._history.samples_of_target(units[0]) or [FIRST_GUESS])
+        may_be_cached = {unit.recipe.flags: unit for unit in units}.values()
+        look = any(map(self._cache.knows_kernel, may_be_cached))
         costs = []
         for unit in units:
-            if may_be_cached and (artifact := self._cache.find(unit, self._source_digest(unit))):
-                costs.append(_Cost(True, True, 0.0, 0, stored_bytes(unit, artifact)))
+            if look and (artifact := self._cache.find(unit, self._source_digest(unit))):
+                costs.append(_Cost(unit, True, True, 0.0, 0, stored_bytes(unit, artifact)))
             else:
-                costs.append(_Cost(False, bool(samples), *model(features(unit))[1:]))
+                costs.append(_Cost(unit, False, bool(samples), *model(features(unit))[1:]))
         return costs
 
     def _source_digest(self, unit: Unit) -> str:
@@ -136,23 +121,28 @@ class _Estimator:
 
 
 def fit(samples: list[Sample]) -> Callable[[list[str]], Sample]:
-    """A model in which each axis value multiplies the costs by a factor of its own.
+    """Each cost is its mean, times a factor for each axis value. A value never seen has the factor 1."""
+    having = defaultdict(list)
+    for number, sample in enumerate(samples):
+        for value in sample.features:
+            having[value].append(number)
+    columns = zip(*(sample[1:] for sample in samples), strict=True)
+    fitted = [_factors([max(cost, 1e-3) for cost in column], having) for column in columns]
 
-    The factors come from a ridge regression on logarithms, so a value never seen has the factor 1.
-    """
-    import numpy as np
-
-    names = sorted({name for sample in samples for name in sample.features})
-    present = np.array([[name in sample.features for name in names] for sample in samples], dtype=float)
-    logs = np.log(np.maximum(np.array([sample[1:] for sample in samples], dtype=float), 1e-3))
-    centred = present - present.mean(axis=0)
-    normal = centred.T @ centred + RIDGE * np.eye(len(names))
-    weights = np.linalg.solve(normal, centred.T @ (logs - logs.mean(axis=0)))
-    base = (logs.mean(axis=0) - present.mean(axis=0) @ weights).tolist()
-    factors = dict(zip(names, weights.tolist(), strict=True))
-
-    def model(wanted: list[str]) -> Sample:
-        terms = [factors[name] for name in wanted if name in factors]
-        return Sample(wanted, *(math.exp(sum(column)) for column in zip(base, *terms, strict=True)))
+    def model(values: list[str]) -> Sample:
+        costs = (mean * math.prod([factors.get(value, 1) for value in values]) for mean, factors in fitted)
+        return Sample(values, *costs)
 
     return model
+
+
+def _factors(costs: list[float], having: dict[str, list[int]]) -> tuple[float, dict[str, float]]:
+    """Each value in turn gets the factor that makes the samples with that value add up to what they cost."""
+    mean = sum(costs) / len(costs)
+    predicted, factors = [mean] * len(costs), dict.fromkeys(having, 1.0)
+    for value, members in list(having.items()) * ROUNDS:
+        ratio = sum(costs[n] for n in members) / sum(predicted[n] for n in members)
+        factors[value] *= ratio
+        for n in members:
+            predicted[n] *= ratio
+    return mean, factors

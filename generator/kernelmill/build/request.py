@@ -6,6 +6,11 @@ from pathlib import Path
 DEFAULT_TIMEOUT_SECONDS = 600.0
 STATE_FOLDER = ".kernelmill"
 """In the output folder: the lock, scratch space, and records of the last build."""
+HOST_FOLDER = f"{STATE_FOLDER}/host"
+SHARE_FOLDER = "share/kernelmill"
+MANIFEST = "manifest.csv"
+PRELOAD_LIST = f"{SHARE_FOLDER}/preload.txt"
+"""Only in a debug build with an emulator: the value of LD_PRELOAD that lets a process run it."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,10 @@ class BuildRequest:
     """A Dask scheduler's address, or `local`."""
     shard: tuple[int, int] | None = None
     """(i, n): compile the i-th of n parts, counted from 1, into the cache, and link nothing."""
+    debug: bool = False
+    """Line numbers in all code, and AddressSanitizer in an emulator's."""
+    verbose: bool = False
+    """Tell the progress each command that runs, and all that compilers say."""
 
 
 @dataclass(frozen=True)

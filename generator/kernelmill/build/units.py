@@ -1,11 +1,12 @@
 """Everything that a library needs compiled: each instance on each target, and the host code."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from kernelmill.blueprint.model import Target
 from kernelmill.build.compilers.compile import Recipe
+from kernelmill.build.compilers.debug import debug_flags
 from kernelmill.build.compilers.flags import device_flags, host_function_flags
 from kernelmill.build.compilers.toolchain import Compiler
 from kernelmill.paths import INCLUDE, RUNTIME
@@ -17,6 +18,8 @@ HOST = "host"
 
 @dataclass(frozen=True, eq=False)
 class Unit:
+    """One compile."""
+
     name: str
     target_name: str
     kernel: str
@@ -29,54 +32,63 @@ class Unit:
         """Units of one kernel and target have similar costs and headers."""
         return self.target_name, self.kernel
 
+    @property
+    def is_host_function(self) -> bool:
+        return self.instance is not None and self.instance.kernel.host_function is not None
+
     def __str__(self) -> str:
         return f"{self.name} for {self.target_name}"
 
 
-def instance_units(operator: OperatorSpace, compiler: Compiler, instances_folder: Path) -> list[Unit]:
-    target, flags = operator.target, device_flags(operator.target)
-    include_dirs = (INCLUDE, *operator.blueprint.include_dirs)
-    return [
-        Unit(
-            instance.name,
-            target.name,
-            instance.kernel.name,
-            Recipe(compiler, flags, instances_folder / f"{instance.name}.hip", include_dirs, target),
-            instance,
-        )
-        for instance in operator.instances
-        if not instance.kernel.host_function
-    ]
+class Toolchain:
+    """A library's compilers, and how each of its files is compiled."""
 
+    def __init__(
+        self, space: Space, find: Callable[[Target | None, bool], Compiler], debug: bool = False
+    ) -> None:
+        self._space, self.debug = space, debug
+        self.device = {target.name: find(target, False) for target in space.targets}
+        with_functions = {
+            operator.target
+            for operator in space.operators.values()
+            if any(each.instances and each.kernel.host_function for each in operator.kernels.values())
+        }
+        self.host_functions = {target.name: find(target, True) for target in with_functions}
+        self.host = find(None, False)
 
-def host_function_targets(space: Space) -> list[Target]:
-    """Those that need a compiler for whole instances."""
-    return [
-        operator.target
-        for operator in space.operators.values()
-        if any(each.instances and each.kernel.host_function for each in operator.kernels.values())
-    ]
+    def host_units(self, folder: Path) -> list[Unit]:
+        """Renders the generated host sources into `folder`."""
+        flags = (*HOST_FLAGS, "-c", *self._extra_flags(None, self.host))
+        return [
+            Unit(source.name, HOST, source.stem, Recipe(self.host, flags, source, folders, None, self.debug))
+            for source, folders in write_host_sources(self._space, folder).items()
+        ]
 
+    def instance_units(self, instances_folder: Path, host_folder: Path) -> list[Unit]:
+        """A host function includes its operator's host header, which `host_units` renders."""
+        operators = self._space.operators.values()
+        return [
+            unit for operator in operators for unit in self._units(operator, instances_folder, host_folder)
+        ]
 
-def host_function_units(
-    operator: OperatorSpace, compilers: Mapping[str, Compiler], instances_folder: Path, host_folder: Path
-) -> list[Unit]:
-    """Each gives a host object, as host code does. It includes the host header that `host_units` renders."""
-    target, units = operator.target, []
-    for instance in operator.instances:
-        if function := instance.kernel.host_function:
-            flags = (*host_function_flags(target), *function.flags)
-            own = (function.template.parent, *function.include_dirs, *operator.blueprint.include_dirs)
-            source = instances_folder / f"{instance.name}.hip"
-            recipe = Recipe(compilers[target.name], flags, source, (host_folder, *own, RUNTIME), None)
-            units.append(Unit(instance.name, target.name, instance.kernel.name, recipe, instance))
-    return units
+    def _units(self, operator: OperatorSpace, instances_folder: Path, host_folder: Path) -> Iterator[Unit]:
+        target, own = operator.target, operator.blueprint.include_dirs
+        for name, kernel in operator.kernels.items():
+            if not kernel.instances:
+                continue
+            if function := kernel.kernel.host_function:
+                compiler, flags = (
+                    self.host_functions[target.name],
+                    (*host_function_flags(target), *function.flags),
+                )
+                folders = (host_folder, function.template.parent, *function.include_dirs, *own, RUNTIME)
+            else:
+                compiler, flags, folders = self.device[target.name], device_flags(target), (INCLUDE, *own)
+            flags += self._extra_flags(target, compiler)
+            for instance in kernel.instances:
+                source = instances_folder / f"{instance.name}.hip"
+                recipe = Recipe(compiler, flags, source, folders, None if function else target, self.debug)
+                yield Unit(instance.name, target.name, name, recipe, instance)
 
-
-def host_units(space: Space, compiler: Compiler, folder: Path) -> list[Unit]:
-    """Renders the generated host sources into `folder`."""
-    flags = (*HOST_FLAGS, "-c")
-    return [
-        Unit(source.name, HOST, source.stem, Recipe(compiler, flags, source, include_dirs, None))
-        for source, include_dirs in write_host_sources(space, folder).items()
-    ]
+    def _extra_flags(self, target: Target | None, compiler: Compiler) -> tuple[str, ...]:
+        return debug_flags(target, compiler) if self.debug else ()

@@ -48,6 +48,8 @@ def _shard(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.option(
     "--shard", callback=_shard, metavar="i/n", help="Compile one part of n into the cache; no link."
 )
+@click.option("--debug", is_flag=True, help="Line numbers in all code, and AddressSanitizer on an emulator.")
+@click.option("-v", "--verbose", is_flag=True, help="Show each command that runs, and all that it says.")
 def command(
     config: str,
     targets: tuple[str, ...],
@@ -59,12 +61,14 @@ def command(
     timeout: float,
     cluster: str | None,
     shard: tuple[int, int] | None,
+    debug: bool,
+    verbose: bool,
 ) -> None:
     """Compile the library of CONFIG, a path or the name of a shipped library config, and print its path."""
     if shard and no_cache:
         raise click.UsageError("--shard only fills the cache, so it cannot go with --no-cache")
     request = BuildRequest(
-        config, out, targets, only, jobs, not no_cache, keep_going, timeout, cluster, shard
+        config, out, targets, only, jobs, not no_cache, keep_going, timeout, cluster, shard, debug, verbose
     )
     if library := build(request, visible_progress()).library:
         click.echo(library)

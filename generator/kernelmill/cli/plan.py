@@ -68,6 +68,8 @@ def _other_library(other: str, space: Space, same_targets: bool) -> Mapping[tupl
 
 def _cost(prediction: Prediction) -> dict[str, Any]:
     predicted = asdict(prediction)
+    if prediction.no_basis:
+        predicted |= dict.fromkeys(["cpu_seconds", "wall_seconds", "peak_memory_bytes", "library_bytes"])
     return {"instances": predicted.pop("files"), "cached": predicted.pop("cached"), "predicted": predicted}
 
 

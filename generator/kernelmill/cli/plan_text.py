@@ -23,8 +23,10 @@ def plan_lines(plan: Data) -> Iterator[str]:
             yield from _kernel_lines(kernel)
         yield ""
     yield f"In all, with host code and the link: {_cost(plan)}"
-    if not plan["predicted"]["learnt"]:
-        yield "Some costs are first guesses; they are learnt from builds on this machine."
+    if plan["predicted"]["no_basis"]:
+        yield "Build a few instances of each such kernel, with --only, and plan again."
+    elif not plan["predicted"]["learnt"]:
+        yield "Some costs are first guesses with no basis: they are learnt from builds on this machine."
     if "against" in plan:
         yield f"\nAgainst {plan['against']['other']}:"
         for change in plan["against"]["changes"]:
@@ -39,12 +41,12 @@ def _duration(seconds: float) -> str:
 
 def _cost(part: Data) -> str:
     predicted = part["predicted"]
+    counts = f"{part['instances']:,} instances, {part['cached']:,} cached"
+    if kernels := predicted["no_basis"]:
+        return f"{counts}; no basis for a prediction: {', '.join(kernels)} never compiled here for the target"
     wall, cpu = _duration(predicted["wall_seconds"]), _duration(predicted["cpu_seconds"])
     memory, size = predicted["peak_memory_bytes"] / 1e6, predicted["library_bytes"] / 1e6
-    return (
-        f"{part['instances']:,} instances, {part['cached']:,} cached; "
-        f"about {wall} ({cpu} of CPU), {memory:,.0f} MB of memory, {size:,.2f} MB of library"
-    )
+    return f"{counts}; about {wall} ({cpu} of CPU), {memory:,.0f} MB of memory, {size:,.2f} MB of library"
 
 
 def _kernel_lines(kernel: Data) -> Iterator[str]:

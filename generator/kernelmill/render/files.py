@@ -37,7 +37,7 @@ class Folder:
 
     def _read(self, name: str, limit: int) -> bytes | None:
         try:
-            file = os.open(name, os.O_RDONLY, dir_fd=self._descriptor)
+            file = os.open(name, os.O_RDONLY | os.O_NONBLOCK, dir_fd=self._descriptor)
             try:
                 return os.read(file, limit)
             finally:

@@ -3,11 +3,33 @@
 They find each other by relative paths, so the output folder can be moved.
 """
 
+from typing import NamedTuple
+
 from kernelmill.render.c_interface import public_header
-from kernelmill.render.host import library_file
+from kernelmill.render.host import VERSION_SCRIPT
 from kernelmill.render.text import render
+from kernelmill.space.config.model import LibraryConfig
 from kernelmill.space.model import Space
 from kernelmill.version import VERSION
+
+
+class LibraryNames(NamedTuple):
+    """Without a `library_version` the three are one. With it, the last two are links to the first."""
+
+    file: str
+    soname: str
+    to_link: str
+
+
+def library_names(config: LibraryConfig) -> LibraryNames:
+    plain = f"lib{config.name}.so"
+    return LibraryNames(plain, plain, plain)
+
+
+def link_flags(config: LibraryConfig) -> list[str]:
+    """For a link in the folder that `write_tables` wrote. They go after the objects."""
+    options = f"-Wl,-soname,{library_names(config).soname},--version-script,{VERSION_SCRIPT},--as-needed"
+    return [options, "-Wl,-z,defs", "-ldl", "-pthread"]
 
 
 def package_files(space: Space) -> dict[str, bytes]:
@@ -15,7 +37,7 @@ def package_files(space: Space) -> dict[str, bytes]:
     name = space.config.name
     context = {
         "name": name,
-        "library": library_file(space.config),
+        "library": library_names(space.config),
         "version": VERSION,
         "operators": list(space.blueprints),
         "targets": [target.name for target in space.targets],

@@ -29,6 +29,8 @@ class Recipe:
     include_dirs: tuple[Path, ...]
     target: Target | None
     """None for what gives a host object: host code, and instances that are host functions."""
+    real_paths: bool = False
+    """Whether the compiler sees where its files really are, which debug information has to name."""
 
     @property
     def roots(self) -> tuple[Path, ...]:
@@ -37,10 +39,15 @@ class Recipe:
 
     def command(self) -> str:
         """A shell command that repeats the compile from any folder."""
-        settings = [f"{name}={shlex.quote(value)}" for name, value in self.compiler.environment.items()]
+        return f"{self.command_start()} {shlex.join([str(self.source), '-o', f'{self.source.stem}.o'])}"
+
+    def command_start(self) -> str:
+        """All but the source and the output."""
+        settings = [f"{name}={value}" for name, value in self.compiler.environment.items()]
         includes = [f"-I{folder}" for folder in self.include_dirs]
-        argv = [*self.compiler.argv, *self.flags, *includes, str(self.source), "-o", f"{self.source.stem}.o"]
-        return " ".join([*settings, shlex.join(argv)])
+        return shlex.join(
+            [*(["env", *settings] if settings else []), *self.compiler.argv, *self.flags, *includes]
+        )
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,10 @@ class Artifact:
 class Compiled:
     artifact: Artifact
     headers: tuple[str, ...]
-    """What the source included: relative to one of the recipe's roots, or absolute."""
+    """The files that the source included, as the compiler named them."""
     output: str
+    worker_inputs: str | None = None
+    """From a cluster: the digest of what the compile depended on there. `headers` then holds their names."""
 
     @property
     def peak_bytes(self) -> int:
@@ -89,12 +98,15 @@ def run_compiler(
         folder = Path(name)
         for number, root in enumerate(recipe.roots):
             (folder / f"km_root{number}").symlink_to(root)
-        finished = run_process(_argv(recipe), folder, recipe.compiler.environment, timeout, cancelled)
+        roots = [str(root) if recipe.real_paths else f"km_root{n}" for n, root in enumerate(recipe.roots)]
+        source = f"{roots[0]}/{recipe.source.name}"
+        argv = _argv(recipe, source, roots[1:])
+        finished = run_process(argv, folder, recipe.compiler.environment, timeout, cancelled)
         if finished.fault:
             return Failed(finished.fault, finished.output, finished.peak_bytes)
         try:
             code = (folder / "object").read_bytes()
-            headers = _included(os.fsdecode((folder / "object.d").read_bytes()), recipe.source.name)
+            headers = _included(os.fsdecode((folder / "object.d").read_bytes()), source)
             resources = read_resources(code, recipe.target) if recipe.target else None
         except (FileNotFoundError, ELFError, ValueError) as error:
             return Failed(f"gave no usable object: {error}", finished.output)
@@ -109,17 +121,17 @@ def with_real_paths(output: str, recipe: Recipe) -> str:
     return ROOT_LINK.sub(lambda link: f"{recipe.roots[int(link[1])]}/", output)
 
 
-def _argv(recipe: Recipe) -> list[str]:
-    includes = [f"-Ikm_root{number}" for number in range(1, len(recipe.roots))]
-    # clang's driver ignores -MMD when it compiles for the device alone.
-    for_device = ["-Xclang", "-dependency-file", "-Xclang", "object.d", "-Xclang", "-MT", "-Xclang", "object"]
-    dependencies = for_device if recipe.compiler.kind == "amd" else ["-MMD", "-MF", "object.d"]
-    files = [f"km_root0/{recipe.source.name}", "-o", "object"]
-    return [*recipe.compiler.argv, *recipe.flags, *includes, *dependencies, *files]
+def _argv(recipe: Recipe, source: str, include_dirs: list[str]) -> list[str]:
+    listing = ["-MD", "-MF", "object.d"]
+    if recipe.compiler.kind == "amd":  # clang's driver ignores those when it compiles for the device alone
+        options = ["-dependency-file", "object.d", "-MT", "object", "-sys-header-deps"]
+        listing = [word for option in options for word in ("-Xclang", option)]
+    includes = [f"-I{folder}" for folder in include_dirs]
+    return [*recipe.compiler.argv, *recipe.flags, *includes, *listing, source, "-o", "object"]
 
 
-def _included(rule: str, source_name: str) -> tuple[str, ...]:
-    """The prerequisites of a make rule, without the source and without the links' names."""
+def _included(rule: str, source: str) -> tuple[str, ...]:
+    """The prerequisites of a make rule, without the source."""
     words = re.findall(r"(?:\\[ #]|\S)+", rule.partition(":")[2].replace("\\\n", " "))
     paths = (re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words)
-    return tuple(sorted({ROOT_LINK.sub("", path, count=1) for path in paths} - {source_name}))
+    return tuple(sorted({path.removeprefix("./") for path in paths} - {source}))

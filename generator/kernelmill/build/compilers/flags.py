@@ -71,8 +71,5 @@ def device_flags(target: Target) -> tuple[str, ...]:
     return (
         *architecture_flags(target),
         "-std=c++17",
-        f"-DKM_FAMILY={target.family}",
-        f"-DKM_WAVE_SIZE={target.wave_size}",
-        f"-DKM_FP8_FNUZ={int(target.fp8 == 'fnuz')}",
-        f"-DKM_LDS_BYTES={target.lds_bytes}",
+        *(f"-D{name}={value}" for name, value in target.macros.items()),
     )

@@ -17,7 +17,12 @@ import psutil
 
 FIRST_LOOK_SECONDS = 0.02
 LOOK_SECONDS = 0.1
+SIGNAL_SECONDS = 10
 MAX_OUTPUT_BYTES = 1 << 20
+SETTINGS = {
+    "TMPDIR": ".",
+    "CCACHE_NODIRECT": "1",  # ccache's direct mode misses a new header that hides an old one
+}
 
 
 @dataclass(frozen=True)
@@ -37,17 +42,18 @@ def run_process(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Finished:
     """Run `argv` in `folder`. It stays in our process group, so whatever stops the group stops it too."""
+    deadline = time.monotonic() + timeout
     # A file, unlike a pipe, neither fills up nor is held open by a killed compiler's children.
     with tempfile.TemporaryFile(dir=folder) as log:
         process = subprocess.Popen(
             argv,
             cwd=folder,
-            env={**os.environ, "TMPDIR": ".", **environment},
+            env={**os.environ, **SETTINGS, **environment},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
         )
-        watch = _Watch(process.pid, timeout, cancelled)
+        watch = _Watch(process.pid, timeout, deadline, cancelled)
         watch.start()
         # Wait without reaping, so that the watch can never meet another process under this id.
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
@@ -78,22 +84,22 @@ def _peak(usage: resource.struct_rusage, sampled: int) -> int:
 class _Watch(threading.Thread):
     """Samples a process's memory, and kills it with its descendants when it is late or no longer wanted."""
 
-    def __init__(self, pid: int, timeout: float, cancelled: Callable[[], bool]) -> None:
+    def __init__(self, pid: int, timeout: float, deadline: float, cancelled: Callable[[], bool]) -> None:
         super().__init__(daemon=True)
         self._pid, self._timeout, self._cancelled = pid, timeout, cancelled
+        self._deadline = deadline
         self._ended = threading.Event()
         self.peak_bytes = 0
         self.fault: str | None = None
 
     def run(self) -> None:
-        deadline = time.monotonic() + self._timeout
         pause = FIRST_LOOK_SECONDS
         while not self._ended.wait(pause):
             pause = min(2 * pause, LOOK_SECONDS)
             self.peak_bytes = max(self.peak_bytes, _largest_peak(self._pid))
             if self._cancelled():
                 return self._kill("was interrupted")
-            if time.monotonic() > deadline:
+            if time.monotonic() > self._deadline:
                 return self._kill(f"hung: it was stopped after {self._timeout:g} s (see --timeout)")
         return None
 
@@ -103,10 +109,24 @@ class _Watch(threading.Thread):
 
     def _kill(self, fault: str) -> None:
         self.fault = fault
-        top = psutil.Process(self._pid)
-        for process in [top, *top.children(recursive=True)]:
+        # Each is frozen before its children are listed, so that none starts another unseen.
+        family = [psutil.Process(self._pid)]
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+                _wait_for(process, psutil.STATUS_STOPPED, psutil.STATUS_DISK_SLEEP)  # the second: in vfork
+                family += process.children()
+        for process in reversed(family):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+                _wait_for(process, psutil.STATUS_DEAD)
+
+
+def _wait_for(process: psutil.Process, *statuses: str) -> None:
+    """A signal takes effect only when its process next runs. One that is stuck in the kernel is left."""
+    deadline = time.monotonic() + SIGNAL_SECONDS
+    while process.status() not in (*statuses, psutil.STATUS_ZOMBIE) and time.monotonic() < deadline:
+        time.sleep(0.005)
 
 
 def _largest_peak(pid: int) -> int:

@@ -1,20 +1,21 @@
 """Finds the compiler for a target: the user's setting first, then the usual places."""
 
-import hashlib
 import importlib.util
 import os
 import re
+import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from kernelmill.blueprint.model import Target
+from kernelmill.build.compilers.environment import COMPILER_SETTINGS, FLAG_VARIABLES, folder_settings
 from kernelmill.build.compilers.flags import architecture_flags
-from kernelmill.build.reuse.environment import COMPILER_SETTINGS, FLAG_VARIABLES
+from kernelmill.build.compilers.probe import TIMEOUT_SECONDS, Probe, probe, words_digest
 from kernelmill.errors import KernelmillError
 
 Kind = Literal["amd", "nvidia", "host", "hip"]
@@ -22,13 +23,14 @@ Kind = Literal["amd", "nvidia", "host", "hip"]
 WHAT_TO_INSTALL: dict[Kind, str] = {
     "amd": "Run `pip install 'ziglang==0.17.*'` (kernelmill's `toolchain` extra; it needs no root), "
     "or install ROCm, or a recent clang with its lld",
-    "nvidia": "Install the CUDA toolkit, 12.0 or newer, and put nvcc on PATH",
+    "nvidia": "Run `pip install nvidia-cuda-nvcc` (it needs no root), "
+    "or install the CUDA toolkit, 12.0 or newer, and put nvcc on PATH",
     "host": "Install a C++17 compiler, such as g++",
     "hip": "Host functions need hipcc: install ROCm, or Debian's hipcc package",
 }
+USUAL_NAMES: dict[Kind, str] = {"amd": "clang++", "nvidia": "nvcc", "host": "c++", "hip": "hipcc"}
 ZIG_WHEEL = "ziglang"
 OLDEST_SYSTEM_CLANG = 18  # earlier ones lack __bf16 arithmetic on AMD GPUs
-PROBE_TIMEOUT_SECONDS = 60
 
 
 class MissingCompilerError(KernelmillError):
@@ -44,6 +46,9 @@ class Compiler:
     """Equal for equal compilers, wherever they are installed."""
     environment: dict[str, str] = field(default_factory=dict, compare=False)
 
+    def probe(self, flags: Sequence[str]) -> Probe:
+        return probe([*self.argv, *flags], self.environment, self.kind == "nvidia")
+
 
 def compiler_kind(target: Target | None, whole: bool = False) -> Kind:
     """None stands for the library's host code. `whole` is for host functions, which have both sides."""
@@ -54,15 +59,15 @@ def compiler_kind(target: Target | None, whole: bool = False) -> Kind:
 
 def find_compiler(target: Target | None, whole: bool = False) -> Compiler:
     kind = compiler_kind(target, whole)
-    setting = os.environ.get(COMPILER_SETTINGS[kind])
+    setting = _setting(kind)
     refusals = []
-    for program in [setting] if setting else _usual_programs(kind):
+    for command in candidates(kind):
         try:
-            compiler = _identify(kind, program)
+            compiler = _identify(kind, command)
             if target and kind == "amd":
                 _check_builds(compiler, target)
         except MissingCompilerError as refusal:
-            refusals.append(f"\n  {COMPILER_SETTINGS[kind] + '=' if setting else ''}{program}: {refusal}")
+            refusals.append(f"\n  {setting + '=' if setting else ''}{command}: {refusal}")
         else:
             return compiler
     raise MissingCompilerError(
@@ -71,13 +76,34 @@ def find_compiler(target: Target | None, whole: bool = False) -> Compiler:
     )
 
 
+def compiler_or_usual(target: Target | None, whole: bool = False) -> Compiler:
+    """For a command that compiles nothing: a missing compiler goes by its usual name."""
+    try:
+        return find_compiler(target, whole)
+    except MissingCompilerError:
+        kind = compiler_kind(target, whole)
+        return Compiler(kind, (USUAL_NAMES[kind],), version="", identity="missing")
+
+
+def candidates(kind: Kind) -> list[str]:
+    """The commands to try, in order. A user's setting is the only one."""
+    setting = _setting(kind)
+    return [os.environ[setting]] if setting else list(_usual_programs(kind))
+
+
+def _setting(kind: Kind) -> str | None:
+    """The variable by which the user has chosen a compiler."""
+    names = [COMPILER_SETTINGS[kind], *(["CXX"] if kind == "host" else [])]
+    return next((name for name in names if os.environ.get(name, "").strip()), None)
+
+
 def _usual_programs(kind: Kind) -> Iterator[str]:
     setting = os.environ.get
     if kind == "host":
-        names = [setting("CXX", ""), "c++", "g++", "clang++"]
+        names = ["c++", "g++", "clang++"]
     elif kind == "nvidia":
         homes = filter(None, [setting("CUDA_HOME"), setting("CUDA_PATH")])
-        names = [*(f"{home}/bin/nvcc" for home in homes), "nvcc", "/usr/local/cuda/bin/nvcc"]
+        names = [*(f"{home}/bin/nvcc" for home in homes), "nvcc", "/usr/local/cuda/bin/nvcc", *_wheel_nvccs()]
     elif kind == "hip":
         names = [f"{setting('ROCM_PATH') or '/opt/rocm'}/bin/hipcc", "hipcc"]
     else:
@@ -88,6 +114,13 @@ def _usual_programs(kind: Kind) -> Iterator[str]:
         yield from _system_clangs()
         if importlib.util.find_spec(ZIG_WHEEL):
             yield ZIG_WHEEL
+
+
+def _wheel_nvccs() -> list[str]:
+    """NVIDIA's wheels share the package `nvidia`, with a folder for each major version of CUDA."""
+    package = importlib.util.find_spec("nvidia")
+    folders = map(Path, package.submodule_search_locations or ()) if package else ()
+    return [str(path) for folder in folders for path in sorted(folder.glob("cu*/bin/nvcc"), reverse=True)]
 
 
 def _system_clangs() -> list[str]:
@@ -103,40 +136,46 @@ def _system_clangs() -> list[str]:
     return [path for _, path in sorted(found.values())]
 
 
-def _identify(kind: Kind, program: str) -> Compiler:
-    argv: tuple[str, ...]
-    environment = {"HIP_PLATFORM": "amd"} if kind == "hip" else {}  # or hipcc turns to any nvcc that it finds
-    if program == ZIG_WHEEL and (wheel := importlib.util.find_spec(ZIG_WHEEL)) and wheel.origin:
+def _identify(kind: Kind, command: str) -> Compiler:
+    environment = folder_settings()
+    if kind == "hip":
+        environment["HIP_PLATFORM"] = "amd"  # or hipcc turns to any nvcc that it finds
+    if command == ZIG_WHEEL and (wheel := importlib.util.find_spec(ZIG_WHEEL)) and wheel.origin:
         # The binary itself: `python -m ziglang` would start an interpreter for each instance.
-        zig = str(Path(wheel.origin).with_name("zig"))
-        argv = (zig, "clang", f"-B{Path(__file__).with_name('zig_linker')}")
-        environment = {"KERNELMILL_ZIG": zig}
-    elif path := shutil.which(program):
-        argv = (str(Path(path).absolute()),)
+        zig = environment["KERNELMILL_ZIG"] = str(Path(wheel.origin).with_name("zig"))
+        argv = [zig, "clang", f"-B{Path(__file__).with_name('zig_linker')}"]
     else:
-        raise MissingCompilerError("no such program")
-    lines = _probe((*argv, "--version"), environment).splitlines()
+        argv = command_words(command)
+    lines = _output((*argv, "--version"), environment).splitlines()
     lines = [line for line in lines if not line.startswith(("InstalledDir", "Configuration file"))]
-    with Path(argv[0]).open("rb") as executable:
-        # The start of the file tells apart two builds of one version, and holds all of a wrapper script.
-        start = executable.read(1 << 16)
-    description = [*lines, *(os.environ.get(name, "") for name in FLAG_VARIABLES)]
-    identity = hashlib.sha256(os.fsencode("\n".join(description)) + start).hexdigest()
+    identity = words_digest([*argv, *lines, *(os.environ.get(name, "") for name in FLAG_VARIABLES)])
     version = next((line for line in lines if re.search(r"\d\.\d", line)), "unknown version")
-    return Compiler(kind, argv, version, identity, environment)
+    return Compiler(kind, tuple(argv), version, identity, environment)
+
+
+def command_words(command: str) -> list[str]:
+    """A program's path, or words as a shell splits them: `ccache g++`. Paths come back absolute."""
+    try:
+        program, *rest = [command] if shutil.which(command) else shlex.split(command)
+    except ValueError as error:
+        raise MissingCompilerError(str(error).lower()) from None
+    if not (path := shutil.which(program)):
+        raise MissingCompilerError("no such program")
+    rest = [str(Path(word).absolute()) if "/" in word and Path(word).exists() else word for word in rest]
+    return [str(Path(path).absolute()), *rest]
 
 
 def _check_builds(compiler: Compiler, target: Target) -> None:
     """Build an empty file, which shows that this clang has both the target and a linker."""
-    _probe_once((*compiler.argv, *architecture_flags(target), os.devnull, "-o", os.devnull), compiler)
+    _run_once((*compiler.argv, *architecture_flags(target), os.devnull, "-o", os.devnull), compiler)
 
 
 @cache
-def _probe_once(argv: tuple[str, ...], compiler: Compiler) -> None:
-    _probe(argv, compiler.environment)
+def _run_once(argv: tuple[str, ...], compiler: Compiler) -> None:
+    _output(argv, compiler.environment)
 
 
-def _probe(argv: tuple[str, ...], environment: dict[str, str]) -> str:
+def _output(argv: tuple[str, ...], environment: dict[str, str]) -> str:
     try:
         finished = subprocess.run(
             argv,
@@ -145,7 +184,7 @@ def _probe(argv: tuple[str, ...], environment: dict[str, str]) -> str:
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=PROBE_TIMEOUT_SECONDS,
+            timeout=TIMEOUT_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise MissingCompilerError(str(error)) from None

@@ -5,11 +5,9 @@ targets' symbols never meet, and no link comes near the 2 GB that x86-64 code ca
 """
 
 import io
-import shlex
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import zstandard
 from elftools.elf.constants import SH_FLAGS
@@ -17,44 +15,40 @@ from elftools.elf.elffile import ELFFile
 
 from kernelmill.build.compilers.compile import Artifact
 from kernelmill.build.compilers.flags import part_flags
-from kernelmill.build.compilers.process import run_process
-from kernelmill.build.compilers.toolchain import Compiler
+from kernelmill.build.output.ledger import content_hash
+from kernelmill.build.output.linker import Linker
 from kernelmill.build.output.manifest import Artifacts
-from kernelmill.build.reuse.digests import digest
-from kernelmill.errors import KernelmillError
+from kernelmill.build.units import Toolchain
 from kernelmill.render.packs import CodeObject
 from kernelmill.space.model import Space
 
 MAX_BYTES = 2**30  # half the reach, which leaves room for what the linker and static libraries add
 MAX_INSTANCES = 1000  # hipcc and nvcc pass their inputs on through a shell, as one argument
-TIMEOUT_SECONDS = 3600
 _FLAGS_AND_SIZE = struct.Struct("<8xQ16xQ24x")  # of a 64-bit section header
 
 
-class Parts(NamedTuple):
-    code: dict[tuple[str, str], CodeObject]
-    """By target and instance name. What the pack holds for such an instance is its part's file name."""
-    cpu_seconds: float
-
-
 def link_parts(
-    space: Space, code: Artifacts, linkers: Mapping[str, Compiler], work: Path, lib: Path
-) -> Parts:
-    """Links in `work`, and moves the parts to `lib`."""
+    space: Space, code: Artifacts, toolchain: Toolchain, linker: Linker, lib: Path
+) -> dict[tuple[str, str], CodeObject]:
+    """Puts the parts into `lib`. Returns what the pack holds for each of their instances: the part's name."""
     located: dict[tuple[str, str], CodeObject] = {}
-    seconds = 0.0
     for (_, target), operator in space.operators.items():
         for kernel in operator.kernels.values():
             if not (function := kernel.kernel.host_function):
                 continue
             flags = (*part_flags(operator.target), *function.link_flags)
+            if toolchain.debug and operator.target.emulated:
+                flags += ("-Wl,-z,undefs",)  # the sanitizer's functions come from the process
             for objects in _split({one.name: code[target, one.name] for one in kernel.instances}):
+                linked = linker.work / f"lib{space.config.name}.{target}.so"
+                inputs = _write_objects(objects.values(), linker.work)
+                linker.link(toolchain.host_functions[target], [*inputs, *flags], linked)
                 # With its content in its name, a new part never replaces one that the previous library needs.
-                identity = digest(linkers[target].identity, *flags, *(one.sha256 for one in objects.values()))
-                name = f"lib{space.config.name}.{target}.{identity[:12]}.so"
-                seconds += _link(linkers[target], flags, list(objects.values()), work, lib / name)
-                located |= dict.fromkeys(((target, instance) for instance in objects), _pointing_to(name))
-    return Parts(located, seconds)
+                part = linked.rename(lib / f"{linked.stem}.{content_hash(linked)[:12]}.so")
+                located |= dict.fromkeys(
+                    ((target, instance) for instance in objects), _pointing_to(part.name)
+                )
+    return located
 
 
 def _split(objects: Mapping[str, Artifact]) -> Iterator[dict[str, Artifact]]:
@@ -78,18 +72,11 @@ def _loaded_bytes(content: bytes) -> int:
     return sum(size for flags, size in _FLAGS_AND_SIZE.iter_unpack(headers) if flags & SH_FLAGS.SHF_ALLOC)
 
 
-def _link(linker: Compiler, flags: Sequence[str], objects: list[Artifact], work: Path, part: Path) -> float:
-    inputs = [f"instance{number}.o" for number in range(len(objects))]
-    for name, artifact in zip(inputs, objects, strict=True):
+def _write_objects(objects: Iterable[Artifact], work: Path) -> list[str]:
+    named = {f"instance{number}.o": artifact for number, artifact in enumerate(objects)}
+    for name, artifact in named.items():
         (work / name).write_bytes(artifact.content())
-    argv = [*linker.argv, *inputs, *flags, "-o", part.name]
-    finished = run_process(argv, work, linker.environment, TIMEOUT_SECONDS)
-    if finished.fault:
-        raise KernelmillError(
-            f"{part.name}: the linker {finished.fault}\n{shlex.join(argv)}\n{finished.output}"
-        )
-    (work / part.name).rename(part)
-    return finished.cpu_seconds
+    return list(named)
 
 
 def _pointing_to(part: str) -> CodeObject:

@@ -29,7 +29,7 @@ def features(unit: Unit) -> list[str]:
 
 def stored_bytes(unit: Unit, artifact: Artifact) -> float:
     """What a unit adds to the library. About half of a host object is relocations and symbols."""
-    return len(artifact.frame) if unit.instance else artifact.size / 2
+    return len(artifact.frame) if unit.recipe.target else artifact.size / 2
 
 
 class History:
@@ -44,7 +44,7 @@ class History:
         return [sample for sample in _read(self._path(unit)) if sample.stored_bytes]
 
     def samples_of_target(self, unit: Unit) -> list[Sample]:
-        """Those of every kernel on the unit's target."""
+        """Those of every kernel of its kind on the unit's target."""
         paths = sorted(self._path(unit).parent.glob("*.jsonl"))
         return [sample for path in paths for sample in _read(path) if sample.stored_bytes]
 
@@ -58,9 +58,8 @@ class History:
             sample = Sample(
                 features(unit), artifact.cpu_seconds, artifact.peak_bytes, stored_bytes(unit, artifact)
             )
-        elif (
-            outcome.peak_bytes > UNKNOWN_PEAK_BYTES
-        ):  # perhaps memory ran out, and the next build should know
+        elif outcome.peak_bytes > UNKNOWN_PEAK_BYTES:
+            # Perhaps memory ran out, and the next build should know.
             sample = Sample(features(unit), 0, outcome.peak_bytes, 0)
         else:
             return
@@ -78,7 +77,9 @@ class History:
                     write_atomically(path, b"".join(lines[-KEPT_SAMPLES:]))
 
     def _path(self, unit: Unit) -> Path:
-        return self._folder / unit.target_name / f"{unit.kernel}.jsonl"
+        """A host function or a debug build costs far more than a plain kernel of the same name."""
+        kind = ".host-functions" * unit.is_host_function + ".debug" * unit.recipe.real_paths
+        return self._folder / f"{unit.target_name}{kind}" / f"{unit.kernel}.jsonl"
 
 
 def _read(path: Path) -> list[Sample]:

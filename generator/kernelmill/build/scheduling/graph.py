@@ -1,68 +1,68 @@
-"""The SCons graph of a build, which `scons` and `kernelmill build` share."""
+"""The SCons graph of a build: a node for each compile that the cache does not answer, and the link.
 
-from collections.abc import Callable
+The cache has already decided what is out of date, by content, so SCons scans and signs nothing.
+"""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
 
-import SCons.Action
-import SCons.Environment
-import SCons.Errors
-import SCons.Node.Alias
+import SCons.Node
 import SCons.Taskmaster
 import SCons.Taskmaster.Job
 
 from kernelmill.build.session import Session
 from kernelmill.errors import KernelmillError
 
-# SCons has no type annotations.
-Environment = Any
-Node = Any
+USUAL_STACK_SIZE = 0  # SCons's own choice is too small for rendering and linking
 
 
-def declare(env: Environment, session: Session) -> Node:
-    """Add a node for each compile that the cache does not answer, and return the link that waits for them.
-
-    The cache has already decided what is out of date, by content, so SCons need scan and sign nothing.
-    """
-    compiles = [_step(env, str(unit), partial(session.compile, unit), []) for unit in session.pending]
-    return _step(env, str(session.out), session.finish, compiles)
+class _Step(SCons.Node.Node):  # type: ignore[misc]
+    def __init__(self, work: Callable[[], None]) -> None:
+        super().__init__()
+        self.work = work
 
 
 def run(session: Session) -> None:
-    """Declare the graph and have SCons's scheduler run it in this process."""
     errors: list[BaseException] = []
 
     class Task(SCons.Taskmaster.AlwaysTask):  # type: ignore[misc]
+        make_ready = SCons.Taskmaster.Task.make_ready_all
         executed = SCons.Taskmaster.Task.executed_without_callbacks
+
+        def execute(self) -> None:
+            self.node.work()
 
         def failed(self) -> None:
             errors.append(self.exc_info()[1])
             self.fail_stop()
 
-    link = declare(SCons.Environment.Environment(tools=[]), session)
-    jobs = SCons.Taskmaster.Job.Jobs(session.jobs, SCons.Taskmaster.Taskmaster([link], Task))
-    session.interrupted = jobs.were_interrupted
-    jobs.run()
-    if jobs.were_interrupted():
+    link = _Step(session.finish)
+    link.add_dependency([_Step(partial(session.compile, unit)) for unit in session.pending])
+    taskmaster = SCons.Taskmaster.Taskmaster([link], Task)
+    jobs = SCons.Taskmaster.Job.NewParallel(taskmaster, session.jobs, USUAL_STACK_SIZE)
+    session.interrupted = jobs.interrupted
+
+    def stop() -> None:
+        taskmaster.stop()
+        jobs.interrupted.set()
+
+    with _on_signals(stop):
+        jobs.start()
+    if jobs.interrupted():
         raise KernelmillError("interrupted; the next build goes on from what is in the cache")
     if errors:
-        raise _original(errors[0])
+        raise errors[0]
 
 
-def _step(env: Environment, name: str, work: Callable[[], object], after: list[Node]) -> Node:
-    def action(target: object, source: object, env: object) -> None:
-        try:
-            work()
-        except (KernelmillError, OSError) as error:
-            raise SCons.Errors.UserError(str(error)) from error  # which SCons shows without a traceback
-
-    # A node of its own, outside SCons's global table of names: one process may run many builds.
-    node = SCons.Node.Alias.Alias(name)
-    env.AlwaysBuild(env.Alias(node, after, SCons.Action.Action(action, cmdstr=None)))
-    return node
-
-
-def _original(error: BaseException) -> BaseException:
-    """What an action raised, out of SCons's wrappers."""
-    raised = getattr(error, "exc_info", (None, None))[1] or error
-    return (raised.__cause__ or raised) if isinstance(raised, SCons.Errors.UserError) else raised
+@contextmanager
+def _on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    """Signals reach only the main thread. In another they stay the application's affair."""
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
+                    restore.callback(signal.signal, number, signal.signal(number, lambda *_: stop()))
+        yield

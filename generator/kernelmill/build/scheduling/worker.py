@@ -10,7 +10,10 @@ from pathlib import Path
 
 from kernelmill.blueprint.model import Target
 from kernelmill.build.compilers.compile import Compiled, Failed, Recipe, run_compiler
+from kernelmill.build.compilers.probe import Probe
 from kernelmill.build.compilers.toolchain import Compiler, MissingCompilerError, find_compiler
+from kernelmill.build.reuse.digests import Digests
+from kernelmill.build.reuse.headers import HeaderFinder
 
 HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".inc", ".ipp", ".def"}
 
@@ -50,10 +53,17 @@ def compile_on_worker(recipe: Recipe, source: bytes, headers: bytes, timeout: fl
         include_dirs = tuple(Path(unpacked.name, str(number)) for number in range(len(recipe.include_dirs)))
         compiler = _own_compiler(recipe.target)
         here = dataclasses.replace(recipe, compiler=compiler, source=path, include_dirs=include_dirs)
-        return run_compiler(here, Path(name), timeout)
+        outcome = run_compiler(here, Path(name), timeout)
+        if isinstance(outcome, Failed):
+            return outcome
+        digests = Digests()
+        digests.probes = _probes
+        names = HeaderFinder(digests).headers(here, outcome.headers).names
+        return dataclasses.replace(outcome, headers=names, worker_inputs=digests.of_inputs(here, names))
 
 
 _own_compiler = cache(find_compiler)
+_probes: dict[tuple[Compiler, tuple[str, ...]], Probe] = {}
 
 
 @cache
