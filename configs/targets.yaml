@@ -21,6 +21,7 @@ targets:
   gfx90a:
     vendor: amd
     family: cdna2
+    suffixes: [sramecc, xnack]
     matrix_unit: mfma
     wave_size: 64
     lds_bytes: 65536
@@ -35,6 +36,7 @@ targets:
   gfx942:
     vendor: amd
     family: cdna3
+    suffixes: [sramecc, xnack]
     matrix_unit: mfma
     wave_size: 64
     lds_bytes: 65536
@@ -56,6 +58,7 @@ targets:
   gfx950:
     vendor: amd
     family: cdna4
+    suffixes: [sramecc, xnack]
     matrix_unit: mfma
     wave_size: 64
     lds_bytes: 163840

@@ -1,7 +1,5 @@
-"""The shipped targets and warp GEMMs."""
+"""The shipped warp GEMMs."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
 
@@ -9,38 +7,13 @@ from pydantic import Field
 
 from kernelmill import paths
 from kernelmill.blueprint.field_types import Name, Positive
-from kernelmill.blueprint.model import EMULATOR_PREFIX, Target, WarpGemm
-from kernelmill.blueprint.yaml_file import Document, Section, read_yaml
-from kernelmill.errors import Location, unknown
+from kernelmill.blueprint.model import WarpGemm
+from kernelmill.blueprint.targets import find_targets as find_targets
+from kernelmill.blueprint.targets import load_targets as load_targets
+from kernelmill.blueprint.yaml_file import Section, read_yaml
+from kernelmill.errors import unknown
 
-TARGETS_FILE = paths.CONFIGS / "targets.yaml"
 WARP_GEMMS_FILE = paths.CONFIGS / "warp_gemms.yaml"
-
-
-class TargetSection(Section):
-    vendor: Literal["amd", "nvidia"]
-    family: Name
-    matrix_unit: Name
-    wave_size: Positive
-    lds_bytes: Positive
-    lds_bytes_per_cu: Positive
-    registers_per_cu: Positive
-    waves_per_cu: Positive
-    fp8: Literal["fnuz", "ocp"]
-    pipelines: list[Name] = Field([])
-    features: list[Name] = Field([])
-    instructions: dict[Name, dict[Name, str]]
-
-
-class FeatureSection(Section):
-    doc: str
-    emulated: bool = True
-
-
-class TargetsFile(Section):
-    version: Literal[1]
-    features: dict[Name, FeatureSection]
-    targets: dict[Name, TargetSection]
 
 
 class ShapeSection(Section):
@@ -69,45 +42,6 @@ class WarpGemmsFile(Section):
 
 def _members(section: Section) -> dict[str, Any]:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in section}
-
-
-@cache
-def _targets_file() -> tuple[TargetsFile, Document]:
-    document = read_yaml(TARGETS_FILE)
-    return document.validate(TargetsFile), document
-
-
-def load_features() -> dict[str, FeatureSection]:
-    return _targets_file()[0].features
-
-
-def _target(name: str, section: TargetSection, document: Document) -> Target:
-    known, emulated = load_features(), name.startswith(EMULATOR_PREFIX)
-    for index, feature in enumerate(section.features):
-        if feature not in known:
-            raise unknown("feature", feature, known, document.at("features", index))
-    features = {key: key in section.features and (f.emulated or not emulated) for key, f in known.items()}
-    return replace(Target(name=name, **_members(section)), features=features)
-
-
-@cache
-def load_targets() -> dict[str, Target]:
-    """Every GPU, then every GPU's emulator."""
-    file, document = _targets_file()
-    return {
-        prefix + name: _target(prefix + name, section, document / "targets" / name)
-        for prefix in ("", EMULATOR_PREFIX)
-        for name, section in file.targets.items()
-    }
-
-
-def find_targets(names: Iterable[str], location: Location | None = None) -> tuple[Target, ...]:
-    targets = load_targets()
-    wanted = dict.fromkeys(name.lower() for name in names)
-    for name in wanted:
-        if name not in targets:
-            raise unknown("target", name, targets, location)
-    return tuple(targets[name] for name in wanted)
 
 
 @cache

@@ -173,6 +173,14 @@ class RouteSection(Section):
     when: ExpressionText | None = None
 
 
+class HookSection(Section):
+    """A C++ type in every instance's Config. A blueprint that extends this one may give another."""
+
+    header: Annotated[str, matching(r"[\w ./+-]+", "a path to include")] = ""
+    type: TypeName
+    doc: str = ""
+
+
 class FilesSection(Section):
     version: Literal[1]
     folder: str | None = Field(None, description="Holds the code: beside this file, or a shipped one.")
@@ -188,6 +196,7 @@ class BlueprintFile(FilesSection):
     extends: str | None = Field(None, description="A shipped operator's name, or a path.")
     summary: str = ""
     arguments: dict[Name, ArgumentSection] = Field({})
+    hooks: dict[Name, HookSection] = Field({})
     facts: dict[Name, FactSection] = Field({})
     traits: dict[Name, Annotated[TraitSection, shorthand(_only_values, TraitSection | list[_Plain])]] = Field(
         {}

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from kernelmill.blueprint import axes
-from kernelmill.blueprint.catalogue import load_features
 from kernelmill.blueprint.expression import names_in
 from kernelmill.blueprint.file_format import (
     DefaultSection,
@@ -16,6 +15,7 @@ from kernelmill.blueprint.file_format import (
 from kernelmill.blueprint.host_function import read_host_function
 from kernelmill.blueprint.model import PIPELINE, Axis, Default, Expression, Kernel, Pipeline, Rule, Value
 from kernelmill.blueprint.pipeline_choices import read_choices
+from kernelmill.blueprint.targets import load_features
 from kernelmill.blueprint.yaml_file import Document
 from kernelmill.errors import InputError, spell, unknown
 

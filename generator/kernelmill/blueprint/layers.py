@@ -1,5 +1,6 @@
 """`extends`: a blueprint's files, and the one document that they make when laid over each other."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ def read_layers(path: Path) -> list[Document]:
             raise InputError(f"extends goes round in a circle, back to {parent}", entry.at())
         if len(layers) == MAX_EXTENDS:
             raise InputError(f"extends is more than {MAX_EXTENDS} files deep", entry.at())
-        layers.insert(0, read_yaml(parent))
+        layers.insert(0, replace(read_yaml(parent), indirections=entry.indirections))
         if not isinstance(layers[0].data, dict) or "operators" in layers[0].data:
             raise InputError(f"{parent} is not a blueprint", entry.at())
     return layers
@@ -47,9 +48,10 @@ def _parent(entry: Document) -> Path:
 def merge_layers(layers: list[Document]) -> Document:
     """Each entry of the result still knows the file and line that it came from."""
     lines = {key: entries for layer in layers for key, entries in layer.lines.items()}
-    merged, *later = (Document(layer.path, layer.data, layer.line, lines) for layer in layers)
+    files: dict[int, dict[Any, Path]] = {}
+    merged, *later = (replace(layer, lines=lines, files=files) for layer in layers)
     for layer in later:
-        merged = _merge(merged, Document(layer.path, layer.data, layer.line, lines, merged.files), ())
+        merged = _merge(merged, layer, ())
     return merged
 
 

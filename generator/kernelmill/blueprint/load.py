@@ -1,22 +1,22 @@
 """Reads a blueprint and checks everything that can be checked without enumerating it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from kernelmill.blueprint import axes
-from kernelmill.blueprint.catalogue import load_targets
-from kernelmill.blueprint.file_format import ArgumentSection, BlueprintFile, FactSection, FilesSection
+from kernelmill.blueprint.code_files import find_code
+from kernelmill.blueprint.file_format import ArgumentSection, BlueprintFile, FactSection
 from kernelmill.blueprint.kernels import read_kernel, read_rules
 from kernelmill.blueprint.layers import merge_layers, read_layers
-from kernelmill.blueprint.model import Argument, Axis, Blueprint, Fact, Route
+from kernelmill.blueprint.model import Argument, Axis, Blueprint, Fact, Hook, Kernel, Route, Target
 from kernelmill.blueprint.scope import call_scope, kernel_scope
+from kernelmill.blueprint.targets import load_targets
 from kernelmill.blueprint.yaml_file import Document, check_exists
-from kernelmill.errors import InputError, unknown
-from kernelmill.paths import OPERATORS
+from kernelmill.errors import InputError, did_you_mean, unknown
 
 
-def load_blueprint(path: Path) -> Blueprint:
+def load_blueprint(path: Path, targets: dict[str, Target] | None = None) -> Blueprint:
     layers = read_layers(path.resolve())
     document = merge_layers(layers)
     file = document.validate(BlueprintFile)
@@ -35,54 +35,66 @@ def load_blueprint(path: Path) -> Blueprint:
     for rule in rules:
         if not any(rule in kernel.rules for kernel in kernels.values()):
             raise InputError("no kernel has all the traits that this rule names", rule.require.location)
-    host, python, include_dirs = _code(layers)
+    code = find_code(layers)
+    inherited = layers[: code.host_layers]  # what the host code knows
+    host_operator = _operator(inherited) or file.operator
+    arguments = tuple(
+        replace(_argument(name, section, traits, document / "arguments" / name), since=section.since)
+        for name, section in file.arguments.items()
+    )
+    known = {name for layer in inherited for name in layer.data.get("arguments") or ()}
+    hooks = _hooks(file, inherited, document / "hooks")
+    for key, kernel in kernels.items():
+        kernels[key] = replace(
+            kernel,
+            name=_kernel_name(key, file.operator, layers),
+            host_name=_kernel_name(key, host_operator, layers),
+            hooks=hooks,
+            added_arguments=tuple(argument for argument in arguments if argument.name not in known),
+        )
     blueprint = Blueprint(
         operator=file.operator,
         summary=file.summary,
         path=layers[-1].path,
         extended=tuple(layer.path for layer in layers[:-1]),
-        host=host,
-        python=python,
-        include_dirs=include_dirs,
-        arguments=tuple(
-            replace(_argument(n, s, traits, document / "arguments" / n), since=s.since)
-            for n, s in file.arguments.items()
-        ),
+        host=code.host,
+        host_operator=host_operator,
+        python=code.python,
+        include_dirs=code.include_dirs,
+        arguments=arguments,
         facts=facts,
         traits=traits,
         calls=read_rules(file.calls, document / "calls"),
-        routes=_routes(file, document),
-        kernels=kernels,
-        targets=load_targets(),
+        routes=_routes(file, kernels, document),
+        kernels={kernel.name: kernel for kernel in kernels.values()},
+        targets=targets or load_targets(),
+        links=tuple(sorted(document.indirections.links)),
+        variables=tuple(sorted(document.indirections.variables)),
     )
     _check_expressions(blueprint)
     return blueprint
 
 
-def _code(layers: list[Document]) -> tuple[tuple[Path, ...], Path | None, tuple[Path, ...]]:
-    """The host code, the Python and the include folders. Each file's paths are relative to its own folder."""
-    host: tuple[Path, ...] = ()
-    python: Path | None = None
-    include_dirs: list[Path] = []
-    for layer in layers:
-        keys = [key for key in FilesSection.model_fields if key in layer.data]
-        file = layer.holding({key: layer / key for key in keys}).validate(FilesSection)
-        folder = _folder(file, layer)
-        home = folder or layer.path.parent
-        host = tuple(home.joinpath(name).resolve() for name in file.host) or host
-        python = home.joinpath(file.python).resolve() if file.python else python
-        include_dirs += [folder] if folder else []
-        include_dirs += [layer.existing(name, "include_dirs", folder=True) for name in file.include_dirs]
-    return host, python, tuple(dict.fromkeys(include_dirs))
+def _operator(layers: Sequence[Document]) -> str | None:
+    return next((layer.data["operator"] for layer in reversed(layers) if layer.data.get("operator")), None)
 
 
-def _folder(file: FilesSection, document: Document) -> Path | None:
-    if file.folder is None:
-        return None
-    shipped = {path.name: path for path in OPERATORS.iterdir()}
-    if file.folder in shipped and not (document.path.parent / file.folder).exists():
-        return shipped[file.folder]
-    return document.existing(file.folder, "folder", folder=True)
+def _kernel_name(name: str, operator: str, layers: Sequence[Document]) -> str:
+    """An inherited kernel is named after the new operator, so that one library can hold both."""
+    declared = next(n for n, layer in enumerate(layers, 1) if name in (layer.data.get("kernels") or ()))
+    first = _operator(layers[:declared]) or operator
+    if first == operator:
+        return name
+    return operator + name.removeprefix(first) if name.startswith(first) else f"{operator}_{name}"
+
+
+def _hooks(file: BlueprintFile, inherited: Sequence[Document], document: Document) -> tuple[Hook, ...]:
+    declared = [name for layer in inherited for name in layer.data.get("hooks") or ()]
+    for name in file.hooks:
+        if name not in declared:
+            hint = did_you_mean(name, declared) or "; it has none"
+            raise InputError(f"the extended blueprint has no hook '{name}'{hint}", document.at(name))
+    return tuple(Hook(name, hook.header, hook.type) for name, hook in file.hooks.items())
 
 
 def check_code_exists(blueprint: Blueprint) -> None:
@@ -95,6 +107,11 @@ def check_code_exists(blueprint: Blueprint) -> None:
 
 def _check_expressions(blueprint: Blueprint) -> None:
     for kernel in blueprint.kernels.values():
+        for name in {"added_arguments", *(hook.name for hook in kernel.hooks)} if kernel.hooks else ():
+            if name in kernel.positions:
+                raise InputError(
+                    f"'{name}' is a hook's name in a Config; rename it", kernel.axis(name).location
+                )
         for axis in (*blueprint.traits.values(), *kernel.choices):
             if axis.name in blueprint.facts:
                 raise InputError(f"'{axis.name}' is both an axis and a fact; rename one", axis.location)
@@ -134,7 +151,7 @@ def _argument(
     return Argument(name, "output", section.doc, rank=section.output or 0)
 
 
-def _routes(file: BlueprintFile, document: Document) -> tuple[Route, ...]:
+def _routes(file: BlueprintFile, kernels: Mapping[str, Kernel], document: Document) -> tuple[Route, ...]:
     routes = []
     for name, section in file.routes.items():
         entry = document / "routes" / name
@@ -142,8 +159,9 @@ def _routes(file: BlueprintFile, document: Document) -> tuple[Route, ...]:
         for index, kernel in enumerate(section.kernels):
             if kernel not in file.kernels:
                 raise unknown("kernel", kernel, file.kernels, entry.at("kernels", index))
-        routes.append(Route(name, entry.expression("when", section.when), tuple(section.kernels)))
+        renamed = tuple(kernels[kernel].name for kernel in section.kernels)
+        routes.append(Route(name, entry.expression("when", section.when), renamed))
     for kernel in file.kernels if routes else ():
-        if not any(kernel in route.kernels for route in routes):
+        if not any(kernels[kernel].name in route.kernels for route in routes):
             raise InputError(f"kernel '{kernel}' is in no route, so it never runs", document.at("routes"))
-    return tuple(routes) or (Route(file.operator, None, tuple(file.kernels)),)
+    return tuple(routes) or (Route(file.operator, None, tuple(k.name for k in kernels.values())),)

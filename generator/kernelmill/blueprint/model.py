@@ -18,7 +18,8 @@ PIPELINE = "pipeline"  # the choice whose values are a kernel's declared pipelin
 
 @dataclass(frozen=True)
 class Target:
-    name: str
+    name: str  # with any suffixes: `gfx90a:xnack-`
+    architecture: str  # the compiler's and the driver's name for it, likewise
     vendor: Literal["amd", "nvidia"]
     family: str
     matrix_unit: str
@@ -28,6 +29,7 @@ class Target:
     registers_per_cu: int
     waves_per_cu: int
     fp8: Literal["fnuz", "ocp"]
+    suffixes: tuple[str, ...]  # those that it can take
     pipelines: tuple[str, ...]
     features: dict[str, bool] = field(compare=False)  # every known feature, and whether the target has it
     instructions: dict[str, dict[str, str]] = field(compare=False)  # instruction → operands → mnemonic
@@ -37,9 +39,18 @@ class Target:
         return self.name.startswith(EMULATOR_PREFIX)
 
     @property
+    def plain_name(self) -> str:
+        """Without suffixes, which neither rules nor tuning tables tell apart."""
+        return self.name.partition(":")[0]
+
+    @property
+    def file_name(self) -> str:
+        return self.name.replace(":", "-")
+
+    @property
     def gpu(self) -> str:
         """The GPU's name: `gfx942` for both `gfx942` and `emu-gfx942`."""
-        return self.name.removeprefix(EMULATOR_PREFIX)
+        return self.plain_name.removeprefix(EMULATOR_PREFIX)
 
     @property
     def macros(self) -> dict[str, int | str]:
@@ -175,6 +186,15 @@ class HostFunction:
     link_flags: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Hook:
+    """A C++ type that a kernel takes from its Config, so that an extending blueprint can replace it."""
+
+    name: str
+    header: str  # empty if the kernel's own header declares the type
+    type: str
+
+
 @dataclass(frozen=True, eq=False)
 class Pipeline:
     """One way to compute a kernel. Its rules and defaults are among the kernel's."""
@@ -203,6 +223,9 @@ class Kernel:
     location: Location
     host_function: HostFunction | None = None  # with one, `header` and `type` are empty
     pipelines: dict[str, Pipeline] = field(default_factory=dict)
+    host_name: str = ""  # what the host code calls it, which may have been written for another operator
+    hooks: tuple[Hook, ...] = ()
+    added_arguments: tuple[Argument, ...] = ()  # those that the host code does not know by name
 
     @property
     def let_names(self) -> set[str]:
@@ -241,6 +264,7 @@ class Blueprint:
     path: Path
     extended: tuple[Path, ...]  # the files that it extends, the furthest first
     host: tuple[Path, ...]
+    host_operator: str  # the operator that the host code was written for: this one, or one that it extends
     python: Path | None
     include_dirs: tuple[Path, ...]
     arguments: tuple[Argument, ...]
@@ -250,6 +274,12 @@ class Blueprint:
     routes: tuple[Route, ...]  # never empty
     kernels: dict[str, Kernel]
     targets: dict[str, Target]  # all that `target` can stand for in its expressions
+    links: tuple[Path, ...] = ()  # the paths that it names through a symbolic link
+    variables: tuple[str, ...] = ()  # of the environment, which its paths read
+
+    @property
+    def added_arguments(self) -> tuple[Argument, ...]:
+        return next(iter(self.kernels.values())).added_arguments
 
     @cached_property
     def keyed(self) -> tuple[Axis, ...]:

@@ -65,6 +65,8 @@ def _again(
     else:
         axis = axes.read_choice(whole.name, written.model_copy(update=inherited), document)
     records = {value: axis.records.get(value) or whole.records.get(value, {}) for value in axis.values}
+    for value in (value for value, record in records.items() if whole.records and not record):
+        axes.find_value(whole, value, document.at())
     if any(record != whole.records.get(value, record) for value, record in records.items()):
         raise InputError(f"a value of {whole.name} has other fields at {whole.location}", document.at())
     if type(axis.values[0]) is not type(whole.values[0]) or (axis.records and not whole.records):

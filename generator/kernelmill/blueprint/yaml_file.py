@@ -1,6 +1,7 @@
 """Reads a YAML file and checks it against a model. Every complaint names a file and a line."""
 
 import os
+import re
 import stat
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from kernelmill.blueprint.yaml_tree import TreeBuilder, read_scalar
 from kernelmill.errors import InputError, Location, did_you_mean, spell
 
 MAX_BYTES = 4 * 2**20
+_VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -38,6 +40,14 @@ class Section(BaseModel):
 
 
 @dataclass(frozen=True)
+class Indirections:
+    """What a file's paths went through. When one of these changes, they name other files."""
+
+    links: set[Path] = field(default_factory=set)  # absolute, but with symbolic links not followed
+    variables: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
 class Document:
     """A YAML file, or one part of it: `document / "kernels" / name`."""
 
@@ -46,6 +56,7 @@ class Document:
     line: int
     lines: dict[int, dict[Any, int]]  # by the id of a list or mapping, the line of each entry
     files: dict[int, dict[Any, Path]] = field(default_factory=dict)  # the same, where `holding` mixed files
+    indirections: Indirections = field(default_factory=Indirections)
 
     def __truediv__(self, key: Hashable) -> "Document":
         """The entry for a key or an index; this part itself where a shorthand left that level out."""
@@ -53,7 +64,7 @@ class Document:
         if line is None or key == "<<":
             return self
         path = self.files[id(self.data)][key] if id(self.data) in self.files else self.path
-        return Document(path, self.data[key], line, self.lines, self.files)
+        return Document(path, self.data[key], line, self.lines, self.files, self.indirections)
 
     def holding(self, parts: "Mapping[Any, Document] | list[Document]") -> "Document":
         """A mapping or list at this place, made of parts that may come from several files."""
@@ -62,7 +73,7 @@ class Document:
         data = list(values.values()) if isinstance(parts, list) else values
         self.lines[id(data)] = {key: part.line for key, part in entries.items()}
         self.files[id(data)] = {key: part.path for key, part in entries.items()}
-        return Document(self.path, data, self.line, self.lines, self.files)
+        return Document(self.path, data, self.line, self.lines, self.files, self.indirections)
 
     def at(self, *keys: Hashable) -> Location:
         return (self / keys[0]).at(*keys[1:]) if keys else Location(str(self.path), self.line)
@@ -70,9 +81,26 @@ class Document:
     def expression(self, key: Hashable, text: str | None) -> Expression | None:
         return None if text is None else Expression(text, self.at(key))
 
-    def existing(self, relative: str, *keys: Hashable, folder: bool = False) -> Path:
-        """A file, or a folder, that this one names relative to its own folder."""
-        path = Path(os.path.realpath(Path(self.at(*keys).file).parent / relative.replace("\0", "")))
+    def path_to(self, written: str, *keys: Hashable, base: Path | None = None) -> Path:
+        """What a path names, relative to `base` or this file's folder. It may hold $NAME or ${NAME}."""
+        location = self.at(*keys)
+        base, written = base or Path(location.file).parent, written.replace("\0", "")
+
+        def value_of(found: re.Match[str]) -> str:
+            self.indirections.variables.add(name := found[1] or found[2])
+            if not (value := os.environ.get(name)):
+                raise InputError(f"{written} needs the environment variable {name}; set it", location)
+            # The shell's user means a relative one from the working directory.
+            return str(Path(value).absolute()) if found.start() == 0 and os.path.lexists(value) else value
+
+        if "$" in written and not os.path.lexists(base / written):
+            written = _VARIABLE.sub(value_of, written)
+        if (path := Path(os.path.realpath(base / written))) != Path(os.path.normpath(base / written)):
+            self.indirections.links.add(base / written)
+        return path
+
+    def existing(self, written: str, *keys: Hashable, folder: bool = False) -> Path:
+        path = self.path_to(written, *keys)
         check_exists(path, self.at(*keys), folder)
         return path
 

@@ -16,13 +16,20 @@ _INTEGER = re.compile(r"[-+]?[0-9][0-9_]{0,30}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
 
 
+class Decimal(float):
+    """A number that remembers its text, since version 2.10 is not version 2.1."""
+
+    def __init__(self, text: str | float) -> None:
+        self.text = str(text)
+
+
 def read_scalar(text: str) -> Any:
     """Unquoted text as YAML 1.2 reads it: `no` and `on` are words, `064` is 64 and `1e-5` is a number."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _INTEGER.fullmatch(text):
         return int(text.replace("_", ""))
-    return float(text) if _FLOAT.fullmatch(text) else text
+    return Decimal(text) if _FLOAT.fullmatch(text) else text
 
 
 class TreeBuilder:

@@ -8,8 +8,9 @@ from pathlib import Path
 from kernelmill.blueprint.model import ELEMENT_BYTES, LARGEST_FACT, Axis, Blueprint, Fact
 from kernelmill.errors import InputError, Location
 from kernelmill.paths import INCLUDE, RUNTIME
+from kernelmill.render.added_arguments import added_struct
 from kernelmill.render.axis_members import enums, integer_fields
-from kernelmill.render.c_interface import declarations
+from kernelmill.render.c_interface import c_constants, declarations
 from kernelmill.render.files import write_files
 from kernelmill.render.text import render
 from kernelmill.space.config.model import LibraryConfig
@@ -45,8 +46,22 @@ def write_host_sources(space: Space, folder: Path) -> dict[Path, tuple[Path, ...
     write_files(files, folder)
     shared = (folder, RUNTIME, INCLUDE)
     common = [*(folder / name for name in files if name.endswith(".cpp")), *sorted(RUNTIME.glob("*.cpp"))]
-    own = {path: (*shared, *blueprint.include_dirs) for blueprint in blueprints for path in blueprint.host}
+    own = {path: dirs for blueprint in blueprints for path, dirs in _own_sources(blueprint, folder).items()}
     return own | dict.fromkeys(common, shared)
+
+
+def _own_sources(blueprint: Blueprint, folder: Path) -> dict[Path, tuple[Path, ...]]:
+    """Inherited host code includes its first operator's header, so a header of that name stands in for it."""
+    include_dirs = (folder, RUNTIME, INCLUDE, *blueprint.include_dirs)
+    operator, host_operator = blueprint.operator, blueprint.host_operator
+    if host_operator == operator:
+        return dict.fromkeys(blueprint.host, include_dirs)
+    wrappers = {f"{operator}_{number}_{path.name}": path for number, path in enumerate(blueprint.host)}
+    included = {f"{host_operator}_host.h": f"{operator}_host.h"} | {n: p.name for n, p in wrappers.items()}
+    names = {"operator": operator, "host_operator": host_operator}
+    own = folder / operator
+    write_files({name: render("include.h", header=header, **names) for name, header in included.items()}, own)
+    return {own / name: (own, path.parent, *include_dirs) for name, path in wrappers.items()}
 
 
 def _check_limits(blueprint: Blueprint) -> None:
@@ -73,6 +88,8 @@ def _host_header(blueprint: Blueprint) -> str:
         "operator_host.h",
         blueprint=blueprint,
         declarations=declarations(blueprint),
+        constants=[name for a in blueprint.arguments if a.values for name in c_constants(blueprint, a)],
+        added=added_struct("AddedArguments", blueprint.added_arguments),
         enums=enums(blueprint),
         integer_fields=integer_fields,
         element_bytes=ELEMENT_BYTES,

@@ -10,7 +10,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelmill.blueprint.model import ELEMENT_BYTES, PIPELINE, Axis, Kernel, Value
+from kernelmill.blueprint.model import ELEMENT_BYTES, PIPELINE, Argument, Axis, Hook, Kernel, Value
+from kernelmill.render.added_arguments import added_struct
 from kernelmill.render.files import open_folder
 from kernelmill.render.host_functions import host_function_source
 from kernelmill.render.text import render
@@ -48,14 +49,24 @@ def write_instances(sources: Mapping[str, str], path: Path) -> Written:
 
 def _banner(file_name: str) -> str:
     """An instance's first line. It names the file, so that a user's renamed copy is not taken for ours."""
-    return _frame("", "").partition("\n")[0] % {"name": file_name.removesuffix(SUFFIX)}
+    return _frame("", "", (), ()).partition("\n")[0] % {"name": file_name.removesuffix(SUFFIX)}
 
 
 @cache
-def _frame(header: str, kernel_type: str) -> str:
+def _frame(header: str, kernel_type: str, hooks: tuple[Hook, ...], added: tuple[Argument, ...]) -> str:
     """The file, as a format with `name` and `members` left open."""
     header, kernel_type = header.replace("%", "%%"), kernel_type.replace("%", "%%")
-    return render("instance.hip", header=header, type=kernel_type, name="%(name)s", members="%(members)s")
+    headers = ["kernelmill/core/tensor.h"] * bool(added) + [hook.header for hook in hooks if hook.header]
+    return render(
+        "instance.hip",
+        header=header,
+        more_headers=dict.fromkeys(headers),
+        type=kernel_type,
+        hooks=hooks,
+        added=added_struct("added_arguments", added) if hooks or added else "",
+        name="%(name)s",
+        members="%(members)s",
+    )
 
 
 class _Renderer:
@@ -79,7 +90,10 @@ class _Renderer:
 
     def _learn(self, instance: Instance) -> None:
         self._frames[self._header_key(instance.values)] = _frame(
-            instance.header, (instance.pipeline or self._kernel).type
+            instance.header,
+            (instance.pipeline or self._kernel).type,
+            self._kernel.hooks,
+            self._kernel.added_arguments,
         )
         for axis, key, lines in self._members:
             if key(instance.values) not in lines:

@@ -44,7 +44,9 @@ def write_tables(space: Space, code: Code, folder: Path) -> Tables:
         for name, tables in operators.items():
             tables.append(writer.operator(space.operators[name, target.name]))
         # With its content in its name, a new pack never replaces the one that the previous library needs.
-        pack_file = None if embedded else f"lib{config.name}.{target.name}.{pack.identity.hex()[:12]}.pack"
+        pack_file = (
+            None if embedded else f"lib{config.name}.{target.file_name}.{pack.identity.hex()[:12]}.pack"
+        )
         targets.append(writer.finish(pack_file))
         if pack_file:
             packs[f"lib/{pack_file}"] = pack.content()

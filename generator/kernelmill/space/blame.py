@@ -31,7 +31,7 @@ class Blame:
 
     def _solutions(self, *conditions: Term) -> Solutions:
         return Solutions(
-            self._kernel, all_of(conditions).given(TARGET, self._target.name), step_limit(self._config)
+            self._kernel, all_of(conditions).given(TARGET, self._target.plain_name), step_limit(self._config)
         )
 
     def lines(self) -> list[str]:

@@ -61,7 +61,7 @@ def _no_such_call(blueprint: Blueprint, target: Target, traits: Mapping[str, Val
     return [
         f"rule {rule.name} ({rule.require.location}) rejects such calls: {rule.because}."
         for rule, term in call_scope(blueprint).rules.items()
-        if term.given_all({TARGET: target.name, **traits}) is FALSE
+        if term.given_all({TARGET: target.plain_name, **traits}) is FALSE
     ] or [f"no route of {blueprint.path} takes such calls."]
 
 

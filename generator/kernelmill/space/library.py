@@ -1,9 +1,12 @@
 """From a library config to its instances on each target."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from kernelmill.blueprint.catalogue import find_targets
+from kernelmill.blueprint.model import Target
+from kernelmill.blueprint.targets import find_targets
 from kernelmill.errors import InputError, Location
 from kernelmill.space.config.filters import check_filter
 from kernelmill.space.config.model import LibraryConfig
@@ -18,22 +21,20 @@ from kernelmill.space.tuning.tuned import Tuning
 
 def enumerate_library(config: LibraryConfig, targets: Sequence[str], only: str | None = None) -> Space:
     """Each operator's subsets, pruned to its domain, with the winners of the tuning tables added."""
-    space = Space(config, find_targets(targets, Location("--target")), only or None, {})
+    space = Space(config, find_targets(targets, Location("--target"), config.known_targets), only or None, {})
     _check_expressions(space)
     check_named(config, space.targets)
-    tables = [read_tuning_table(path) for path in config.tuning]
+    tables = [read_tuning_table(path) for path in config.tuning if not _is_for_another_target(path, space)]
     traces = _traces(space)
     wanted = [
         name for name, o in config.operators.items() if not config.traces or traces[name] or o.must_serve
     ]
     if not wanted:
         raise InputError("the traces hold no call of this config's operators", config.traces_location)
-    pools = [
-        pool
-        for target in space.targets
-        for pool in enumerate_pools(config, wanted, target, space.filters).values()
-    ]
-    _check_not_empty(space, wanted, pools)
+    wanted = [name for name in wanted if not config.operators[name].host_code_only]
+    pools = [pool for target in space.targets for pool in _pools(space, wanted, target, traces)]
+    if wanted:
+        _check_not_empty(space, wanted, pools)
     for pool in pools:
         name, tuning = (
             pool.blueprint.operator,
@@ -41,13 +42,44 @@ def enumerate_library(config: LibraryConfig, targets: Sequence[str], only: str |
         )
         space.warnings.extend(tuning.warnings)
         space.operators[name, pool.target.name] = _pruned(space, pool, tuning, traces[name])
-    if not any(operator.instances for operator in space.operators.values()):
+    if wanted and not any(operator.instances for operator in space.operators.values()):
         raise InputError(
             "no instance is left: those that remain serve no call in the domain", Location(str(config.path))
         )
     check_names(instance for _, instance in space.builds())
     _check_served(space)
     return replace(space, warnings=list(dict.fromkeys(space.warnings)))
+
+
+def _is_for_another_target(table: Path, space: Space) -> bool:
+    """Told from one line, since a large table takes longer to parse than a small library to list."""
+    try:
+        found = re.search(rb"^target: *([\w-]+) *\r?$", table.read_bytes(), re.MULTILINE)
+    except OSError:
+        return False
+    others = space.config.known_targets.keys() - {target.plain_name for target in space.targets}
+    return found is not None and found[1].decode() in others
+
+
+def _pools(
+    space: Space, wanted: list[str], target: Target, traces: dict[str, list[TracedCall]]
+) -> Iterable[OperatorSpace]:
+    """`traced_sizes: all` enumerates only what can serve the traced traits, unless that is nothing."""
+    config = space.config
+    if (
+        config.traces
+        and config.traced_sizes == "all"
+        and not any(o.must_serve for o in config.operators.values())
+    ):
+        serving = {
+            kernel: domains.serving_traces(blueprint, kernel, traces[name])
+            for name, blueprint in space.blueprints.items()
+            for kernel in blueprint.kernels.values()
+        }
+        pools = enumerate_pools(config, wanted, target, space.filters, serving)
+        if all(_has_whole_route(pools[name]) for name in wanted):
+            return pools.values()
+    return enumerate_pools(config, wanted, target, space.filters).values()
 
 
 def _check_expressions(space: Space) -> None:

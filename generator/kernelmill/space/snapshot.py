@@ -1,72 +1,22 @@
 """What a build stores under share/kernelmill, so that its folder can be loaded and explained anywhere."""
 
 import json
-from dataclasses import fields, is_dataclass, replace
+import shlex
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from kernelmill import paths
-from kernelmill.blueprint import model
-from kernelmill.blueprint.model import Blueprint, Target
-from kernelmill.errors import InputError, Location, unknown
-from kernelmill.space.config import model as config_model
-from kernelmill.space.config.model import LibraryConfig
+from kernelmill.blueprint.model import Blueprint
+from kernelmill.errors import InputError, unknown
 from kernelmill.space.model import KernelSpace, OperatorSpace, Space, Winner
+from kernelmill.space.stored_config import LAYOUT, dump_config, load_stored_config, local, portable
 
-VERSION = 1
+VERSION = 2
 FOLDER = "share/kernelmill"
-
-_CLASSES = {
-    name: kind
-    for module in (model, config_model)
-    for name, kind in vars(module).items()
-    if is_dataclass(kind)
-}
-_SHIPPED = "<kernelmill>/"
-
-
-def _portable(path: str) -> str:
-    """Shipped files are named from the data root, so that a snapshot is the same in every checkout."""
-    root = f"{paths.DATA_ROOT}/"
-    return _SHIPPED + path.removeprefix(root) if path.startswith(root) else path
-
-
-def _local(path: str) -> str:
-    return f"{paths.DATA_ROOT}/{path.removeprefix(_SHIPPED)}" if path.startswith(_SHIPPED) else path
-
-
-def _encode(value: Any, objects: list[Any], places: dict[int, int]) -> Any:
-    """JSON for the frozen models. Each object is stored once, in `objects`, after those that it holds."""
-    if isinstance(value, int | str | None):
-        return value
-    if isinstance(value, tuple):
-        return ["tuple", *(_encode(item, objects, places) for item in value)]
-    if isinstance(value, dict):
-        return ["dict", *(_encode(item, objects, places) for pair in value.items() for item in pair)]
-    if isinstance(value, Path):
-        return ["path", _portable(str(value))]
-    if isinstance(value, Location):
-        return ["location", _portable(value.file), value.line]
-    if id(value) not in places:
-        members = {
-            field.name: _encode(getattr(value, field.name), objects, places) for field in fields(value)
-        }
-        places[id(value)] = len(objects)
-        objects.append([type(value).__name__, members])
-    return ["object", places[id(value)]]
-
-
-def _decode(value: Any, objects: list[Any]) -> Any:
-    if not isinstance(value, list):
-        return value
-    tag, *items = value
-    if tag == "object":
-        return objects[items[0]]
-    if tag in ("path", "location"):
-        return Path(_local(items[0])) if tag == "path" else Location(_local(items[0]), items[1])
-    items = [_decode(item, objects) for item in items]
-    return tuple(items) if tag == "tuple" else dict(zip(items[::2], items[1::2], strict=True))
+CONFIG = "config.pickle"
 
 
 def _dump(data: Any) -> bytes:
@@ -83,11 +33,11 @@ def snapshot_files(space: Space) -> dict[str, bytes]:
     """Contents by path, relative to the output folder."""
     from kernelmill.space.tuning.sources import source_hash
 
-    objects: list[Any] = []
-    _encode(space.config, objects, {})
     blueprints = space.blueprints
     library = {
         "version": VERSION,
+        "layout": LAYOUT,
+        "config": portable(space.config.path, space.config.path),
         "targets": [target.name for target in space.targets],
         "only": space.only,
         "sources": {
@@ -96,15 +46,19 @@ def snapshot_files(space: Space) -> dict[str, bytes]:
             for kernel in blueprint.kernels.values()
             for target in space.targets
         },
-        "objects": objects,
     }
-    files = {f"{FOLDER}/library.json": _dump(library)}
-    for (name, target), operator in space.operators.items():
+    files = {
+        f"{FOLDER}/library.json": _dump(library),
+        f"{FOLDER}/{CONFIG}": dump_config(space.config, space.targets),
+    }
+    for (name, _), operator in space.operators.items():
         kernels = {
             kernel: {"rows": [instance.values for instance in found.instances], "winners": found.winners}
             for kernel, found in operator.kernels.items()
         }
-        files[f"{FOLDER}/{name}.{target}.json"] = _dump({"cover": operator.cover, "kernels": kernels})
+        files[f"{FOLDER}/{name}.{operator.target.file_name}.json"] = _dump(
+            {"cover": operator.cover, "kernels": kernels}
+        )
     for blueprint in blueprints.values():
         if blueprint.python and (folder := _python_folder(blueprint)):
             files |= {
@@ -115,17 +69,15 @@ def snapshot_files(space: Space) -> dict[str, bytes]:
 
 class Snapshot:
     def __init__(self, folder: Path, library: dict[str, Any]) -> None:
-        objects: list[Any] = []
-        for name, members in library["objects"]:
-            kind: Any = _CLASSES[name]
-            objects.append(kind(**{key: _decode(value, objects) for key, value in members.items()}))
         self.folder = folder
-        self.config: LibraryConfig = objects[-1]
+        try:
+            self.config, targets = load_stored_config((folder / FOLDER / CONFIG).read_bytes())
+        except Exception:  # unpickling damaged bytes can raise anything
+            raise InputError(f"{folder / FOLDER / CONFIG} is damaged; {_rebuild(folder, library)}") from None
         self.name, self.prefix = self.config.name, self.config.prefix
         self.only: str | None = library["only"]
         self.blueprints = {name: self._moved(o.blueprint) for name, o in self.config.operators.items()}
-        known = next(iter(self.blueprints.values())).targets
-        self.targets: dict[str, Target] = {name: known[name] for name in library["targets"]}
+        self.targets = {target.name: target for target in targets}
         self._sources: dict[str, str] = library["sources"]
         self.operator_space = cache(self._operator_space)
 
@@ -144,7 +96,10 @@ class Snapshot:
             raise unknown(f"operator of {self.folder}", operator, self.blueprints)
         if target not in self.targets:
             raise unknown(f"target of {self.folder}", target, self.targets)
-        blueprint, stored = self.blueprints[operator], _read(self.folder, f"{operator}.{target}.json")
+        blueprint, stored = (
+            self.blueprints[operator],
+            _read(self.folder, f"{operator}.{self.targets[target].file_name}.json"),
+        )
         kernels = {}
         for name, kernel in blueprint.kernels.items():
             rows, winners = stored["kernels"][name]["rows"], stored["kernels"][name]["winners"]
@@ -167,9 +122,16 @@ def _read(folder: Path, name: str) -> Any:
 def load_snapshot(folder: str | Path) -> Snapshot:
     folder = Path(folder).resolve()
     library = _read(folder, "library.json")
-    try:
-        if library["version"] == VERSION:
-            return Snapshot(folder, library)
-    except (LookupError, TypeError):
-        pass
-    raise InputError(f"{folder} was built by another version of kernelmill; build it again")
+    if isinstance(library, dict) and (library.get("version"), library.get("layout")) == (VERSION, LAYOUT):
+        return Snapshot(folder, library)
+    raise InputError(f"{folder} was built by another version of kernelmill; {_rebuild(folder, library)}")
+
+
+def _rebuild(folder: Path, library: Any) -> str:
+    config, options = "CONFIG", []
+    with suppress(LookupError, TypeError):
+        options = [word for target in library["targets"] for word in ("--target", target)]
+        options += ["--only", library["only"]] if library["only"] else []
+        config = local(library["config"] if "config" in library else library["objects"][-1][1]["path"][1])
+    name = Path(config).stem if Path(config).parent == paths.LIBRARIES else config
+    return f"build it again: {shlex.join(['kernelmill', 'build', name, *options, '--out', str(folder)])}"

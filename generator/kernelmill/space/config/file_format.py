@@ -17,7 +17,10 @@ from kernelmill.blueprint.field_types import (
     matching,
     shorthand,
 )
+from kernelmill.blueprint.file_format import Flags
+from kernelmill.blueprint.targets import OwnTargetSection
 from kernelmill.blueprint.yaml_file import Section
+from kernelmill.blueprint.yaml_tree import Decimal
 
 
 def _choices(value: Any, by_name: ValidatorFunctionWrapHandler) -> Any:
@@ -97,6 +100,39 @@ Operators = dict[Name, Annotated[OperatorSection | None, shorthand(_switch, bool
 LibraryName = Annotated[str, matching(r"[A-Za-z][A-Za-z0-9_-]{0,63}", "letters, digits, _ and -")]
 
 
+class FlagsSection(Section):
+    """Further options: for instances by kind of target, for host code, and for the library's link."""
+
+    amd: Flags = Field([])
+    nvidia: Flags = Field([])
+    emulator: Flags = Field([])
+    host: Flags = Field([])
+    link: Flags = Field([])
+
+
+def _flags(value: Any) -> Any:
+    return value if isinstance(value, dict) else dict.fromkeys(("amd", "nvidia", "emulator"), listed(value))
+
+
+def _version(value: Any) -> Any:
+    return value.text if isinstance(value, Decimal) else str(value) if isinstance(value, int) else value
+
+
+def _target(value: Any, as_section: ValidatorFunctionWrapHandler) -> Any:
+    return value if isinstance(value, str) else as_section(value)
+
+
+Version = Annotated[
+    str,
+    matching(r"[0-9]{1,9}(\.[0-9]{1,9}){0,2}", "one to three numbers, as in 2.3.1"),
+    shorthand(_version, str | float),
+]
+# Validation yields a name as it is; the annotation is the mapping's, to keep errors precise.
+TargetEntry = Annotated[
+    OwnTargetSection, WrapValidator(_target, json_schema_input_type=str | OwnTargetSection)
+]
+
+
 class LibraryFile(Section):
     """Which operators, subsets, targets and tuning tables make one library."""
 
@@ -104,7 +140,13 @@ class LibraryFile(Section):
     extends: str | None = Field(None, description="A shipped config's name, or a path.")
     name: LibraryName = Field("kernelmill", description="Names lib<name>.so and <name>.h.")
     prefix: Name = Field("km", description="Starts every C symbol.")
-    targets: Texts = Field([], description="By default, the GPU that is present.")
+    targets: Annotated[list[TargetEntry], shorthand(listed, list[str | OwnTargetSection] | str)] = Field(
+        [], description="By default, the GPU that is present."
+    )
+    library_version: Version | None = Field(None, description="Gives the library a versioned soname.")
+    flags: Annotated[FlagsSection, shorthand(_flags, FlagsSection | list[str])] = Field(
+        default_factory=FlagsSection
+    )
     code_objects: Literal["embedded", "packed"] = "embedded"
     operators: Annotated[Operators, shorthand(_operators, Operators | list[str])] = Field({})
     request: bool = Field(False, description="Whether values that blueprints mark on_request are built.")
@@ -112,5 +154,7 @@ class LibraryFile(Section):
     resources: dict[Resource, ResourceSection] = Field({}, description="Limits on what code objects use.")
     tuning: Texts = Field([], description="Tuning tables, relative to this file.")
     traces: Texts = Field([], description="Build only what the calls in these traces use.")
-    traced_sizes: Literal["any", "exact"] = Field("any", description="Whether other sizes are served too.")
+    traced_sizes: Literal["any", "exact", "all"] = Field(
+        "any", description="Whether other sizes are served too."
+    )
     max_instances: Positive = Field(200_000, description="For one target; a larger space is refused.")

@@ -7,7 +7,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 from kernelmill.blueprint.axes import check_record, find_value
 from kernelmill.blueprint.layers import shipped_blueprints
 from kernelmill.blueprint.load import load_blueprint
-from kernelmill.blueprint.model import Axis, Blueprint, Expression
+from kernelmill.blueprint.model import Axis, Blueprint, Expression, Target
 from kernelmill.blueprint.yaml_file import Document, Section
 from kernelmill.errors import InputError, did_you_mean, unknown
 from kernelmill.space.config.file_format import ByAxis, DomainSection, OperatorSection, SubsetSection
@@ -27,8 +27,10 @@ def last_with(layers: Sequence[Layer[SectionT]], key: str) -> Layer[SectionT] | 
     return next((layer for layer in reversed(layers) if key in layer.section.model_fields_set), None)
 
 
-def load_operator(name: str, layers: list[Layer[OperatorSection]], request: bool) -> OperatorConfig:
-    blueprint = _blueprint(name, layers)
+def load_operator(
+    name: str, layers: list[Layer[OperatorSection]], request: bool, targets: dict[str, Target]
+) -> OperatorConfig:
+    blueprint = _blueprint(name, layers, targets)
     for section, document in layers:
         if section.roles:
             blueprint = _with_roles(blueprint, section, document / "roles")
@@ -56,14 +58,14 @@ def load_operator(name: str, layers: list[Layer[OperatorSection]], request: bool
     )
 
 
-def _blueprint(name: str, layers: list[Layer[OperatorSection]]) -> Blueprint:
+def _blueprint(name: str, layers: list[Layer[OperatorSection]], targets: dict[str, Target]) -> Blueprint:
     section, document = last_with(layers, "blueprint") or layers[0]
     shipped = shipped_blueprints()
     if section.blueprint is None and name not in shipped:
         cause = f"unknown operator '{name}' (one of your own needs `blueprint: PATH`)"
         raise InputError(cause + did_you_mean(name, shipped), document.at())
     path = shipped[name] if section.blueprint is None else document.existing(section.blueprint, "blueprint")
-    blueprint = load_blueprint(path)
+    blueprint = load_blueprint(path, targets)
     if blueprint.operator != name:
         raise InputError(f"{path} defines '{blueprint.operator}', not '{name}'", document.at("blueprint"))
     return blueprint

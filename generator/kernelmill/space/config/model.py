@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from kernelmill.blueprint.model import Blueprint, Expression, Value
+from kernelmill.blueprint.model import Blueprint, Expression, Target, Value
 from kernelmill.errors import Location
 
 
@@ -48,6 +48,11 @@ class OperatorConfig:
     keep: tuple[str, ...]  # the axes that the smallest set does not collapse
     location: Location
 
+    @property
+    def host_code_only(self) -> bool:
+        """Whether it asks for no instance, with `instances: []`."""
+        return not self.subsets and not self.instances
+
 
 @dataclass(frozen=True)
 class ResourceLimit:
@@ -73,9 +78,18 @@ class LibraryConfig:
     tuning: tuple[Path, ...]
     traces: tuple[Path, ...]
     traces_location: Location | None
-    traced_sizes: Literal["any", "exact"]
+    traced_sizes: Literal["any", "exact", "all"]
     max_instances: int  # for one target
     sources: tuple[Path, ...]  # every YAML file and trace that the library's contents depend on
+    links: tuple[Path, ...]  # the paths that it and its blueprints name through a symbolic link
+    variables: tuple[str, ...]  # of the environment, which those files' paths read
+    library_version: str | None
+    flags: dict[str, tuple[str, ...]]  # amd, nvidia, emulator, host and link
+
+    @property
+    def known_targets(self) -> dict[str, Target]:
+        """The shipped ones and its own."""
+        return next(iter(self.operators.values())).blueprint.targets
 
     def filters(self, only: str | None) -> tuple[Expression, ...]:
         """The config's own `only` keys, then the command's `--only`."""

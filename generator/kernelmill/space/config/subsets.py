@@ -60,7 +60,7 @@ def clauses(blueprint: Blueprint, kernel: Kernel, target: Target, subset: Subset
         for axis in kernel.axes
         if axis.on_request and axis.name not in named
     ]
-    here = [clause._replace(term=clause.term.given(TARGET, target.name)) for clause in found]
+    here = [clause._replace(term=clause.term.given(TARGET, target.plain_name)) for clause in found]
     return [clause for clause in here if clause.term is not TRUE]
 
 
@@ -70,4 +70,6 @@ def in_subsets(blueprint: Blueprint, kernel: Kernel, target: Target, subsets: It
 
 def filters(blueprint: Blueprint, kernel: Kernel, target: Target, expressions: Iterable[Expression]) -> Term:
     symbols = kernel_symbols(blueprint, kernel)
-    return all_of(read_filter(expression, symbols) for expression in expressions).given(TARGET, target.name)
+    return all_of(read_filter(expression, symbols) for expression in expressions).given(
+        TARGET, target.plain_name
+    )

@@ -34,7 +34,7 @@ class InstanceMaker:
         scope = kernel_scope(blueprint, kernel)
 
         def here(term: Term) -> Term:
-            return term.given(TARGET, target.name)
+            return term.given(TARGET, target.plain_name)
 
         self.valid = here(terms.all_of([scope.combinations, *scope.rules.values()]))
         self.guards = [(name, expression, here(term)) for name, expression, term in scope.guards]

@@ -1,10 +1,10 @@
 """Enumerates what a config's subsets and names let in, before any of it is pruned."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 
 from kernelmill.blueprint.model import Expression, Kernel, Target
-from kernelmill.blueprint.terms import all_of
+from kernelmill.blueprint.terms import TRUE, Term, all_of
 from kernelmill.errors import InputError
 from kernelmill.space.config.model import LibraryConfig, OperatorConfig
 from kernelmill.space.config.subsets import filters, in_subsets
@@ -19,13 +19,16 @@ def step_limit(config: LibraryConfig) -> int:
     return max(MAX_STEPS, 3 * config.max_instances)
 
 
-def solve(config: LibraryConfig, kernel: Kernel, target: Target, only: Sequence[Expression]) -> Solutions:
+def solve(
+    config: LibraryConfig, kernel: Kernel, target: Target, only: Sequence[Expression], also: Term = TRUE
+) -> Solutions:
     operator = config.operators[kernel.operator]
     blueprint = operator.blueprint
     conditions = [
         instance_maker(blueprint, kernel, target).valid,
         in_subsets(blueprint, kernel, target, operator.subsets),
         filters(blueprint, kernel, target, only),
+        also,
     ]
     return Solutions(kernel, all_of(conditions), step_limit(config))
 
@@ -45,10 +48,16 @@ def find_named(operator: OperatorConfig, target: Target, name: str) -> Instance 
 
 
 def enumerate_pools(
-    config: LibraryConfig, operators: Iterable[str], target: Target, only: Sequence[Expression]
+    config: LibraryConfig,
+    operators: Iterable[str],
+    target: Target,
+    only: Sequence[Expression],
+    narrowed: Mapping[Kernel, Term] | None = None,
 ) -> dict[str, OperatorSpace]:
     kernels = [kernel for name in operators for kernel in config.operators[name].blueprint.kernels.values()]
-    solved = {kernel: solve(config, kernel, target, only) for kernel in kernels}
+    solved = {
+        kernel: solve(config, kernel, target, only, (narrowed or {}).get(kernel, TRUE)) for kernel in kernels
+    }
     if (total := sum(solutions.count for solutions in solved.values())) > config.max_instances:
         largest = max(solved, key=lambda kernel: solved[kernel].count)
         raise InputError(

@@ -28,7 +28,7 @@ def _sieves(config: LibraryConfig, kernel: Kernel, target: Target, only: Sequenc
     operator = config.operators[kernel.operator]
     blueprint, subsets = operator.blueprint, operator.subsets
     sieves = [
-        Sieve("rule", rule.name, rule.because, rule.require.location, term.given(TARGET, target.name))
+        Sieve("rule", rule.name, rule.because, rule.require.location, term.given(TARGET, target.plain_name))
         for rule, term in kernel_scope(blueprint, kernel).rules.items()
     ]
     if len(subsets) == 1:
@@ -52,7 +52,7 @@ def count_rejections(
     Where some of the rules are too costly to count without the rest, their rejections go to the next.
     """
     blueprint = config.operators[kernel.operator].blueprint
-    condition = kernel_scope(blueprint, kernel).combinations.given(TARGET, target.name)
+    condition = kernel_scope(blueprint, kernel).combinations.given(TARGET, target.plain_name)
     combinations = left = Solutions(kernel, condition, step_limit(config)).count
     counts: list[tuple[Sieve, int | None]] = []
     for sieve in _sieves(config, kernel, target, only):

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelmill.blueprint.expression import names_in
-from kernelmill.blueprint.model import Blueprint, Expression
+from kernelmill.blueprint.model import Blueprint, Expression, Kernel
+from kernelmill.blueprint.symbols import has_value
+from kernelmill.blueprint.terms import Term, all_of, any_of
 from kernelmill.errors import KernelmillError
 from kernelmill.space.config.model import LibraryConfig
 from kernelmill.space.explain import explain_miss
@@ -54,11 +56,29 @@ def traced(
             picked.update(instance.name for instance in picks)
             fixed = {name: value for name, value in known.items() if not blueprint.facts[name].size}
             wanted[key] |= service.classes.like(fixed) if config.traced_sizes == "any" else 0
+            if config.traced_sizes == "all":
+                picked.update(service.launched(key, service.classes.like(fixed)))
         elif not narrowed:
             miss = explain_miss(replace(config, traces=()), None, pool, entry.call)
             raise KernelmillError(f"{entry.location}: this traced call is not served.\n{miss}")
     keep = [*operator.keep, *(axis.name for axis in blueprint.keyed if not operator.smallest)]
     return replace(smallest_set(service, wanted, keep, picked), cover=None)
+
+
+def serving_traces(blueprint: Blueprint, kernel: Kernel, calls: Sequence[TracedCall]) -> Term:
+    """That an instance's keyed traits serve those of some traced call."""
+    found = set()
+    for entry in (_completed(blueprint, entry) for entry in calls):
+        check_traced(blueprint, entry)
+        if (traits := demanded(blueprint, entry.call)) is not None:
+            found.add(tuple(traits[axis.name] for axis in kernel.keyed))
+    return any_of(
+        all_of(
+            has_value(axis, [value for value in axis.values if wanted in axis.serves[value]])
+            for axis, wanted in zip(kernel.keyed, demand, strict=True)
+        )
+        for demand in found
+    )
 
 
 def _completed(blueprint: Blueprint, entry: TracedCall) -> TracedCall:

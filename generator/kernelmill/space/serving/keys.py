@@ -69,7 +69,9 @@ def by_key(keyed: Sequence[Axis], term: Term) -> list[Term]:
 @cache
 def routes_by_key(blueprint: Blueprint, target: Target) -> list[tuple[int, ...]]:
     scope = call_scope(blueprint)
-    conditions = [all_of([*scope.rules.values(), when]).given(TARGET, target.name) for when in scope.routes]
+    conditions = [
+        all_of([*scope.rules.values(), when]).given(TARGET, target.plain_name) for when in scope.routes
+    ]
     columns = list(zip(*(by_key(blueprint.keyed, condition) for condition in conditions), strict=True))
     routes = {column: tuple(i for i, open_ in enumerate(column) if open_ is TRUE) for column in set(columns)}
     return [routes[column] for column in columns]

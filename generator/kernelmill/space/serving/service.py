@@ -33,7 +33,7 @@ def _domain_term(blueprint: Blueprint, target: Target, domain: Domain) -> Term:
     ]
     if domain.where:
         reader = Reader(domain.where, {**call_symbols(blueprint), **fact_symbols(blueprint.facts)})
-        conditions.append(reader.condition().given(TARGET, target.name))
+        conditions.append(reader.condition().given(TARGET, target.plain_name))
         if any(None in _atoms_in(left) for left in set(by_key(blueprint.keyed, conditions[-1]))):
             raise InputError(f"a domain tests facts only as {ATOM_FORMS}", domain.where.location)
     return all_of(conditions)
@@ -45,7 +45,8 @@ def domain_by_key(
     """For each key, the condition on facts that puts a call in the domains; with none, every call is."""
     union = any_of(_domain_term(blueprint, target, domain) for domain in domains) if domains else TRUE
     narrowed = [
-        read_filter(expression, call_symbols(blueprint)).given(TARGET, target.name) for expression in only
+        read_filter(expression, call_symbols(blueprint)).given(TARGET, target.plain_name)
+        for expression in only
     ]
     return by_key(blueprint.keyed, all_of([union, *narrowed]))
 
@@ -100,6 +101,18 @@ class Service:
             if taken := reduce(and_, (self._served_by(*pair) for pair in keys.items()), bits):
                 yield keys, taken
                 bits &= ~taken
+
+    def launched(self, key: int, bits: int) -> Iterator[str]:
+        """The names of the instances that dispatch may pick for these calls, at any size."""
+        for keys, taken in self.routed(key, bits & self.existing[key]):
+            for kernel, own_key in keys.items():
+                table = self.table.kernels[kernel]
+                for winners in {point.candidates for point in table.tuned.get(own_key, ())} or {()}:
+                    left = taken
+                    for candidate in (*winners, *table.candidates[own_key]):
+                        if served := left & self.meeting(kernel, candidate.mask):
+                            yield table.instances[candidate.instance].name
+                            left &= ~served
 
     def served(self) -> Calls:
         return [sum(taken for _, taken in self.routed(key, bits)) for key, bits in enumerate(self.existing)]

@@ -43,6 +43,7 @@ def source_hash(blueprint: Blueprint, kernel: Kernel, target: Target) -> str:
     """Covers the kernel's headers and all that they include for this target, wherever the files lie."""
     roots, foreign = [paths.INCLUDE, *blueprint.include_dirs], _foreign_folders(blueprint, target)
     pending = [(name, paths.INCLUDE) for name in _headers(blueprint, kernel, target)]
+    pending += [(hook.header, paths.INCLUDE) for hook in kernel.hooks if hook.header]
     digests: dict[Path, bytes] = {}
     if function := kernel.host_function:
         roots += function.include_dirs

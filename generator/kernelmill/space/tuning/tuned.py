@@ -40,7 +40,7 @@ class Tuning:
                 self.warnings.append(f"{error} (the table is ignored)")
             for name, tuned in table.kernels.items():
                 if (table.target.lower(), tuned.operator.lower()) == (
-                    target.name,
+                    target.plain_name,
                     blueprint.operator.lower(),
                 ):
                     self._read_kernel(name, tuned, document / "kernels" / name)
