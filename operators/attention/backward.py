@@ -39,6 +39,10 @@ def bind(
     num_splits: None = None,
     randval: Array = None,
     *,
+    softcap: float = 0.0,
+    sinks: Array = None,
+    chunk: int = 0,
+    dsinks: Array = None,
     dq: Array = None,
     dk: Array = None,
     dv: Array = None,
@@ -48,6 +52,7 @@ def bind(
         raise ValueError("block_table and num_splits are for decoding: the backward takes neither")
     shared = binding.bind_tensors(call, q, k, v, seqstart_q, seqstart_k, None)
     binding.bind_scores(call, shared, scale, mask, bias, alibi_slopes)
+    binding.bind_softmax(call, shared, softcap, sinks, chunk)
     binding.bind_lengths(call, shared, seqlen_k, max_seqlen_q, max_seqlen_k)
     binding.bind_dropout(call, shared, dropout, seed, offset, randval)
     arguments, roles, rows = shared.arguments, shared.roles, shared.scores[:3]
@@ -58,6 +63,10 @@ def bind(
     for name, given in (("dq", dq), ("dk", dk), ("dv", dv)):
         like = arguments[name[1]]
         arguments[name] = call.output(name, given, like.shape, roles[name], binding.order_like(like))
+    if dsinks is not None:
+        if sinks is None:
+            raise ValueError("dsinks needs sinks")
+        arguments["dsinks"] = call.output("dsinks", dsinks, (arguments["heads_q"],), "fp32")
     gradients = tuple(arguments[name].array for name in ("dq", "dk", "dv"))
     wanted, given = binding.optional_output(dbias)
     if not wanted:
@@ -66,7 +75,8 @@ def bind(
         raise ValueError("dbias needs a bias: only an elementwise bias has a gradient")
     # In group mode the kernel writes each sequence's own block alone.
     sparse = seqstart_q is not None
-    arguments["dbias"] = call.output("dbias", given, shared.scores, roles["dbias"], zeroed=sparse)
+    element = "fp32" if arguments.get("bias_fp32") else roles["dbias"]
+    arguments["dbias"] = call.output("dbias", given, shared.scores, element, zeroed=sparse)
     return Binding(arguments, (*gradients, arguments["dbias"].array))
 
 

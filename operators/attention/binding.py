@@ -49,6 +49,8 @@ def bind_tensors(
     if block_table is not None:
         table = call.input("block_table", block_table, (arguments["batch"], None), "int32")
         arguments.update(block_table=table, page_size=k.shape[2], seqlen_k=table.shape[1] * k.shape[2])
+        if any(argument.name == "pages" for argument in call.blueprint.arguments):
+            arguments["pages"] = k.shape[0]
     return Shared(arguments, roles, (entries, heads_q, seqlen_q, arguments["seqlen_k"]))
 
 
@@ -59,10 +61,30 @@ def bind_scores(
     arguments["scale"] = max(arguments["hdim_q"], 1) ** -0.5 if scale is None else scale
     arguments["mask"], arguments["window_left"], arguments["window_right"] = parse_mask(str(mask))
     if bias is not None:
-        arguments["bias"] = call.broadcast("bias", bias, shared.scores, shared.roles["bias"])
+        element = "fp32" if call.input("bias", bias).element == "fp32" else shared.roles["bias"]
+        arguments["bias"] = call.broadcast("bias", bias, shared.scores, element)
+        if element != shared.roles["bias"]:
+            arguments["bias_fp32"] = True
     if alibi_slopes is not None:
         shape = (arguments["batch"], arguments["heads_q"])
         arguments["alibi_slopes"] = call.broadcast("alibi_slopes", alibi_slopes, shape, "fp32")
+
+
+def bind_softmax(call: Binder, shared: Shared, softcap: float, sinks: Array, chunk: int) -> None:
+    shared.arguments.update(
+        {name: value for name, value in (("softcap", softcap), ("chunk", chunk)) if value}
+    )
+    if sinks is not None:
+        shared.arguments["sinks"] = call.input("sinks", sinks, (shared.arguments["heads_q"],), "fp32")
+
+
+def bind_cache(call: Binder, shared: Shared, k_scale: Array, v_scale: Array, leftpad: Array) -> None:
+    arguments = shared.arguments
+    for name, scales in (("k_scale", k_scale), ("v_scale", v_scale)):
+        if scales is not None:
+            arguments[name] = call.broadcast(name, scales, (arguments["heads_k"],), "fp32")
+    if leftpad is not None:
+        arguments["cache_leftpad"] = per_sequence(call, "cache_leftpad", leftpad, arguments["batch"])
 
 
 def bind_lengths(
@@ -70,7 +92,9 @@ def bind_lengths(
 ) -> None:
     shared.arguments.update(max_seqlen_q=max_seqlen_q, max_seqlen_k=max_seqlen_k)
     if seqlen_k is not None:
-        shared.arguments["real_seqlen_k"] = _lengths(call, "seqlen_k", seqlen_k, shared.arguments["batch"])
+        shared.arguments["real_seqlen_k"] = per_sequence(
+            call, "seqlen_k", seqlen_k, shared.arguments["batch"]
+        )
     check_lengths(call, shared.arguments)
 
 
@@ -102,14 +126,14 @@ def _group(call: Binder, entries: int, seqstart_q: Array, seqstart_k: Array, pag
         raise ValueError("group mode needs both seqstart_q and seqstart_k")
     if entries != 1:
         raise ValueError(f"in group mode the sequences lie end to end, so q's batch must be 1, not {entries}")
-    queries = _lengths(call, "seqstart_q", seqstart_q, None)
+    queries = per_sequence(call, "seqstart_q", seqstart_q, None)
     if queries.shape[0] == 0:
         raise ValueError("seqstart_q is empty, but prefix sums start with a 0")
-    keys = None if seqstart_k is None else _lengths(call, "seqstart_k", seqstart_k, queries.shape[0])
+    keys = None if seqstart_k is None else per_sequence(call, "seqstart_k", seqstart_k, queries.shape[0])
     return {"seqstart_q": queries, "seqstart_k": keys, "batch": queries.shape[0] - 1}
 
 
-def _lengths(call: Binder, name: str, array: Array, count: int | None) -> View:
+def per_sequence(call: Binder, name: str, array: Array, count: int | None) -> View:
     view = call.input(name, array, (count,), "int32")
     if view.shape[0] > 1 and view.strides != (1,):
         raise ValueError(f"{name} must be contiguous")

@@ -34,12 +34,21 @@ def bind(
     num_splits: int | None = None,
     randval: Array = None,
     *,
+    softcap: float = 0.0,
+    sinks: Array = None,
+    chunk: int = 0,
+    k_scale: Array = None,
+    v_scale: Array = None,
+    cache_leftpad: Array = None,
+    deterministic: bool = False,  # the forward always is, but one set of options should serve both calls
     out: Array = None,
     lse: bool | Array = True,
 ) -> Binding:
     """Attention over [batch, head, seq, dim] views. Returns (o, lse); lse is None with `lse=False`."""
     shared = binding.bind_tensors(call, q, k, v, seqstart_q, seqstart_k, block_table)
     binding.bind_scores(call, shared, scale, mask, bias, alibi_slopes)
+    binding.bind_softmax(call, shared, softcap, sinks, chunk)
+    binding.bind_cache(call, shared, k_scale, v_scale, cache_leftpad)
     binding.bind_lengths(call, shared, seqlen_k, max_seqlen_q, max_seqlen_k)
     binding.bind_dropout(call, shared, dropout, seed, offset, randval)
     arguments, roles, rows = shared.arguments, shared.roles, shared.scores[:3]

@@ -12,7 +12,9 @@ from .operator import TENSORS, group_lengths
 __all__ = ["contraction"]
 
 contraction = define(
-    "contraction", "(Tensor a, Tensor b0, Tensor b1, int[] dims=[1, 1, 1, 1, 1]) -> (Tensor c)"
+    "contraction",
+    "(Tensor a, Tensor b0, Tensor b1, int[] dims=[1, 1, 1, 1, 1]) -> (Tensor c)",
+    repeatable=True,
 )
 
 

@@ -8,7 +8,7 @@ from kernelmill.torch.custom_ops import define, dense_rows, differentiate
 
 __all__ = ["gemm"]
 
-gemm = define("gemm", "(Tensor a, Tensor b) -> (Tensor c)")
+gemm = define("gemm", "(Tensor a, Tensor b) -> (Tensor c)", repeatable=True)
 
 
 def _gradients(call: Any, dc: Tensor) -> dict[str, Tensor]:

@@ -13,6 +13,7 @@ add_rmsnorm2d_rdquant = define(
     "add_rmsnorm2d_rdquant",
     '(Tensor a, Tensor b, Tensor gamma, float eps=1e-05, str quant="int8", bool save_x=False)'
     " -> (Tensor qy, Tensor yscale, Tensor x)",
+    repeatable=True,
 )
 
 

@@ -114,7 +114,7 @@ WRONG = {
     "hdim_v is 257": {"v": normal(1, 1, 139, 257)},
     "is no mask": {"mask": "causal"},
     "does not broadcast": {"bias": normal(3, 70, 139)},
-    "bias must be float16": {"bias": normal(70, 139, dtype=np.float32)},
+    "bias must be float16": {"bias": normal(70, 139, dtype=np.float64)},
     "not both": {"bias": normal(70, 139), "alibi_slopes": normal(2, dtype=np.float32)},
     "dropout is 1": {"dropout": 1.0},
     "dropout needs a seed": {"dropout": 0.5},

@@ -4,12 +4,12 @@ operators:
   fmha_fwd:
     kernels: fmha_fwd
     traits: &attention
-      {dtype: bf16, hdim: 32, mode: batch, mask: true, bias: [none, elementwise], dropout: on, unaligned: false,
+      {dtype: bf16, hdim: 32, mask: true, bias: [none, elementwise], dropout: on, unaligned: false,
        pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: true, pad_hdim_v: true}
-    where: lse and v_layout == 'row'
+    where: lse and v_layout == 'row' and (mode == 'batch' or bias == 'none')
   fmha_bwd:
     traits: {<<: *attention, deterministic: true}
-    where: bias_grad or bias == 'none'
+    where: bias == 'none' or (bias_grad and mode == 'batch')
   add_rmsnorm2d_rdquant:
     traits: {dtype: bf16, save_x: true, pad_n: true, passes: three}
     where: vector == 8

@@ -92,7 +92,7 @@ def test_a_miss_is_explained(ops, device):
 
 
 def test_without_a_library_the_error_says_what_to_call(ops, device, monkeypatch):
-    monkeypatch.delitem(ops.libraries, "fmha_fwd")
+    monkeypatch.setattr(ops.in_use, "_libraries", {})
     with pytest.raises(KernelmillError, match=r"kernelmill\.torch\.use"):
         ops.scaled_dot_product_attention(*inputs(device))
 

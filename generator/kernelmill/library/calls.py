@@ -113,6 +113,10 @@ class PreparedCall:
         traced = self.trace_line()
         return Call({k: v for k, v in traced["traits"].items() if v is not None}, traced["facts"])
 
+    def on(self, operator: Operator) -> "PreparedCall":
+        """The same call, with the same outputs, of another library's operator from the same blueprint."""
+        return PreparedCall(operator, self.binder, Binding(self.arguments, self.result))
+
     def structs(self) -> tuple[bytes, bytes]:
         """The arguments and the stream config, as the C function takes them."""
         return self._packed, bytes(self._config(()))

@@ -8,24 +8,34 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import kernelmill
 from kernelmill import paths
 from kernelmill.errors import did_you_mean
 from kernelmill.library.loader import Library
 from kernelmill.library.modules import import_path
-from kernelmill.torch.custom_ops import libraries
+from kernelmill.on_demand.library import BuildingLibrary
+from kernelmill.torch.in_use import in_use
 
 __all__ = ["use"]
 
 _REGISTRATION = "torch_ops.py"
 
 
-def use(folder: str | PathLike[str], target: str | None = None) -> Library:
-    """From now on, each operator that this built library holds runs from it."""
-    library = Library(folder, target)
-    for blueprint in library.snapshot.blueprints.values():
+def use(
+    folder: str | PathLike[str] | None = None, target: str | None = None, build_missing: bool = False
+) -> Library | BuildingLibrary:
+    """From now on, each operator that this built library holds runs from it.
+
+    With `build_missing`, a call that it does not serve builds what it needs. Without a folder every call
+    does, as before the first `use`.
+    """
+    library = kernelmill.load(folder, target, build_missing)
+    building = library if isinstance(library, BuildingLibrary) else None
+    given = library.given if isinstance(library, BuildingLibrary) else library
+    for blueprint in given.snapshot.blueprints.values() if given else ():
         if blueprint.python and (path := blueprint.python.with_name(_REGISTRATION)).exists():
             _register(path)
-    libraries.update(dict.fromkeys(library.operators, library))
+    in_use.change(given, building)
     return library
 
 

@@ -1,0 +1,1 @@
+"""Builds the instances that a Python call needs, when it first needs them, and keeps them in the cache."""

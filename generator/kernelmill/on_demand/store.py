@@ -1,0 +1,62 @@
+"""The small libraries that were built on demand. Each is an ordinary built folder inside the cache."""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from kernelmill import paths
+from kernelmill.build.files import write_atomically
+from kernelmill.build.request import BuildRequest
+from kernelmill.build.reuse.cache import cache_folder
+from kernelmill.build.reuse.fingerprint import Fingerprint
+from kernelmill.errors import KernelmillError
+
+CONFIG, TRACE = "library.yaml", "call.trace"
+
+
+def store_folder() -> Path:
+    """Each installation has its own, or two that share a cache would keep rebuilding each other's."""
+    return cache_folder().parent / "on_demand" / _digest([sys.prefix, str(paths.DATA_ROOT)])
+
+
+def built_folder(identity: object, files: Callable[[], Mapping[str, str]], announcement: str = "") -> Path:
+    """The up-to-date folder for `identity`. `files` gives its config, and what that refers to, by name."""
+    folder = store_folder() / _digest(identity)
+    if _is_current(folder):
+        return folder
+    from filelock import FileLock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    # One lock for all folders, since they share instances and host code, which should be compiled once.
+    with FileLock(folder.parent / "lock"):
+        if not _is_current(folder):
+            if announcement:
+                print(f"kernelmill: {announcement}", file=sys.stderr, flush=True)
+            for name, text in files().items():
+                write_atomically(folder / name, text.encode())
+            _build(folder)
+    return folder
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def _is_current(folder: Path) -> bool:
+    return Fingerprint(BuildRequest(folder / CONFIG, out=folder)).unchanged_result() is not None
+
+
+def _build(folder: Path) -> None:
+    """In a process of its own, because SCons needs the main thread and replaces the signal handlers."""
+    import subprocess
+
+    command = [sys.executable, "-P", "-m", "kernelmill", "build", str(folder / CONFIG), "--out", str(folder)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(
+        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode:
+        raise KernelmillError(f"building {folder / CONFIG} failed:\n{done.stderr.strip()}")
