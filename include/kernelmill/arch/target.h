@@ -3,9 +3,8 @@
 
 #include "kernelmill/arch/integers.h"
 
-#if !defined(KM_FAMILY) || !defined(KM_WAVE_SIZE) || !defined(KM_FP8_FNUZ) || !defined(KM_LDS_BYTES)
-#error \
-    "define KM_FAMILY, KM_WAVE_SIZE, KM_FP8_FNUZ and KM_LDS_BYTES as the target's entry in targets.yaml has them"
+#if !defined(KM_WAVE_SIZE)
+#error "compile with the -DKM_ flags of a build's compile_commands.json, which describe the target"
 #endif
 
 #if defined(KM_EMULATED)
@@ -25,14 +24,25 @@
 
 namespace km {
 
-enum class Family { cdna2, cdna3, cdna4, rdna3, rdna4, ampere, hopper };
+enum class Family { cdna1, cdna2, cdna3, cdna4, rdna2, rdna3, rdna4, ampere, ada, hopper, blackwell };
+enum class MatrixUnit { none, mfma, wmma, mma };
 
 inline constexpr Family kFamily = Family::KM_FAMILY;
+inline constexpr MatrixUnit kMatrixUnit = MatrixUnit::KM_MATRIX_UNIT;
 inline constexpr int kWaveSize = KM_WAVE_SIZE;
 inline constexpr bool kFp8IsFnuz = KM_FP8_FNUZ;
-inline constexpr bool kIsNvidia = kFamily == Family::ampere || kFamily == Family::hopper;
-inline constexpr bool kHasAsyncCopy = kIsNvidia;
-inline constexpr bool kHasMatrixLoad = kIsNvidia;
+inline constexpr bool kIsNvidia = kMatrixUnit == MatrixUnit::mma;
+
+// Features, which targets.yaml explains. For #if, each is also a macro that is 0 or 1.
+inline constexpr bool kHasAsyncCopy = KM_HAS_ASYNC_COPY;
+inline constexpr bool kHasMatrixLoad = KM_HAS_MATRIX_LOAD;
+inline constexpr bool kHasDependentLaunch = KM_HAS_DEPENDENT_LAUNCH;
+inline constexpr bool kHasVectorAtomics = KM_HAS_VECTOR_ATOMICS;
+inline constexpr bool kHasBf16Convert = KM_HAS_BF16_CONVERT;
+inline constexpr bool kHasFp8Convert = KM_HAS_FP8_CONVERT;
+inline constexpr bool kHasDirectLoad = KM_HAS_DIRECT_LOAD;
+inline constexpr bool kHasWideDirectLoad = KM_HAS_WIDE_DIRECT_LOAD;
+inline constexpr bool kHasRepeatedOperands = KM_HAS_REPEATED_OPERANDS;
 
 template <class A, class B>
 inline constexpr bool kSame = false;
