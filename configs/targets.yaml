@@ -16,6 +16,12 @@ features:
   direct_load: {doc: "A load can go straight to LDS, 4 bytes a lane."}
   wide_direct_load: {doc: "A load can go straight to LDS, 16 bytes a lane."}
   repeated_operands: {doc: Both halves of a wave must hold the same matrix operands.}
+  transposing_read: {doc: A read from LDS can transpose two-byte elements (ds_read_b64_tr_b16).}
+  wide_lds: {doc: "LDS has 64 banks, not 32."}
+  eight_dies: {doc: "Blocks go in turn to eight dies, each with an L2 cache of its own."}
+  flushing_products: {doc: The matrix unit takes subnormal numbers for zero.}
+  short_bf16_products: {doc: "The bf16 matrix instructions have half the depth, so each product takes two."}
+  software_products: {doc: There is no matrix unit. Plain FMAs compute what RDNA 4's WMMA would.}
 
 targets:
   gfx90a:
@@ -29,6 +35,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: ocp
+    features: [flushing_products]
     instructions:
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8f16, bf16: v_mfma_f32_32x32x8bf16_1k}
       mfma_16x16x16: {fp16: v_mfma_f32_16x16x16f16, bf16: v_mfma_f32_16x16x16bf16_1k}
@@ -44,7 +51,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: fnuz
-    features: [fp8_convert, direct_load]
+    features: [fp8_convert, direct_load, eight_dies]
     pipelines: [pingpong]
     instructions: &cdna3
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8_f16, bf16: v_mfma_f32_32x32x8_bf16}
@@ -66,7 +73,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: ocp
-    features: [bf16_convert, fp8_convert, direct_load, wide_direct_load]
+    features: [bf16_convert, fp8_convert, direct_load, wide_direct_load, transposing_read, wide_lds, eight_dies]
     pipelines: [pingpong]
     instructions:
       <<: *cdna3

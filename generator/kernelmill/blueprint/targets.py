@@ -29,7 +29,7 @@ class TargetSection(Section):
     )
     vendor: Literal["amd", "nvidia"] | None = None
     family: Name | None = None
-    matrix_unit: Literal["none", "mfma", "wmma", "mma"] | None = None
+    matrix_unit: Literal["mfma", "wmma", "mma"] | None = None
     wave_size: Literal[32, 64] | None = None
     lds_bytes: Positive | None = None
     lds_bytes_per_cu: Positive | None = None

@@ -25,7 +25,7 @@
 namespace km {
 
 enum class Family { cdna1, cdna2, cdna3, cdna4, rdna2, rdna3, rdna4, ampere, ada, hopper, blackwell };
-enum class MatrixUnit { none, mfma, wmma, mma };
+enum class MatrixUnit { mfma, wmma, mma };
 
 inline constexpr Family kFamily = Family::KM_FAMILY;
 inline constexpr MatrixUnit kMatrixUnit = MatrixUnit::KM_MATRIX_UNIT;
@@ -43,6 +43,10 @@ inline constexpr bool kHasFp8Convert = KM_HAS_FP8_CONVERT;
 inline constexpr bool kHasDirectLoad = KM_HAS_DIRECT_LOAD;
 inline constexpr bool kHasWideDirectLoad = KM_HAS_WIDE_DIRECT_LOAD;
 inline constexpr bool kHasRepeatedOperands = KM_HAS_REPEATED_OPERANDS;
+inline constexpr bool kHasWideLds = KM_HAS_WIDE_LDS;
+inline constexpr bool kHasEightDies = KM_HAS_EIGHT_DIES;
+inline constexpr bool kHasShortBf16Products = KM_HAS_SHORT_BF16_PRODUCTS;
+inline constexpr bool kHasSoftwareProducts = KM_HAS_SOFTWARE_PRODUCTS;
 
 template <class A, class B>
 inline constexpr bool kSame = false;
