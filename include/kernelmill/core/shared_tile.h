@@ -121,6 +121,22 @@ KM_DEVICE void for_each_run(const Tile<L>& tile, Function function) {
   }
 }
 
+// Writes an operand as it is: by runs into a row-major view, else by single elements.
+template <class View, class L>
+KM_DEVICE void store_operand(View view, const Operand<typename View::Element, L>& operand) {
+  using T = typename View::Element;
+  constexpr int kRun = View::kRowMajor ? 16 / sizeof(T) : 1;
+  static_assert((L::kSlots & 0xff) == bits::cols(0, 1) && bits::consecutive(L::kSlots) >= log2_exact(kRun));
+  view = view.from(L::lane_row(lane_id()), L::lane_col(lane_id()));
+  KM_UNROLL
+  for (int slot = 0; slot < L::kSize; slot += kRun) {
+    Packed<T, kRun> run;
+    KM_UNROLL
+    for (int i = 0; i < run.kWords; ++i) run.words[i] = kRun == 1 ? operand.bits(slot) : operand.words[slot / kRun * 4 + i];
+    store(view.at(L::slot_row(slot), L::slot_col(slot)), run);
+  }
+}
+
 // Rounds a tile into a row-major view.
 template <class View, class L>
 KM_DEVICE void store_tile(View view, const Tile<L>& tile) {

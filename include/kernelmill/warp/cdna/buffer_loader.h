@@ -31,6 +31,8 @@ struct ColumnTile {
       return stored.view();
     }
   }
+
+  KM_DEVICE auto rows() { return columns().transposed(); }
 };
 
 // A TileLoader for Rows x Cols tiles that share one row stride, with zeros past their last row and column.
