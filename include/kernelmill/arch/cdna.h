@@ -9,7 +9,7 @@ namespace km::cdna {
 inline constexpr u32 kOutsideBuffer = 1u << 31;
 
 // What each lane moves in one direct load.
-inline constexpr int kDirectBytes = kFamily == Family::cdna4 ? 16 : 4;
+inline constexpr int kDirectBytes = kHasWideDirectLoad ? 16 : 4;
 
 }  // namespace km::cdna
 

@@ -20,10 +20,10 @@ using If = typename Choose<Condition, Then, Else>::Type;
 struct Nothing {};
 
 // Whether matrix instructions take fp16 and bf16 subnormals as zero.
-inline constexpr bool kMatrixUnitFlushes = kFamily == Family::cdna2;
+inline constexpr bool kMatrixUnitFlushes = KM_HAS_FLUSHING_PRODUCTS;
 
 // Whether LDS can transpose 16-bit elements as it reads them.
-inline constexpr bool kHasTransposingRead = kFamily == Family::cdna4;
+inline constexpr bool kHasTransposingRead = KM_HAS_TRANSPOSING_READ;
 
 inline constexpr float kLog2E = 1.4426950408889634f;
 inline constexpr float kLn2 = 0.6931471805599453f;

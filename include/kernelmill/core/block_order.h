@@ -6,7 +6,7 @@
 namespace km {
 
 // CDNA 3 and 4 deal blocks round-robin to their dies, each of which has its own L2 cache.
-inline constexpr u32 kDies = kFamily == Family::cdna3 || kFamily == Family::cdna4 ? 8 : 1;
+inline constexpr u32 kDies = kHasEightDies ? 8 : 1;
 
 // This block's number among `blocks`, in an order that keeps neighbours on one die. Each die gets one
 // stretch of the numbers, so it is for blocks that take equally long.

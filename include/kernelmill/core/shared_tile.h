@@ -132,7 +132,8 @@ KM_DEVICE void store_operand(View view, const Operand<typename View::Element, L>
   for (int slot = 0; slot < L::kSize; slot += kRun) {
     Packed<T, kRun> run;
     KM_UNROLL
-    for (int i = 0; i < run.kWords; ++i) run.words[i] = kRun == 1 ? operand.bits(slot) : operand.words[slot / kRun * 4 + i];
+    for (int i = 0; i < run.kWords; ++i)
+      run.words[i] = kRun == 1 ? operand.bits(slot) : operand.words[slot / kRun * 4 + i];
     store(view.at(L::slot_row(slot), L::slot_col(slot)), run);
   }
 }

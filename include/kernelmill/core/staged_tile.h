@@ -42,13 +42,10 @@ struct alignas(128) PermutedTile {
   KM_DEVICE PermutedView<T, Cols, true> view() { return {data, 0}; }
 };
 
-inline constexpr bool kIsCdna =
-    kFamily == Family::cdna2 || kFamily == Family::cdna3 || kFamily == Family::cdna4;
-
 // Asynchronous copies are slower where a line of global memory lands on two of shared memory.
 template <class T, int Rows, int Cols>
-using StagedTile = If<
-    kHasAsyncCopy, PermutedTile<T, Rows, Cols>,
-    If<kIsCdna && cdna::kCanSwizzle<T, Cols>, cdna::SwizzledTile<T, Rows, Cols>, SharedTile<T, Rows, Cols>>>;
+using StagedTile = If<kHasAsyncCopy, PermutedTile<T, Rows, Cols>,
+                      If<kMatrixUnit == MatrixUnit::mfma && cdna::kCanSwizzle<T, Cols>,
+                         cdna::SwizzledTile<T, Rows, Cols>, SharedTile<T, Rows, Cols>>>;
 
 }  // namespace km

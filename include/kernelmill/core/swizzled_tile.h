@@ -15,7 +15,7 @@ struct RunSwizzle {
   KM_CONSTEXPR static u32 pattern(int row_bit) {
     constexpr u32 kFor32Banks = RowBytes == 64 ? 0x56210 : 0x25421;
     constexpr u32 kFor64Banks = RowBytes == 64 ? 0x03210 : RowBytes == 128 ? 0x03241 : 0x03294;
-    return (kFamily == Family::cdna4 ? kFor64Banks : kFor32Banks) >> 4 * row_bit & 15;
+    return (kHasWideLds ? kFor64Banks : kFor32Banks) >> 4 * row_bit & 15;
   }
 
   static constexpr u32 kRunBits = pattern(0) | pattern(1) | pattern(2) | pattern(3) | pattern(4);

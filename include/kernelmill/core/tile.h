@@ -71,7 +71,7 @@ KM_DEVICE Operand<T, To> to_operand(const Tile<From>& tile) {
   float values[To::kSize];
   KM_UNROLL
   for (int i = 0; i < To::kSize; ++i) values[i] = tile[From::slot_at(To::slot_row(i), To::slot_col(i))];
-  if constexpr (kSame<T, bf16> && !kIsNvidia && kFamily != Family::cdna4) {
+  if constexpr (kSame<T, bf16> && !kIsNvidia && !kHasBf16Convert) {
     Operand<T, To> operand;
     KM_UNROLL
     for (int i = 0; i < To::kSize; i += 2) {

@@ -29,12 +29,12 @@ template <class T>
 KM_DEVICE u32 encode_pair(float low, float high) {
   if constexpr (kSame<T, fp16>) {
     return __builtin_bit_cast(u32, Vector<_Float16, 2>{_Float16(low), _Float16(high)});
-  } else if constexpr (kSame<T, bf16> && kFamily == Family::cdna4) {
+  } else if constexpr (kSame<T, bf16> && kHasBf16Convert) {
     return __builtin_bit_cast(u32, Vector<__bf16, 2>{__bf16(low), __bf16(high)});
   } else if constexpr (kSame<T, bf16>) {
     constexpr u32 kHighHalves = 0x07060302;
     return __builtin_amdgcn_perm(round_to_bf16(high), round_to_bf16(low), kHighHalves);
-  } else if constexpr (kFamily == Family::cdna2 || kFamily == Family::rdna3) {
+  } else if constexpr (!kHasFp8Convert) {
     return encode_finite<T>(low) | encode_finite<T>(high) << 8;
   } else if constexpr (kSame<T, fp8>) {
     return __builtin_amdgcn_cvt_pk_fp8_f32(low, high, 0, false);

@@ -89,10 +89,18 @@ KM_DEVICE void set_priority() {
 // The compiler's scheduler moves no instruction across this.
 KM_DEVICE void scheduling_barrier() { __builtin_amdgcn_sched_barrier(0); }
 
-// The same for LDS reads and matrix instructions alone.
-KM_DEVICE void order_reads_and_products() {
-  constexpr int kVectorAlu = 0x2, kScalarAlu = 0x4, kGlobalMemory = 0x70, kTranscendental = 0x400;
-  __builtin_amdgcn_sched_barrier(kVectorAlu | kScalarAlu | kGlobalMemory | kTranscendental);
+// Deals the instructions since the last scheduling barrier out among its Products matrix instructions, up to
+// Each after each. A wave can issue them while its matrix instruction runs.
+template <int Products, int Each>
+KM_DEVICE void interleave_with_products() {
+  constexpr int kMatrix = 0x8, kVectorAlu = 0x2, kScalarAlu = 0x4, kGlobalMemory = 0x10, kLdsWrite = 0x200,
+                kTranscendental = 0x400;
+  KM_UNROLL
+  for (int product = 0; product < Products; ++product) {
+    __builtin_amdgcn_sched_group_barrier(kMatrix, 1, 0);
+    __builtin_amdgcn_sched_group_barrier(
+        kVectorAlu | kScalarAlu | kGlobalMemory | kLdsWrite | kTranscendental, Each, 0);
+  }
 }
 
 // Has the compiler wait once for up to 64 bytes that are being read, where it would wait for each read in

@@ -29,7 +29,7 @@ KM_DEVICE void device_fence() { __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent"
 // Each group of 16 lanes reads four rows of 16 two-byte elements, and each lane gets one column. Lane l gives
 // the address of row l / 4, from column l % 4 * 4 on. It needs the whole wave.
 KM_DEVICE void read_transposed(u32* words, const void* shared) {
-#if defined(__gfx950__)
+#if KM_HAS_TRANSPOSING_READ
   using Source = __attribute__((address_space(3))) Vector<short, 4>;
   const auto column = __builtin_amdgcn_ds_read_tr16_b64_v4i16((Source*)shared);
   __builtin_memcpy(words, &column, sizeof column);

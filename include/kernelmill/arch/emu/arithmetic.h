@@ -29,10 +29,8 @@ template <class T>
 u32 encode_pair(float low, float high) {
   const auto encode = [](float value) -> u32 {
     const u32 bits = bit_cast<u32>(value);
-    constexpr bool kInSoftware =
-        kFamily == Family::cdna2 || kFamily == Family::rdna3 || kFamily == Family::ampere;
     if (sizeof(T) == 2 && value != value) return 0x7fff;
-    if (!kInSoftware && value != value) return kFp8IsFnuz ? 0x80 : 0x7f;
+    if (kHasFp8Convert && value != value) return kFp8IsFnuz ? 0x80 : 0x7f;
     if constexpr (kSame<T, bf16>) {
       return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
     } else {

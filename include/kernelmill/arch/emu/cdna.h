@@ -54,7 +54,8 @@ inline void wait_direct_loads() {
 template <int Priority>
 void set_priority() {}
 inline void scheduling_barrier() {}
-inline void order_reads_and_products() {}
+template <int Products, int Each>
+void interleave_with_products() {}
 template <class Registers>
 void wait_once_for(const Registers&) {}
 template <int Reads, int Ahead>

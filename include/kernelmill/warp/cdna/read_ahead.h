@@ -28,9 +28,10 @@ struct ReadAhead {
   }
 
   // c += a·bᵀ, given b's first batch. Calls read_next() in time for whatever product follows.
-  template <class A, class View, class ReadNext>
+  // beside(batch number) is other work, for a wave that has its SIMD to itself.
+  template <class A, class View, class ReadNext, class Beside = Nothing>
   KM_DEVICE static void accumulate(Tile<typename Product::C>& c, const A& a, View b, Batch batch,
-                                   ReadNext read_next) {
+                                   ReadNext read_next, Beside beside = {}) {
     KM_UNROLL
     for (int number = 0; number < kBatches; ++number) {
       const Batch current = batch;
@@ -39,13 +40,21 @@ struct ReadAhead {
       } else {
         read_next();
       }
-      order_reads_and_products();
+      scheduling_barrier();
       wait_once_for(current);
       KM_UNROLL
       for (int i = 0; i < kSteps; ++i) Product::multiply(c, a, number * kSteps + i, current.steps[i]);
-      order_reads_and_products();
+      if constexpr (!kSame<Beside, Nothing>) {
+        beside(number);
+        interleave_with_products<kInstructions, 48 / kInstructions>();
+      }
+      scheduling_barrier();
     }
   }
+
+ private:
+  // In a batch. Where LDS is twice as wide, each takes twice the bytes.
+  static constexpr int kInstructions = sizeof(Batch) / (kHasWideLds ? 16 : 8);
 };
 
 }  // namespace km::cdna
