@@ -6,7 +6,7 @@ from typing import Any
 from kernelmill.library import Array, Binder, Binding
 from kernelmill.profile import Maker, Option, Problem, Work, flag
 
-from . import binding, problems
+from . import binding, problems, small_problems
 from .checks import backward_checks
 from .saved import fill_saved
 
@@ -110,6 +110,9 @@ def work(problem: Problem) -> Work:
     stored = (2 * problem["dbias"] + problem["randval"]) * size.scores
     extras = size.bias_bytes + problem["h"] * (4 * size.queries + stored)
     return Work(2 * problem["h"] * size.scores * (3 * d + 2 * d_v), 4 * rows * (d + d_v) + extras)
+
+
+from_traits = small_problems.from_traits
 
 
 def from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:

@@ -6,7 +6,7 @@ from typing import Any
 from kernelmill.library import Array, Binder, Binding
 from kernelmill.profile import Maker, Option, Problem, Work, flag, integer
 
-from . import binding, problems
+from . import binding, problems, small_problems
 from .checks import forward_checks
 
 settle = problems.settle
@@ -83,6 +83,9 @@ def work(problem: Problem) -> Work:
         4 * problem["lse"] * size.queries + problem["randval"] * size.scores
     )
     return Work(2 * problem["h"] * size.scores * dims, 2 * rows * dims + extras)
+
+
+from_traits = small_problems.from_traits
 
 
 def from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:

@@ -140,3 +140,11 @@ def from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) -> Proble
         strides = np.abs(arguments[name]["strides"][: len(shape_of(name, lengths))])
         problem[f"{name}_order"] = "".join(ascii_lowercase[i] for i in np.argsort(-strides, kind="stable"))
     return problem | {"prec": arguments["dtype"]}
+
+
+def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
+    vector = 8 if facts["aligned"] else 1
+    lengths = {"m": facts["m"], **{group: facts[group] // vector * vector for group in "nko"}}
+    # With G's two dimensions swapped in memory, they do not merge into one.
+    orders = {f"{name}_order": "bacd" for name in TENSORS if traits[f"{name}_layout"] == "general"}
+    return {"prec": traits["dtype"], "g": "2x2" if orders else 2, **lengths, **orders}

@@ -126,3 +126,11 @@ def from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) -> Proble
         "b_layout": layout("b", facts["n"]),
         "prec": arguments["dtype"],
     }
+
+
+def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
+    vector = facts["alignment"] // (2 if traits["dtype"] in ("fp16", "bf16") else 1) or 1
+    m, n, k = (facts[name] // vector * vector for name in "mnk")
+    layouts = {name: traits[name] for name in ("a_layout", "b_layout")}
+    # A long k goes round a pipeline's ring of stages.
+    return {"prec": traits["dtype"], "b": 2, "m": m, "n": n, "k": 3 * k, **layouts}

@@ -105,3 +105,14 @@ def from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) -> Proble
         "prec": arguments["dtype"],
         "quant": arguments["quant"],
     }
+
+
+def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
+    n = facts["n"] // facts["alignment"] * facts["alignment"]
+    return {
+        "prec": traits["dtype"],
+        "quant": traits["quant"],
+        "save_x": traits["save_x"],
+        "m": facts["m"],
+        "n": n,
+    }

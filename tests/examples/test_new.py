@@ -73,3 +73,16 @@ def test_an_empty_folder_is_used_and_nothing_is_overwritten(tmp_path):
         result = new(tmp_path / name)
         assert (result.exit_code, kept.read_text()) == (2, "my work")
         assert "already exists" in result.stderr
+
+
+def test_the_new_operator_verifies_and_a_write_past_its_output_does_not(library, build_library, tmp_path):
+    assert CliRunner().invoke(main, ["verify", "--lib", str(library.folder), "--filter=exp_*"]).exit_code == 0
+    new(tmp_path / "affine")
+    kernel = tmp_path / "affine/include/affine/kernel.h"
+    kernel.write_text(kernel.read_text().replace("column >= params.n", "column > params.n"))
+    only = "dtype == 'fp16' and pad_n and threads == 256 and vector == 8"
+    wrong = str(build_library(tmp_path / "affine/library.yaml", only=only))
+    for words in (["verify"], ["profile", "affine", "-m=1", "-n=8"]):
+        result = CliRunner().invoke(main, [*words, "--lib", wrong])
+        assert (result.exit_code, "1 incorrect" in result.stdout) == (1, True)
+        assert "it wrote out of bounds" in result.stdout

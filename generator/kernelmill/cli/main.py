@@ -18,6 +18,7 @@ COMMANDS = {
     "build": "Compile a library.",
     "explain": "What would run for a call, or why nothing would.",
     "audit": "Count what the hot loops of AMD instances issue.",
+    "verify": "Run every instance of a library once against its reference.",
     "profile": "Verify and time a built library.",
     "report": "Tables and plots from profile CSVs.",
     "tune": "Turn profile CSVs into a tuning table.",

@@ -19,6 +19,7 @@ def command(folder: Path) -> None:
         click.echo(path)
     config, out = (shlex.quote(str(folder / name)) for name in ("library.yaml", "build"))
     click.echo(
-        f"\nNext:\n  kernelmill build {config} --out {out}\n  kernelmill profile {folder.name} --lib {out}",
+        f"\nNext:\n  kernelmill build {config} --out {out}\n  kernelmill verify --lib {out}\n"
+        f"  kernelmill profile {folder.name} --lib {out}",
         err=True,
     )

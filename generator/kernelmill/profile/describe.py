@@ -10,7 +10,7 @@ from kernelmill.profile.problems import Problems
 from kernelmill.space.model import Call
 
 
-def open_problems(folder: Path, operator: str, target: str | None) -> Problems:
+def open_library(folder: Path, target: str | None) -> Library:
     """Without `target`: this machine's, or else the library's first."""
     if target is None:
         library = Library(folder)
@@ -18,7 +18,11 @@ def open_problems(folder: Path, operator: str, target: str | None) -> Problems:
             target = library.current_target().name
         except KernelmillError:
             target = next(iter(library.snapshot.targets))
-    library = Library(folder, target)
+    return Library(folder, target)
+
+
+def open_problems(folder: Path, operator: str, target: str | None) -> Problems:
+    library = open_library(folder, target)
     return Problems(library.operator(operator), library.current_target())
 
 

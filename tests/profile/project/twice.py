@@ -32,3 +32,7 @@ def work(problem):
 
 def from_trace(arguments, facts):
     return {"m": arguments["m"], "n": arguments["n"]}
+
+
+def from_traits(traits, facts):
+    return {"n": facts["n"]}

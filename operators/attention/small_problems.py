@@ -1,0 +1,42 @@
+"""The problem on which `kernelmill verify` runs an instance of the forward or the backward."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kernelmill.profile import Problem
+
+# The options that make a call demand a trait's value. The options' defaults give the other values.
+_DEMANDING: dict[tuple[str, Any], dict[str, Any]] = {
+    ("mode", "group"): {"mode": 1},
+    ("bias", "elementwise"): {"bias": "e:2"},
+    ("bias", "alibi"): {"bias": "a:1"},
+    ("bias_grad", True): {"dbias": 1},
+    ("lse", True): {"lse": 1},
+    ("dropout", "on"): {"p_drop": 0.25},
+    ("dropout", "stored"): {"p_drop": 0.25, "randval": 1},
+    ("deterministic", True): {"deterministic": 1},
+    ("v_layout", "col"): {"vlayout": "c"},
+    ("paged", True): {"page_block_size": 16},
+    ("split", True): {"num_splits": 2, "lse": 1},  # with one split, the combining kernel would not run
+}
+_DECODED_QUERIES, _DECODED_KEYS = 3, 301
+
+
+def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
+    vector, group = facts["alignment"] // 2, traits["mode"] == "group"
+    # Twice the keys go round a pipeline's ring of stages.
+    queries, keys = facts["seqlen_q"], 2 * facts["seqlen_k"]
+    if traits.get("split"):
+        queries, keys = _DECODED_QUERIES, _DECODED_KEYS
+    whole_columns = traits.get("v_layout") == "col" and vector > 1
+    keys = keys // vector * vector if whole_columns else keys
+    problem: dict[str, Any] = {"prec": traits["dtype"], "b": 2, "h": 4, "h_k": 2, "iperm": 0}
+    problem |= {"d": facts["hdim_q"] // vector * vector, "d_v": facts["hdim_v"] // vector * vector}
+    problem |= {"s": f"{queries},{queries // 3}" if group else queries, "s_k": keys}
+    if group or (facts["ragged_k"] and not whole_columns):
+        problem |= {"s_k": f"{keys},{keys // 3}", "s_kpad": keys}
+    if traits["mask"]:
+        problem["mask"] = f"b:{3 * keys // 4},0"
+    for demand in traits.items():
+        problem |= _DEMANDING.get(demand, {})
+    return problem

@@ -1,0 +1,159 @@
+version: 1
+operator: gemm
+summary: Batched, strided matrix product with float32 accumulation.
+host: [../../operators/gemm/launch.cpp]
+python: ../../operators/gemm/operator.py
+
+arguments:
+  dtype: {trait: dtype, doc: The element types.}
+  m: {type: int64, doc: Rows of a and c.}
+  n: {type: int64, doc: Columns of b and c.}
+  k: {type: int64, doc: Columns of a and rows of b.}
+  a: {input: 2, doc: "[m, k]."}
+  b: {input: 2, doc: "[k, n]."}
+  c: {output: 2, doc: "[m, n]."}
+  batch_rank: {type: int32, doc: "Batch dimensions, 0 to 8."}
+  batch: {type: int64, count: 8, doc: "Their lengths, outermost first."}
+  a_batch_strides: {type: int64, count: 8, doc: "Their strides in a, with 0 to broadcast."}
+  b_batch_strides: {type: int64, count: 8, doc: "Their strides in b, with 0 to broadcast."}
+  c_batch_strides: {type: int64, count: 8, doc: Their strides in c.}
+
+facts:
+  batch: {min: 1, size: true, tuned: false, doc: Matrices in c.}
+  m: {min: 1, size: true, doc: Rows of a and c.}
+  n: {min: 1, size: true, tuned: false, doc: Columns of b and c.}
+  columns: {min: 1, size: true, doc: "Columns of all of c's matrices, since a batch adds tiles as a wider matrix does."}
+  k: {min: 0, size: true, doc: Columns of a and rows of b.}
+  outputs: {min: 1, doc: Elements in c.}
+  alignment: {values: [1, 2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
+  mappable: {values: [0, 1], doc: "1 when tensor maps hold the matrices: no stride is negative or huge, and at most three batch dimensions stay apart."}
+
+traits:
+  dtype:
+    values:
+      fp16: {a: fp16, b: fp16, acc: fp32, c: fp16}
+      bf16: {a: bf16, b: bf16, acc: fp32, c: bf16}
+      fp8: {a: fp8, b: fp8, acc: fp32, c: bf16}
+      fp8_bf8: {a: fp8, b: bf8, acc: fp32, c: bf16}
+      bf8_fp8: {a: bf8, b: fp8, acc: fp32, c: bf16}
+      bf8: {a: bf8, b: bf8, acc: fp32, c: bf16}
+  a_layout: {values: [row, col], label: "a{}"}
+  b_layout: {values: [row, col], label: "b{}"}
+  pad_m: {values: [false, true], guard: "pad_m or m % tile.m == 0", label: pm}
+  pad_n: {values: [false, true], guard: "pad_n or n % tile.n == 0", label: pn}
+  pad_k: {values: [false, true], guard: "pad_k or k % tile.k == 0", label: pk}
+  unaligned: {values: [false, true], guard: "unaligned or alignment % 16 == 0", label: any}
+
+kernels:
+  gemm:
+    header: kernelmill/ops/gemm/{pipeline}.h
+    type: km::gemm::Kernel
+    traits: [dtype, a_layout, b_layout, pad_m, pad_n, pad_k, unaligned]
+    choices:
+      pipeline:
+        values: [portable, wgmma]
+        guard: pipeline != 'wgmma' or (mappable == 1 and k >= 1)
+        label: {portable: ""}
+      tile:
+        values:
+          16x32x256: {m: 16, n: 32, k: 256}
+          16x64x128: {m: 16, n: 64, k: 128}
+          32x32x256: {m: 32, n: 32, k: 256}
+          32x128x64: {m: 32, n: 128, k: 64}
+          64x64x64: {m: 64, n: 64, k: 64}
+          64x128x64: {m: 64, n: 128, k: 64}
+          128x128x32: {m: 128, n: 128, k: 32}
+          128x128x64: {m: 128, n: 128, k: 64}
+          128x192x64: {m: 128, n: 192, k: 64}
+          128x256x64: {m: 128, n: 256, k: 64}
+          256x128x64: {m: 256, n: 128, k: 64}
+      stages: {values: [2, 3, 4, 6, 8], label: "s{}"}
+      cluster: {when: "pipeline == 'wgmma'", values: [1, 2], label: "c{}"}
+      warps: {when: "pipeline == 'portable'", values: [4, 8], label: "w{}"}
+      warp_gemm: {when: "pipeline == 'portable'", from: warp_gemms, a: dtype.a, b: dtype.b}
+      split_k: {when: "pipeline == 'portable'", values: [1, 2, 4], label: {1: "", 2: split2, 4: split4}}
+    let:
+      element_bytes: 2 if dtype.a in ['fp16', 'bf16'] else 1
+      row_padding: 0 if target.vendor == 'nvidia' else 16
+      a_bytes: tile.m * tile.k * element_bytes + row_padding * (tile.m if a_layout == 'row' else tile.k)
+      b_bytes: tile.n * tile.k * element_bytes + row_padding * (tile.n if b_layout == 'col' else tile.k)
+      lds: max(stages * (a_bytes + b_bytes), 2 * tile.m * (tile.n + 8) + 16)
+      accumulators: tile.m * tile.n // (warps * target.wave_size)
+    rules:
+      unaligned_is_a_fallback:
+        require: not unaligned or (pad_m and pad_n and pad_k)
+        because: element-wise access only catches what vectors cannot, so it is built with every pad
+      warps_share_the_tile:
+        require: tile.m >= warp_gemm.m and tile.n >= warp_gemm.n and tile.m * tile.n >= warps * warp_gemm.m * warp_gemm.n
+        because: each warp takes at least one whole warp GEMM
+      portable_tile:
+        require: pipeline != 'portable' or 256 % tile.n == 0
+        because: the portable pipeline's tile is a power of two of warp GEMMs each way
+      two_steps:
+        require: tile.k >= 2 * warp_gemm.k
+        because: a warp reads one step's fragments while it multiplies another's
+      fits_registers:
+        require: accumulators <= 128 and (warps == 4 or accumulators >= 32)
+        because: the accumulators must fit in registers, and a small tile has too little work for eight warps
+      stages_need_async_copies:
+        require: pipeline != 'portable' or (stages > 2) == (target.vendor == 'nvidia')
+        because: without asynchronous copies a further tile waits in registers, not in a stage
+      fits_lds:
+        require: pipeline != 'portable' or lds <= target.lds_bytes
+        because: the stages must fit in LDS
+      split_k_is_for_few_tiles:
+        require: split_k == 1 or tile.m <= 64
+        because: splitting K makes more blocks, and a smaller tile does that for less
+      wgmma_needs_hopper:
+        require: pipeline != 'wgmma' or ('wgmma' in target.pipelines and not target.emulated)
+        because: wgmma and TMA exist on sm_90a alone, and are not emulated
+      wgmma_traits:
+        require: pipeline != 'wgmma' or (pad_m and pad_n and pad_k and not unaligned)
+        because: TMA needs aligned rows and checks bounds at no cost, so only the padded instances are built
+      wgmma_types:
+        require: pipeline != 'wgmma' or (element_bytes == 2 and dtype.b == dtype.a and dtype.c in ['fp16', 'bf16'])
+        because: wgmma sums one-byte types in less than float32, and the result is written in 16-bit elements
+      wgmma_tile:
+        require: pipeline != 'wgmma' or (tile.m in [64, 128] and tile.k == 64 and stages >= 3)
+        because: one or two warpgroups take 64 rows each, and hold two stages while a third is loaded
+      wgmma_fits_lds:
+        require: pipeline != 'wgmma' or 2 * stages * (tile.m + tile.n) * tile.k + 256 * tile.m + 1024 <= target.lds_bytes
+        because: the stages and the result's slabs must fit in shared memory
+    defaults:
+      - when: target.matrix_unit == 'mma' and not unaligned
+        prefer: m <= 32
+        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
+      - when: target.matrix_unit == 'mma' and not unaligned
+        prefer: m <= 32
+        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
+      - prefer: outputs >= 2200000 and m >= 129 and n >= 129
+        use: {pipeline: wgmma, tile: 128x256x64, stages: 4, cluster: 2}
+      - prefer: outputs >= 1100000 and m >= 129
+        use: {pipeline: wgmma, tile: 128x128x64, stages: 6, cluster: 2}
+      - use: {pipeline: wgmma, tile: 64x128x64, stages: 8, cluster: 1}
+      - when: target.matrix_unit == 'mma' and not unaligned
+        prefer: outputs >= 2097152
+        use: {pipeline: portable, tile: 128x256x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
+      - when: target.matrix_unit == 'mma' and not unaligned
+        prefer: outputs >= 2097152
+        use: {pipeline: portable, tile: 128x128x64, stages: 4, warps: 8, warp_gemm: mma_16x8x32, split_k: 1}
+      # Four warps are faster, but spill where an operand is strided.
+      - when: unaligned and (a_layout == 'col' or b_layout == 'row')
+        prefer: outputs >= 2097152
+        use: {pipeline: portable, tile: 128x128x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
+      - when: unaligned and a_layout == 'row' and b_layout == 'col'
+        prefer: outputs >= 2097152
+        use: {pipeline: portable, tile: 128x128x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
+      - use: {pipeline: portable, tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
+      - use: {pipeline: portable, tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
+
+      - when: not unaligned
+        prefer: m <= 32
+        use: {pipeline: portable, tile: 16x64x128, stages: 2, warps: 4, warp_gemm: mfma_16x16x32_t, split_k: 1}
+      - use: {pipeline: portable, tile: 128x128x32, stages: 2, warps: 4, warp_gemm: mfma_32x32x16_t, split_k: 1}
+      - use: {pipeline: portable, tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_f8_32x32x16_t, split_k: 1}
+
+      - when: not unaligned
+        prefer: m <= 32
+        use: {pipeline: portable, tile: 16x64x128, stages: 2, warps: 4, warp_gemm: wmma_16x16x16_t, split_k: 1}
+      - use: {pipeline: portable, tile: 128x128x32, stages: 2, warps: 8, warp_gemm: wmma_16x16x16_t, split_k: 1}
