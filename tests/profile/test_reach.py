@@ -51,7 +51,7 @@ def test_every_instance_of_compact_is_reached_by_a_small_problem(jobs, operator)
 
 
 def test_a_padded_instance_gets_lengths_that_end_inside_its_second_tile(jobs):
-    only = "dtype == 'fp16' and hdim == 64 and mode == 'batch' and bias == 'none' and dropout == 'none' and not mask"
+    only = "dtype == 'fp16' and hdim == 64 and mode == 'batch' and bias == 'none' and dropout == 'none'"
     found = [(i, job.call.facts) for i, job in jobs("fmha_fwd", "full", only) if i.kernel.name == "fmha_fwd"]
     assert {instance["pad_seqlen_q"] for instance, _ in found} == {False, True}
     for instance, facts in found:

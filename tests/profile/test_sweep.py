@@ -191,6 +191,12 @@ def test_a_verdict_goes_when_the_host_code_or_the_reference_changes(
     assert (code, [row["status"] for row in rows]) == (1, ["incorrect"])
 
 
+def test_a_verdict_stands_in_a_library_with_other_instances(profile, build_library, tmp_path, first_csv):
+    (tmp_path / "rows.csv").write_text(first_csv)
+    fewer = build_library(Path(__file__).with_name("project") / "library.yaml", only="behaviour == 'good'")
+    assert "has 1 of the rows" in profile(lib=fewer).text
+
+
 def test_the_fingerprint_follows_a_references_imports(twice, tmp_path, monkeypatch):
     moved = shutil.copytree(twice, tmp_path / "moved")
     operator = open_problems(moved, "twice", None).operator

@@ -8,20 +8,26 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from kernelmill.errors import InputError
 from kernelmill.library.calls import Operator
 
+_HOST_DIGEST = "share/kernelmill/host.sha256"  # unlike the library itself, the same with other instances
 _PACKAGE = Path(__file__).parents[1]
 _JUDGING_PACKAGES = ("library", "profile")
 _INSTALLED = tuple(Path(sysconfig.get_path(name)) for name in ("purelib", "platlib"))
 
 
 def operator_fingerprint(operator: Operator) -> str:
-    library = operator.library
-    host = (library.folder / "lib" / f"lib{library.snapshot.name}.so").read_bytes()
+    if not (digest := operator.library.folder / _HOST_DIGEST).is_file():
+        raise InputError(f"{operator.library.folder} has no {_HOST_DIGEST}; run `kernelmill build` again")
     assert operator.blueprint.python is not None
     own = sorted(operator.blueprint.python.parent.glob("*.py"))
     judges = [path for name in _JUDGING_PACKAGES for path in sorted((_PACKAGE / name).rglob("*.py"))]
-    parts = [host, *(path.read_bytes() for path in judges), *_with_imports(own, {"kernelmill"})]
+    parts = [
+        digest.read_bytes(),
+        *(path.read_bytes() for path in judges),
+        *_with_imports(own, {"kernelmill"}),
+    ]
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
