@@ -82,3 +82,9 @@ def as_csv(rows: Iterable[Row]) -> bytes:
     cells = ([cell(row[column]) for column in COLUMNS] for row in rows)
     csv.writer(text, lineterminator="\n").writerows([COLUMNS, *cells])
     return text.getvalue().encode()
+
+
+def is_audit_csv(path: Path) -> bool:
+    header = as_csv([])
+    with path.open("rb") as file:
+        return file.read(len(header)) == header

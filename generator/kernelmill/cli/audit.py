@@ -5,8 +5,10 @@ from pathlib import Path
 import click
 
 from kernelmill.analyse.tables import Table, show
-from kernelmill.audit.library import FIGURES, as_csv, audit, cell
+from kernelmill.audit.library import FIGURES, as_csv, audit, cell, is_audit_csv
 from kernelmill.cli.options import lib_option
+from kernelmill.errors import InputError, Location
+from kernelmill.user_files import has_content, write_output
 
 
 @click.command("audit")
@@ -19,9 +21,11 @@ def command(lib: Path, target: str | None, patterns: tuple[str, ...], csv: Path 
 
     Counts are for one wave and 524,288 matrix flops. They order variants, and predict no time.
     """
+    if csv and has_content(csv) and not is_audit_csv(csv):
+        raise InputError("is no CSV of `kernelmill audit`; give --csv another name", Location(str(csv)))
     rows = audit(lib, target, patterns)
     if csv:
-        csv.write_bytes(as_csv(rows))
+        write_output(csv, as_csv(rows))
     for name in dict.fromkeys(row["target"] for row in rows):
         own = [row for row in rows if row["target"] == name]
         cells = [[cell(row[column]) for column in (*FIGURES, "name")] for row in own]

@@ -1,0 +1,3 @@
+version: 1
+operators:
+  known: {blueprint: known.yaml}
