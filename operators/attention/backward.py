@@ -6,7 +6,7 @@ from typing import Any
 from kernelmill.library import Array, Binder, Binding
 from kernelmill.profile import Maker, Option, Problem, Work, flag
 
-from . import binding, problems, small_problems
+from . import binding, ck_options, problems, small_problems
 from .checks import backward_checks
 from .saved import fill_saved
 
@@ -112,6 +112,7 @@ def work(problem: Problem) -> Work:
     return Work(2 * problem["h"] * size.scores * (3 * d + 2 * d_v), 4 * rows * (d + d_v) + extras)
 
 
+FOREIGN_OPTIONS = ck_options.BACKWARD
 from_traits = small_problems.from_traits
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from kernelmill.library import Array, Binder, Binding
 from kernelmill.profile import Maker, Option, Problem, Work, flag, integer
 
-from . import binding, problems, small_problems
+from . import binding, ck_options, problems, small_problems
 from .checks import forward_checks
 
 settle = problems.settle
@@ -85,6 +85,7 @@ def work(problem: Problem) -> Work:
     return Work(2 * problem["h"] * size.scores * dims, 2 * rows * dims + extras)
 
 
+FOREIGN_OPTIONS = ck_options.FORWARD
 from_traits = small_problems.from_traits
 
 

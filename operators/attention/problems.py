@@ -1,5 +1,6 @@
 """Attention's problems for the profiler, in the words of CK's command line."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -23,7 +24,15 @@ def _lengths(text: str) -> int | str:
     return ",".join(str(integer(0, _INT32)(part)) for part in text.split(","))
 
 
+def _lengths_if_any(text: str) -> int | str:
+    return _lengths(text) if text else SAME
+
+
 def _mask(text: str) -> str:
+    if kept := re.fullmatch(r"([tb]:-?\d+,-?\d+),(\d+)", text.lower()):
+        if int(kept[2]):
+            raise ValueError("asks for a window that also keeps the first keys, which attention lacks")
+        text = kept[1]
     parse_mask(text.lower())
     return text.lower()
 
@@ -38,6 +47,7 @@ OPTIONS = (
     ),
     Option("s_k", _lengths, SAME, "key length, or each; -1: as -s", ("seqlen_k",)),
     Option("s_kpad", _lengths, SAME, "the length of each key slot; -1: no padding"),
+    Option("kv_eff_lens", _lengths_if_any, SAME, "each sequence's keys, in slots of -s_k; -1: all of them"),
     Option("d", integer(1), 128, "head dim of q and k", ("dim", "hdim", "hdim_q")),
     Option("d_v", integer(SAME), SAME, "head dim of v; -1: as -d", ("hdim_v",)),
     Option("scale", number(), 0.0, "multiplies q·kᵀ; 0: 1/√d", ("scale_s",)),
@@ -55,6 +65,7 @@ OPTIONS = (
     Option("p_drop", number(0, 1), 0.0, "the probability of dropout", ("dropout",)),
     Option("drop_seed", integer(0, 2**64 - 1), 1, "dropout's seed"),
     Option("drop_offset", integer(0, 2**64 - 1), 0, "dropout's offset"),
+    Option("drop_prefs", flag, 0, "1: the seed and the offset are in device memory"),
     Option("randval", flag, 0, "1: store dropout's random values"),
 )
 
@@ -65,6 +76,9 @@ def settle(problem: Problem) -> Problem:
     for name, other in (("h_k", "h"), ("s_k", "s"), ("d_v", "d")):
         if problem[name] == SAME:
             settled[name] = problem[other]
+    if problem["kv_eff_lens"] != SAME:
+        slots = settled["s_k"] if problem["s_kpad"] == SAME else problem["s_kpad"]
+        settled.update(s_k=problem["kv_eff_lens"], s_kpad=slots, kv_eff_lens=SAME)
     listed = max(len(_listed(settled[name])) for name in ("s", "s_k", "s_kpad"))
     if problem["b"] == SAME:
         settled["b"] = listed if listed > 1 else 2
@@ -156,6 +170,8 @@ def shared_inputs(problem: Problem, make: Maker, page_size: int = 0) -> dict[str
     total_q, total_k = (int(n.sum() if group else n.max(initial=0)) for n in (each.queries, each.slots))
     inputs: dict[str, Any] = {"mask": problem["mask"], "scale": problem["scale"] or None}
     inputs.update(dropout=problem["p_drop"], seed=problem["drop_seed"], offset=problem["drop_offset"])
+    if problem["drop_prefs"]:
+        inputs.update({name: np.array([inputs[name]], np.uint64) for name in ("seed", "offset")})
     key_rows = (entries, problem["h_k"], total_k)
     if page_size:
         width = -(-int(each.slots.max(initial=0)) // page_size)
@@ -217,6 +233,7 @@ def shared_from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) ->
         "mask": "0" if arguments["mask"] == "none" else window,
         "vlayout": "r" if v[3] == 1 else "c",
         "p_drop": arguments["dropout"],
+        "drop_prefs": int(arguments["device_seed"] is not None),
         "randval": int(arguments["randval"] is not None),
     }
 

@@ -9,6 +9,7 @@ import numpy as np
 from kernelmill.library import Array, Binder, Binding
 from kernelmill.profile import (
     Check,
+    ForeignOption,
     Maker,
     Option,
     Problem,
@@ -16,6 +17,7 @@ from kernelmill.profile import (
     Work,
     flag,
     integer,
+    lacking,
     number,
     rounding_error,
 )
@@ -56,10 +58,12 @@ def bind(
 OPTIONS = (
     Option("m", integer(), 3328, "rows"),
     Option("n", integer(), 4096, "row width"),
-    Option("stride", integer(-1), -1, "elements from one row of a and b to the next; -1: as -n"),
+    Option(
+        "stride", integer(-1), -1, "elements from one row of a and b to the next; -1: as -n", ("x_stride",)
+    ),
     Option("e", number(0), 1e-5, "added to the mean square", ("eps",)),
     Option("save_x", flag, 1, "1: store a + b"),
-    Option("prec", str.lower, "fp16", "the dtype", ("dtype",)),
+    Option("prec", str.lower, "fp16", "the dtype", ("dtype", "prec_i")),
     Option("quant", str.lower, "int8", "the type of qy: int8 or fp8"),
 )
 
@@ -116,3 +120,23 @@ def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
         "m": facts["m"],
         "n": n,
     }
+
+
+# Of CK's layernorm2d and rmsnorm2d examples. Its add_rmsnorm2d_rdquant example has only those of OPTIONS.
+FOREIGN_OPTIONS = (
+    ForeignOption("fadd", "a norm without the residual add", {"1": {"save_x": "1"}, "2": {"save_x": "0"}}),
+    lacking("fquant", "an output that is not quantised, or is smoothed first", "2"),
+    ForeignOption(
+        "prec_o",
+        "an output that is not int8 or fp8",
+        {"auto": {}, "int8": {"quant": "int8"}, "fp8": {"quant": "fp8"}},
+    ),
+    *(lacking(name, "scales that are not float32", "auto", "fp32") for name in ("prec_sm", "prec_sy")),
+    *(
+        lacking(name, "a problem whose tensors differ in stride", "-1")
+        for name in ("xr_stride", "y_stride", "yr_stride")
+    ),
+    lacking("save_mv", "a layer norm's mean and variance"),
+    lacking("save_rms", "storing the root mean square"),
+    lacking("save_unquant", "storing the result before quantisation"),
+)

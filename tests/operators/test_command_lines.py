@@ -5,30 +5,39 @@ import json
 import os
 import subprocess
 import sys
+from functools import cache
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 from operators.harness import AMD, GPU, Case, on
 
-from kernelmill.blueprint.catalogue import load_targets
 from kernelmill.blueprint.load import load_blueprint
 from kernelmill.cli.main import main
 from kernelmill.library.modules import operator_module
-from kernelmill.paths import BLUEPRINTS
+from kernelmill.paths import BLUEPRINTS, DATA_ROOT
 from kernelmill.profile import Maker
 from kernelmill.profile.describe import open_problems
-from kernelmill.profile.settings import SETTINGS
+from kernelmill.profile.problems import Problems
 from kernelmill.profile.words import OptionSet, parse_words
 
 
-def problem_of(operator, line):
+@cache
+def problems_of(operator):
+    """Reading a command line needs an operator's Python, but nothing built."""
     blueprint = load_blueprint(BLUEPRINTS / f"{operator}.yaml")
-    module = operator_module(blueprint)
-    given = parse_words(OptionSet(operator, (*module.OPTIONS, *SETTINGS)), line.split())
-    problem = module.settle(
-        {option.name: given.get(option.name, [option.default])[0] for option in module.OPTIONS}
+    stand_in = SimpleNamespace(name=operator, blueprint=blueprint, module=operator_module(blueprint))
+    return Problems(stand_in, blueprint.targets[AMD])
+
+
+def problem_of(operator, line):
+    problems = problems_of(operator)
+    (problem,), _ = problems.read(line.split())
+    return (
+        problems.operator.module,
+        problem,
+        Maker(problems.operator.blueprint, problems.target, "nf", 0, None),
     )
-    return module, problem, Maker(blueprint, load_targets()[AMD], "nf", 0, None)
 
 
 def blank_inputs(operator, line):
@@ -48,7 +57,7 @@ LINES = {
     ),
     "fwd-dropout": (
         "fmha_fwd",
-        f"{SMALL} -p_drop=0.2 -drop_seed=3 -drop_offset=5 -mask=xb:30 -init=0 -seed=1",
+        f"{SMALL} -p_drop=0.2 -drop_seed=3 -drop_offset=5 -drop_prefs=1 -mask=xb:30 -init=0 -seed=1",
     ),
     "fwd-bias": ("fmha_fwd", f"{SMALL} -s_k=80 -bias=e:2 -vlayout=c -prec=fp16 -init=tf -kname=1"),
     "fwd-paged": ("fmha_fwd", "-h=4 -h_k=1 -s=1 -s_k=300,17 -d=64 -num_splits=3 -page_block_size=16"),
@@ -135,6 +144,31 @@ def test_options_give_the_layouts_and_lengths_that_they_name():
     assert made["out"].flags.c_contiguous
 
 
+@pytest.mark.parametrize(
+    ("operator", "line", "plain"),
+    [
+        ("fmha_fwd", "-cache_batch_idx=0 -s_knew=0 -rotary_dim=0 -rotary_interleaved=0 -drop_prefs=0", ""),
+        ("fmha_fwd", "-logits_soft_cap=0.0 -qscale=n -squant=auto -range_q=240 -init=ufq -init_sink=0", ""),
+        ("fmha_fwd", "-timer=gpu -json=0 -jsonfile=x.json -s_qpad=-1 -q_eff_lens= -kv_eff_lens=", ""),
+        ("fmha_fwd", "-d=24, -mode=1 -s=5,6, -mask=b:2,0,0", "-d=24 -mode=1 -s=5,6 -mask=b:2,0"),
+        ("fmha_fwd", "-s=64 -kv_eff_lens=9,64,0", "-b=3 -s=64 -s_k=9,64,0 -s_kpad=64"),
+        ("fmha_bwd", "-drop_prefs=0 -timer=gpu -init=1 -s_qpad=-1 -json=0", ""),
+        (
+            "add_rmsnorm2d_rdquant",
+            "-prec_i=bf16 -fadd=2 -fquant=2 -prec_o=fp8",
+            "-prec=bf16 -save_x=0 -quant=fp8",
+        ),
+        ("add_rmsnorm2d_rdquant", "-n=9 -x_stride=16 -save_mv=0 -save_rms=0 -y_stride=-1", "-n=9 -stride=16"),
+    ],
+)
+def test_cks_spellings_give_the_problem_that_they_mean(operator, line, plain):
+    assert problem_of(operator, line)[1] == problem_of(operator, plain)[1]
+
+
+def test_the_page_of_options_is_current():
+    subprocess.run([sys.executable, DATA_ROOT / "scripts/document_options.py", "--check"], check=True)
+
+
 def test_a_window_keeps_its_comma_in_a_sweep():
     options = OptionSet("fmha_fwd", problem_of("fmha_fwd", "")[0].OPTIONS)
     swept = parse_words(options, ["--mask=0,t:3,4,b,g:1,2", "--s=5,6", "--bias=n,e:1"])
@@ -144,7 +178,17 @@ def test_a_window_keeps_its_comma_in_a_sweep():
 @pytest.mark.parametrize(
     ("operator", "line", "message"),
     [
-        ("fmha_fwd", "-rotary_dim=16", "no option '-rotary_dim'"),
+        (
+            "fmha_fwd",
+            "-rotary_dim=16",
+            "asks for rotary embedding, which fmha_fwd lacks; it takes -rotary_dim=0",
+        ),
+        ("fmha_fwd", "-qscale=pt", "asks for fp8 attention .*, which fmha_fwd lacks"),
+        ("fmha_fwd", "-prec=fp8bf16", "asks for the dtype 'fp8bf16', which fmha_fwd lacks"),
+        ("fmha_fwd", "-mask=t:2,0,4", "keeps the first keys, which attention lacks"),
+        ("fmha_bwd", "-timer=cpu", "asks for timing by the host's clock"),
+        ("add_rmsnorm2d_rdquant", "-fadd=0", "asks for a norm without the residual add"),
+        ("fmha_fwd", "-rotary=0", "no option '-rotary'"),
         ("fmha_fwd", "-dbias=1", "no option '-dbias'"),
         ("fmha_fwd", "-h=8 -h_k=3", "must be a multiple"),
         ("fmha_fwd", "-s=3,70", "needs group mode"),

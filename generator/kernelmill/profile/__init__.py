@@ -2,10 +2,21 @@
 
 from kernelmill.profile.checks import Check, Sampler, rounding_error
 from kernelmill.profile.maker import Maker
-from kernelmill.profile.options import Option, Problem, Work, choice, flag, integer, number
+from kernelmill.profile.options import (
+    ForeignOption,
+    Option,
+    Problem,
+    Work,
+    choice,
+    flag,
+    integer,
+    lacking,
+    number,
+)
 
 __all__ = [
     "Check",
+    "ForeignOption",
     "Maker",
     "Option",
     "Problem",
@@ -14,6 +25,7 @@ __all__ = [
     "choice",
     "flag",
     "integer",
+    "lacking",
     "number",
     "rounding_error",
 ]

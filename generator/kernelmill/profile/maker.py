@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from kernelmill.blueprint.model import Blueprint, Target
-from kernelmill.errors import unknown
+from kernelmill.errors import InputError, did_you_mean
 from kernelmill.library.binder import Roles
 from kernelmill.library.elements import numpy_types
 from kernelmill.library.memory import aligned_array, dense_strides
@@ -43,7 +43,8 @@ class Maker:
         """The element type of each role, for one value of a trait."""
         records = self._blueprint.traits[trait].records
         if value not in records:
-            raise unknown(trait, value, records)
+            lacks = f"which {self._blueprint.operator} lacks"
+            raise InputError(f"asks for the {trait} '{value}', {lacks}{did_you_mean(value, records)}")
         return records[value]
 
     def random(

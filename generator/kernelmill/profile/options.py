@@ -19,6 +19,24 @@ class Option:
     aliases: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class ForeignOption:
+    """An option of another program's command line. It is taken there too, but is no part of a problem.
+
+    `meanings` has the values that can be honoured, each with the options that it sets. Any other value asks
+    for `feature`, which is lacking. Without `meanings` every value is taken, and `feature` says why.
+    """
+
+    name: str
+    feature: str
+    meanings: Mapping[str, Mapping[str, str]] | None = None
+
+
+def lacking(name: str, feature: str, *off: str) -> ForeignOption:
+    """Only the values `off` are taken, by default 0."""
+    return ForeignOption(name, feature, {value: {} for value in off or ("0",)})
+
+
 class Work(NamedTuple):
     """What a problem needs at the least: floating-point operations, and bytes read and written."""
 

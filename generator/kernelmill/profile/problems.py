@@ -14,7 +14,7 @@ from kernelmill.library.calls import Operator, PreparedCall
 from kernelmill.profile.maker import Maker
 from kernelmill.profile.options import Problem, Work
 from kernelmill.profile.problem_files import read_problems, traced_problems
-from kernelmill.profile.settings import SETTINGS, Settings, take_settings
+from kernelmill.profile.settings import FOREIGN_SETTINGS, SETTINGS, Settings, take_settings
 from kernelmill.profile.words import MAX_PROBLEMS, OptionSet, Sweep, parse_value, parse_words
 from kernelmill.space.model import Instance, OperatorSpace
 
@@ -38,7 +38,8 @@ class Problems:
         self, words: Sequence[str], files: Iterable[Path] = (), traces: Iterable[Path] = ()
     ) -> tuple[list[Problem], Settings]:
         """What `words` give replaces what a file gives."""
-        sweep = parse_words(OptionSet(self.operator.name, (*self.options.options, *SETTINGS)), words)
+        foreign = (*FOREIGN_SETTINGS, *getattr(self._module, "FOREIGN_OPTIONS", ()))
+        sweep = parse_words(OptionSet(self.operator.name, (*self.options.options, *SETTINGS)), words, foreign)
         settings = take_settings(sweep, self.target)
         sources = [(path, read_problems(path, self.options)) for path in files]
         sources += [(path, traced_problems(path, self.operator, self.options)) for path in traces]

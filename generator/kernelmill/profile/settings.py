@@ -4,11 +4,16 @@ from dataclasses import dataclass
 
 from kernelmill.blueprint.model import Target
 from kernelmill.errors import InputError
-from kernelmill.profile.options import Option, choice, flag, integer
+from kernelmill.profile.options import ForeignOption, Option, choice, flag, integer, lacking
 from kernelmill.profile.words import Sweep
 
 _INITS = choice(
-    "nf", "uf", "ni", "ui", "tf", synonyms={"0": "ui", "1": "uf", "2": "tf", "3": "uf", "uf:q": "uf"}
+    "nf",
+    "uf",
+    "ni",
+    "ui",
+    "tf",
+    synonyms={"0": "ui", "1": "uf", "2": "tf", "3": "uf", "uf:q": "uf", "ufq": "uf"},
 )
 
 EVERY_ELEMENT = 3  # as the value of -v; CK's 1 and 2 both verify
@@ -23,22 +28,30 @@ SETTINGS = (
         "v",
         _verification,
         1,
-        "0: do not verify; all: compare every element of a large problem too",
+        "0: do not verify; 1 or 2: verify; all: compare every element of a large problem too",
         ("verify",),
     ),
     Option("kname", flag, 0, "1: print each run's instances"),
     Option(
-        "init", _INITS, "nf", "inputs: normal or uniform floats (nf, uf) or integers (ni, ui), or sines (tf)"
+        "init",
+        _INITS,
+        "nf",
+        "inputs: normal floats (nf), uniform in ±1 (uf, 1), small integers (ni; ui, 0) or sines (tf, 2)",
     ),
-    Option("seed", integer(0, 2**64 - 1), 11939, "of the inputs"),
+    Option("seed", integer(0, 2**64 - 1), 11939, "of the inputs and the sampled rows"),
     Option("warmup", integer(0, 10**6), 5, "runs before the timed ones; 0 on an emulator"),
     Option("repeat", integer(0, 10**6), 20, "timed runs; 3 on an emulator"),
     Option(
         "cutoff",
         integer(0, 10**6),
         0,
-        "stop repeating what is this many percent behind the fastest; 0: never",
+        "no more repeats for what is this many percent behind the fastest after two; 0: repeat all",
     ),
+)
+FOREIGN_SETTINGS = (
+    lacking("timer", "timing by the host's clock", "gpu"),
+    lacking("json", "JSON output (--csv writes the rows)"),
+    ForeignOption("jsonfile", "matters only with -json=1"),
 )
 _EMULATOR_DEFAULTS = {"warmup": 0, "repeat": 3}
 

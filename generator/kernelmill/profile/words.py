@@ -2,11 +2,12 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from kernelmill.errors import InputError, Location
-from kernelmill.profile.options import Option
+from kernelmill.profile.options import ForeignOption, Option
+from kernelmill.profile.sheets import folded
 
 MAX_PROBLEMS = 100_000
 
@@ -19,7 +20,7 @@ class OptionSet:
         self._named = {name.lower(): o for o in options for name in (*o.aliases, o.name)}
 
     def get(self, name: str) -> Option | None:
-        return self._named.get(re.sub(r"[- ]", "_", name.strip().lstrip("-").lower()))
+        return self._named.get(folded(name))
 
     def find(self, name: str, location: Location | None = None) -> Option:
         if option := self.get(name):
@@ -36,23 +37,40 @@ def parse_value(option: Option, text: str, location: Location | None) -> Any:
         raise InputError(f"{option.name}: {error}", location) from None
 
 
-def parse_words(options: OptionSet, words: Sequence[str]) -> Sweep:
-    """An option that is given twice takes its last value, as in CK."""
+def parse_words(options: OptionSet, words: Sequence[str], foreign: Sequence[ForeignOption] = ()) -> Sweep:
+    """As in CK, an option that is given twice takes its last value, and a value may end in a comma."""
+    others = {option.name: option for option in foreign if not options.get(option.name)}
     sweep: Sweep = {}
     rest = iter(words)
     for word in rest:
         name, equals, text = word.partition("=")
         if not name.startswith("-"):
             raise InputError(f"'{word}' is no option; write one as -NAME=VALUE")
-        option = options.find(name)
+        option = others.get(folded(name)) or options.find(name)
         if not equals and not (text := next(rest, "")):
-            raise InputError(f"{name} needs a value, as in {name}={option.default}")
-        location = Location(f"{name}={text}")
+            example = option.default if isinstance(option, Option) else 0
+            raise InputError(f"{name} needs a value, as in {name}={example}")
+        location, text = Location(f"{name}={text}"), text.removesuffix(",")
+        if isinstance(option, ForeignOption):
+            for own, value in _meaning(option, text, options.owner, location).items():
+                sweep[own] = [parse_value(options.find(own), value, location)]
+            continue
         swept = name.startswith("--")
         sweep[option.name] = (
             _swept(option, text, location) if swept else [parse_value(option, text, location)]
         )
     return sweep
+
+
+def _meaning(option: ForeignOption, text: str, owner: str, location: Location) -> Mapping[str, str]:
+    if option.meanings is None:
+        return {}
+    value = re.sub(r"(?<=\d)\.0*$", "", text.strip().lower())
+    value = {"false": "0", "true": "1"}.get(value, value)
+    if value not in option.meanings:
+        taken = " or ".join(f"-{option.name}={each}" for each in option.meanings)
+        raise InputError(f"asks for {option.feature}, which {owner} lacks; it takes {taken}", location)
+    return option.meanings[value]
 
 
 def _swept(option: Option, text: str, location: Location) -> list[Any]:

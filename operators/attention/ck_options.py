@@ -1,0 +1,20 @@
+"""The options of CK's attention examples that are no part of a problem here."""
+
+from kernelmill.profile import ForeignOption, lacking
+
+_FP8 = "fp8 attention with scales for q, k and v"
+
+BACKWARD = (lacking("s_qpad", "query slots that are longer than their sequences", "-1"),)
+FORWARD = (
+    *BACKWARD,
+    lacking("q_eff_lens", "a query length for each sequence in batch mode", "", "-1"),
+    lacking("logits_soft_cap", "a soft cap on the scores"),
+    lacking("init_sink", "attention sinks"),
+    lacking("s_knew", "appending to the cache within the call"),
+    lacking("cache_batch_idx", "an index into the cache's batch"),
+    lacking("rotary_dim", "rotary embedding", "0", "-1"),
+    ForeignOption("rotary_interleaved", "matters only with -rotary_dim"),
+    lacking("squant", _FP8, "0", "auto"),
+    lacking("qscale", _FP8, "n", "0"),
+    *(ForeignOption(f"range_{tensor}", "matters only with -squant=1") for tensor in "qkvpo"),
+)
