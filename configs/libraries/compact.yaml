@@ -5,9 +5,9 @@ extends: full
 tuning: []  # winners would add instances
 operators:
   fmha_fwd:
-    smallest: {keep: [dtype, hdim, mode, bias, unaligned]}
+    smallest: {keep: [dtype, hdim, mode, bias, unaligned, softcap]}
   fmha_bwd:
-    smallest: {keep: [dtype, hdim, mode, bias, unaligned]}
+    smallest: {keep: [dtype, hdim, mode, bias, unaligned, softcap]}
   add_rmsnorm2d_rdquant:
     smallest: {keep: [dtype, vector]}
   gemm:

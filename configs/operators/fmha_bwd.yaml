@@ -13,8 +13,14 @@ arguments:
   dq: {output: 4, doc: Shaped as q.}
   dk: {output: 4, doc: Shaped as k.}
   dv: {output: 4, doc: Shaped as v.}
-  dbias: {output: 4, doc: "[batch, heads_q, seqlen_q, seqlen_k]; in group mode only each sequence's own block is written. May be null."}
-  deterministic: {type: bool, doc: Whether dq must be bit-identical from run to run.}
+  dbias: {output: 4, doc: "[batch, heads_q, seqlen_q, seqlen_k]; may be null."}
+  deterministic: {type: bool, doc: Whether the gradients must be bit-identical from run to run.}
+  bias_fp32: {type: bool, since: 2, doc: "Whether bias and dbias are float32, whatever the dtype."}
+  softcap: {type: float, since: 2, doc: "Scores become softcap·tanh(score / softcap), before a bias or a mask; 0 for none."}
+  sinks: {input: 1, since: 2, doc: "float32 [heads_q], one more score in each row's softmax; may be null."}
+  chunk: {type: int64, since: 2, doc: "A query sees only the keys in its own chunk of this many; 0 for none."}
+  cache_leftpad: {input: 0, since: 2, doc: "int32 [batch], the keys at the start of each sequence that are padding; may be null."}
+  dsinks: {output: 1, since: 2, doc: "float32 [heads_q], the gradient of sinks; may be null."}
 
 traits:
   dtype:
@@ -60,7 +66,7 @@ kernels:
   fmha_bwd_dq_dk_dv:
     type: km::fmha_bwd::Kernel
     traits: [dtype, hdim, mode, mask, bias, bias_grad, dropout, deterministic,
-             pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned]
+             pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned, softcap]
     choices:
       tile:
         values:
@@ -79,7 +85,7 @@ kernels:
         needs: [wgmma, tma]
         # TMA checks bounds at no cost, so few pad combinations are built.
         takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], dropout: [none, on],
-                deterministic: all, pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all}
+                deterministic: all, pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           stages: {values: [2, 3], label: "s{}"}
         let:
@@ -102,9 +108,9 @@ kernels:
             require: 4 * hdim * (tile.n + stages * tile.m) + 8 * stages * tile.m + handover_bytes + 2048 <= target.lds_bytes
             because: the keys, the stages and what the warpgroups hand over must fit in shared memory
         defaults:
-          - when: hdim == 64 and bias == 'none' and dropout == 'none'
+          - when: hdim == 64 and bias == 'none' and dropout == 'none' and not softcap
             use: {tile: 128x128, stages: 2}
-          - when: hdim == 128 or bias != 'none' or dropout != 'none'
+          - when: hdim == 128 or bias != 'none' or dropout != 'none' or softcap
             use: {tile: 64x128, stages: 2}
           - {when: hdim == 256, use: {tile: 64x64, stages: 2}}
 
@@ -112,7 +118,7 @@ kernels:
         header: backward/portable.h
         label: ""
         takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, bias_grad: all, dropout: all, deterministic: all,
-                pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all}
+                pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         choices:
           warps: {values: [4, 8], label: "w{}"}
           warp_gemm_s: &backward_warp_gemms

@@ -12,10 +12,16 @@ arguments:
   block_table: {input: 2, doc: "int32 [batch, seqlen_k / page_size]; k and v are then [page, heads_k, page_size, hdim]. May be null."}
   page_size: {type: int64, doc: "Keys in a page, with block_table; seqlen_k is then the table's width in keys."}
   num_splits: {type: int64, doc: "Parts to cut the keys into, up to 128; 0 lets the library choose."}
+  bias_fp32: {type: bool, since: 2, doc: "Whether bias is float32, whatever the dtype."}
+  softcap: {type: float, since: 2, doc: "Scores become softcap·tanh(score / softcap), before a bias or a mask; 0 for none."}
+  sinks: {input: 1, since: 2, doc: "float32 [heads_q], one more score in each row's softmax; may be null."}
+  chunk: {type: int64, since: 2, doc: "A query sees only the keys in its own chunk of this many; 0 for none."}
+  cache_leftpad: {input: 0, since: 2, doc: "int32 [batch], the keys at the start of each sequence that are padding; may be null."}
+  pages: {type: int64, since: 2, doc: "With block_table, the pages of k and v; 0 if unknown."}
 
 facts:
   batch_heads: {doc: "Sequences times query heads, or key heads in a split call, whose blocks take a group each."}
-  positive_scale: {values: [0, 1], doc: 1 when the scale is above zero.}
+  positive_scale: {values: [0, 1], doc: 1 when the scale is from 2^-60 to 2^60.}
 
 traits:
   lse: {values: [false, true], serves: {true: [false]}}
@@ -44,7 +50,7 @@ kernels:
   fmha_fwd:
     type: km::fmha_fwd::Kernel
     traits: [dtype, hdim, mode, mask, bias, lse, dropout, v_layout,
-             pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned]
+             pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned, softcap]
     choices:
       tile:
         values:
@@ -60,8 +66,11 @@ kernels:
           256x32: {m: 256, n: 32}
           256x64: {m: 256, n: 64}
     guards:
-      scale_folds_into_exponent: positive_scale == 1 or unaligned or bias != 'none'
+      scale_folds_into_exponent: positive_scale == 1 or unaligned or bias != 'none' or softcap
     rules:
+      softcap_stores_lse:
+        require: lse or not softcap
+        because: a rare feature is built only in the instances that serve the most calls
       group_col_v_is_unaligned:
         require: v_layout == 'row' or mode == 'batch' or unaligned
         because: a sequence may start anywhere in a column of V
@@ -71,7 +80,7 @@ kernels:
         needs: [wgmma, tma]
         # TMA checks bounds at no cost, so few pad combinations are built.
         takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], lse: all, dropout: [none, on],
-                pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all}
+                pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           stages: {values: [2, 3], label: "s{}"}
         guards:
@@ -101,7 +110,7 @@ kernels:
         header: forward/portable.h
         label: ""
         takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, lse: all, dropout: all, v_layout: all,
-                pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all}
+                pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         choices:
           warps: {values: [4, 8], label: "w{}"}
           warp_gemm:
@@ -175,7 +184,7 @@ kernels:
 
   fmha_fwd_splitkv:
     type: km::fmha_fwd::SplitKvKernel
-    traits: [dtype, hdim, mode, mask, bias, v_layout, paged, pad_hdim_q, pad_hdim_v, unaligned]
+    traits: [dtype, hdim, mode, mask, bias, v_layout, paged, pad_hdim_q, pad_hdim_v, unaligned, softcap]
     choices:
       tile:
         values:
@@ -214,7 +223,7 @@ kernels:
       tma:
         header: decoding/tma.h
         needs: [tma]
-        takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], pad_hdim_q: all, pad_hdim_v: all}
+        takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         let:
           lds: stages * 4 * tile.n * hdim + 2 * tile.m * (hdim + 8) + 2048
         guards:
@@ -230,7 +239,7 @@ kernels:
         header: decoding/portable.h
         label: ""
         takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, v_layout: all, paged: all,
-                pad_hdim_q: all, pad_hdim_v: all, unaligned: all}
+                pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         let:
           lds: stages * 4 * tile.n * (hdim + 8) + 2 * tile.m * (hdim + (stages + 2) * (tile.n + 8))
         defaults:

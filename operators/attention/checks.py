@@ -1,16 +1,18 @@
 """What attention's outputs should hold, and how far from it a correct kernel may be."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import ml_dtypes
 import numpy as np
+from numpy.typing import NDArray
 
 from kernelmill.profile import Check, Sampler, rounding_error
 
 from . import reference
 from .reference import Floats, Indices, Sum
-from .sequences import Place, Sequences
+from .sequences import Formula, Place, Sequences
 
 Types = Mapping[str, np.dtype[Any]]
 
@@ -27,8 +29,11 @@ def sampled_heads(sequences: Sequences, sample: Sampler) -> list[tuple[int, int]
     return [divmod(int(index), sequences.heads_k) for index in chosen]
 
 
-def forward_checks(inputs: Mapping[str, Any], outputs: Types, sample: Sampler) -> Iterator[Check]:
-    sequences, dtype = Sequences(inputs), inputs["q"].dtype
+def forward_checks(
+    inputs: Mapping[str, Any], outputs: Types, sample: Sampler, formula: Formula | None = None
+) -> Iterator[Check]:
+    sequences, dtype = Sequences(inputs, formula), inputs["q"].dtype
+    yield from _stray_checks(sequences, outputs)
     for sequence, key_head in sampled_heads(sequences, sample):
         place = sequences.place(sequence)
         for h in key_head * sequences.group + sample.slices(sequences.group):
@@ -40,17 +45,22 @@ def forward_checks(inputs: Mapping[str, Any], outputs: Types, sample: Sampler) -
             if "lse" in outputs:
                 yield Check("lse", index, lse, _FLOAT32_NOISE * (16 + np.abs(np.nan_to_num(lse, neginf=0))))
             if "randval" in outputs:
-                yield Check("randval", _block(place, h, rows, head.keys), head.randval(rows, head.keys), 0)
+                yield _randval_check(sequences, place, h, head, rows)
 
 
-def backward_checks(inputs: Mapping[str, Any], outputs: Types, sample: Sampler) -> Iterator[Check]:
-    sequences, dtype = Sequences(inputs), inputs["q"].dtype
+def backward_checks(
+    inputs: Mapping[str, Any], outputs: Types, sample: Sampler, formula: Formula | None = None
+) -> Iterator[Check]:
+    sequences, dtype = Sequences(inputs, formula), inputs["q"].dtype
+    yield from _stray_checks(sequences, outputs)
+    if "dsinks" in outputs:
+        yield from _dsinks_checks(sequences, sample)
     for sequence, key_head in sampled_heads(sequences, sample):
         place = sequences.place(sequence)
         heads = range(key_head * sequences.group, (key_head + 1) * sequences.group)
         group = [_backward(sequences, sequence, h) for h in heads]
         for h, backward in zip(heads, group, strict=True):
-            yield from _query_checks(outputs, dtype, place, h, backward, sample.rows(len(backward.do)))
+            yield from _query_checks(sequences, outputs, place, h, backward, sample.rows(len(backward.do)))
         slot, real = sample.rows(place.slot), len(group[0].head.k)
         keys, unused = slot[slot < real], slot[slot >= real]
         dk = _total([each.dk(keys) for each in group])
@@ -70,21 +80,45 @@ def _backward(sequences: Sequences, sequence: int, head: int) -> reference.Backw
 
 
 def _query_checks(
-    outputs: Types, dtype: np.dtype[Any], place: Place, h: int, backward: reference.Backward, rows: Indices
+    sequences: Sequences, outputs: Types, place: Place, h: int, backward: reference.Backward, rows: Indices
 ) -> Iterator[Check]:
-    head = backward.head
+    head, dtype = backward.head, sequences.inputs["q"].dtype
     index = (place.entry, h, place.queries.start + rows)
     yield _check(outputs, "dq", index, backward.dq(rows), _gradient_floor(backward, head.k, dtype), dtype)
     if "dbias" in outputs:
-        dbias = np.pad(backward.dscores(rows, head.keys), [(0, 0), (0, place.slot - len(head.k))])
-        block = _block(place, h, rows, np.arange(place.slot))
-        yield _check(outputs, "dbias", block, Sum(dbias, np.abs(dbias)), _cancellation(backward), dtype)
+        dbias = _whole_rows(sequences, place, backward.dscores(rows, head.keys))
+        yield _check(outputs, "dbias", index, Sum(dbias, np.abs(dbias)), _cancellation(backward), dtype)
     if "randval" in outputs:
-        yield Check("randval", _block(place, h, rows, head.keys), head.randval(rows, head.keys), 0)
+        yield _randval_check(sequences, place, h, head, rows)
 
 
-def _block(place: Place, head: Any, rows: Indices, keys: Indices) -> tuple[Any, ...]:
-    return place.entry, head, place.queries.start + rows[:, None], place.keys.start + keys[None, :]
+def _randval_check(sequences: Sequences, place: Place, h: Any, head: reference.Head, rows: Indices) -> Check:
+    index = (place.entry, h, place.queries.start + rows)
+    return Check("randval", index, _whole_rows(sequences, place, head.randval(rows, head.keys)), 0)
+
+
+def _whole_rows(sequences: Sequences, place: Place, block: NDArray[Any]) -> NDArray[Any]:
+    """An output that is shaped like the scores holds zeros beside a sequence's real keys."""
+    return np.pad(block, [(0, 0), (place.keys.start, sequences.inputs["k"].shape[2] - place.keys.stop)])
+
+
+def _stray_checks(sequences: Sequences, outputs: Types) -> Iterator[Check]:
+    """Rows that belong to no sequence hold zeros, and an lse of -inf."""
+    for name in outputs.keys() - {"dsinks"}:
+        rows = sequences.strays("k" if name in ("dk", "dv") else "q")
+        for head in (
+            range(sequences.heads_k if name in ("dk", "dv") else sequences.heads_q) if len(rows) else ()
+        ):
+            yield Check(name, (0, head, rows), -np.inf if name == "lse" else 0, 0)
+
+
+def _dsinks_checks(sequences: Sequences, sample: Sampler) -> Iterator[Check]:
+    for h in sample.slices(sequences.heads_q):
+        backwards = [_backward(sequences, sequence, int(h)) for sequence in range(sequences.count)]
+        # D's own error is relative to the products that it sums, not to D.
+        sizes = [replace(each, do=np.abs(each.do), o=np.abs(each.o)) for each in backwards]
+        total, size = (sum(each.dsink_terms().sum() for each in group) for group in (backwards, sizes))
+        yield Check("dsinks", (np.array([h]),), total, 4 * _FLOAT32_NOISE * abs(size))
 
 
 def _total(parts: list[Sum]) -> Sum:

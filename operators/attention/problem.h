@@ -10,6 +10,7 @@ using km::attention::kUnbounded;
 using km::attention::Problem;
 using km::attention::TileOrder;
 
+// In group mode these two are the caller's word. They steer the choice of instances, and never a result.
 template <class Args>
 int64_t longest_query(const Args& args) {
   return args.seqstart_q && args.max_seqlen_q ? min(args.max_seqlen_q, args.seqlen_q) : args.seqlen_q;
@@ -24,6 +25,28 @@ int64_t longest_key(const Args& args) {
 template <class Args>
 int64_t entries(const Args& args) {
   return args.seqstart_q ? 1 : args.batch;
+}
+
+// The tiles of `rows` rows in one batch entry; in group mode, the slots of common/work.h.
+template <class Args>
+int64_t tiles_or_slots(const Args& args, int64_t total, int64_t rows) {
+  return args.seqstart_q ? total / rows + args.batch + 2 : ceil_div(total, rows);
+}
+
+// How far a query sees to each side of its diagonal.
+template <class Args>
+int64_t left_of(const Args& args) {
+  return !args.mask || args.window_left < 0 ? kUnbounded : min(args.window_left, kUnbounded);
+}
+
+template <class Args>
+int64_t right_of(const Args& args) {
+  return !args.mask || args.window_right < 0 ? kUnbounded : min(args.window_right, kUnbounded);
+}
+
+template <class Args>
+bool is_masked(const Args& args) {
+  return args.mask || args.chunk || args.cache_leftpad;
 }
 
 // Gathers the alignment fact. Kernels move eight elements at a time, which the fact counts as 16 bytes.
@@ -61,6 +84,7 @@ Status check_sizes(const Args& args) {
   KM_TRY(check_range("max_seqlen_k", args.max_seqlen_k, 0, INT64_MAX));
   KM_TRY(check_range("hdim_q", args.hdim_q, 1, 256));
   KM_TRY(check_range("hdim_v", args.hdim_v, 1, 256));
+  KM_TRY(check_range("chunk", args.chunk, 0, INT64_MAX));
   KM_TRY(check_range("window_left", args.window_left, -1, INT64_MAX));
   return check_range("window_right", args.window_right, -1, INT64_MAX);
 }
@@ -71,13 +95,18 @@ Status check_inputs(const Args& args, const ElementBytes& bytes) {
     return Status::invalid("dropout is %g; it must be from 0 to below 1", args.dropout);
   }
   if (!__builtin_isfinite(args.scale)) return Status::invalid("scale is %g; it must be finite", args.scale);
+  if (args.softcap != 0 && !(args.softcap >= 0x1p-60f && args.softcap <= 0x1p60f))
+    return Status::invalid("softcap is %g; it must be 0 for none, or from 2^-60 to 2^60", args.softcap);
   if (!!args.bias + !!args.alibi_slopes == 2) return Status::invalid("give bias or alibi_slopes, not both");
   if (args.seqstart_k && !args.seqstart_q) return Status::invalid("seqstart_k needs seqstart_q");
-  KM_TRY(check_pointer("q", args.q, bytes.q, args.seqlen_q > 0));
-  KM_TRY(check_pointer("k", args.k, bytes.k, args.seqlen_k > 0));
-  KM_TRY(check_pointer("v", args.v, bytes.v, args.seqlen_k > 0));
-  KM_TRY(check_pointer("o", args.o, bytes.o, args.seqlen_q > 0));
-  KM_TRY(check_pointer("bias", args.bias, bytes.bias, false));
+  const bool has_queries = entries(args) && args.seqlen_q, has_keys = entries(args) && args.seqlen_k;
+  KM_TRY(check_pointer("q", args.q, bytes.q, has_queries));
+  KM_TRY(check_pointer("k", args.k, bytes.k, has_keys));
+  KM_TRY(check_pointer("v", args.v, bytes.v, has_keys));
+  KM_TRY(check_pointer("o", args.o, bytes.o, has_queries));
+  KM_TRY(check_pointer("bias", args.bias, args.bias_fp32 ? 4 : bytes.bias, false));
+  KM_TRY(check_pointer("sinks", args.sinks, 4, false));
+  KM_TRY(check_pointer("cache_leftpad", args.cache_leftpad, 4, false));
   KM_TRY(check_pointer("alibi_slopes", args.alibi_slopes, 4, false));
   KM_TRY(check_pointer("seqstart_q", args.seqstart_q, 4, false));
   KM_TRY(check_pointer("seqstart_k", args.seqstart_k, 4, false));
@@ -92,7 +121,8 @@ void describe_common(const Args& args, Call& call) {
   using Bias = decltype(call.bias);
   using Dropout = decltype(call.dropout);
   call.mode = args.seqstart_q ? Mode::group : Mode::batch;
-  call.mask = args.mask != 0;
+  call.mask = is_masked(args);
+  call.softcap = args.softcap != 0;
   // Tables, because a mispredicted branch costs as much as the whole search for an instance.
   static constexpr Bias kBias[] = {Bias::none, Bias::elementwise, Bias::alibi};
   static constexpr Dropout kDropout[] = {Dropout::none, Dropout::on, Dropout::stored, Dropout::stored};
@@ -105,13 +135,12 @@ void describe_common(const Args& args, Call& call) {
   call.ragged_k = args.real_seqlen_k != nullptr;
 }
 
-template <class MaskArgument, class Args>
-Problem make_problem(const Args& args) {
+template <class MaskArgument, class Args, class Added>
+Problem make_problem(const Args& args, const Added& added) {
   const auto mask = static_cast<MaskArgument>(args.mask);
-  const auto bound = [&](int64_t window) -> int {
-    return mask == MaskArgument::none || window < 0 ? kUnbounded : min(window, kUnbounded);
-  };
-  Problem problem;
+  // The real rate is a multiple of 1/256, and the scale must be that rate's to keep the mean.
+  const u32 largest_kept = 255 * (1 - args.dropout);
+  Problem problem{};
   problem.q = KM_TENSOR(args, q);
   problem.k = KM_TENSOR(args, k);
   problem.v = KM_TENSOR(args, v);
@@ -120,6 +149,8 @@ Problem make_problem(const Args& args) {
   problem.randval = KM_TENSOR(args, randval);
   problem.lse = KM_TENSOR(args, lse);
   problem.alibi_slopes = KM_TENSOR(args, alibi_slopes);
+  problem.sinks = KM_TENSOR(args, sinks);
+  problem.leftpad_k = static_cast<const int*>(args.cache_leftpad);
   problem.seqstart_q = static_cast<const int*>(args.seqstart_q);
   problem.seqstart_k = static_cast<const int*>(args.seqstart_k);
   problem.real_seqlen_k = static_cast<const int*>(args.real_seqlen_k);
@@ -127,8 +158,8 @@ Problem make_problem(const Args& args) {
                      args.offset,
                      static_cast<const u64*>(args.device_seed),
                      static_cast<const u64*>(args.device_offset),
-                     u32(255 * (1 - args.dropout)),
-                     1 / (1 - args.dropout)};
+                     largest_kept,
+                     256.f / (largest_kept + 1)};
   problem.batch = args.batch;
   problem.heads_q = args.heads_q;
   problem.heads_k = args.heads_k;
@@ -137,18 +168,32 @@ Problem make_problem(const Args& args) {
   problem.seqlen_k = args.seqlen_k;
   problem.hdim_q = args.hdim_q;
   problem.hdim_v = args.hdim_v;
-  problem.window_left = bound(args.window_left);
-  problem.window_right = bound(args.window_right);
+  problem.window_left = left_of(args);
+  problem.window_right = right_of(args);
   problem.top_left = mask == MaskArgument::top_left;
+  problem.chunk = min(args.chunk, kUnbounded);
+  problem.bias_fp32 = args.bias && args.bias_fp32;
   problem.scale = args.scale;
+  problem.softcap = args.softcap;
+  static_assert(sizeof(added) <= sizeof(problem.added_arguments),
+                "a variant's arguments take 128 bytes at most");
+  __builtin_memcpy(problem.added_arguments, &added, sizeof(added));
   return problem;
 }
 
 // Under a mask tiles differ in length, so as many heads go together as keep `streamed_bytes` each in cache.
 inline TileOrder tile_order(int64_t tiles, int64_t heads, bool masked, int64_t streamed_bytes) {
   constexpr int64_t kCacheBytes = 16 << 20;
+  if (heads == 0) return {};
   const int64_t together = masked ? min(heads, max(1, kCacheBytes / max(1, streamed_bytes))) : 1;
   return {int(tiles), int(heads), int(ceil_div(heads, ceil_div(heads, together)))};
+}
+
+// Kernels count tiles in 32 bits.
+template <class Args>
+Status check_tiles(const Args& args, int64_t total, int64_t rows, int64_t heads) {
+  return check_range("the number of tiles", tiles_or_slots(args, total, rows) * entries(args) * heads, 0,
+                     INT32_MAX);
 }
 
 inline int64_t blocks(const TileOrder& order) { return int64_t(order.tiles) * order.heads; }

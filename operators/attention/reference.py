@@ -1,5 +1,6 @@
 """Attention in plain float64 NumPy, one head of one sequence at a time, on any choice of rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -24,9 +25,23 @@ def product(left: Floats, right: Floats) -> Sum:
     return Sum(left @ right, np.sqrt(np.square(left) @ np.square(right)))
 
 
+class Position(NamedTuple):
+    """Arrays that broadcast against the scores. `diagonal` is the key at a query's own position."""
+
+    sequence: int
+    head: int
+    query: Indices
+    diagonal: Indices
+    key: Indices
+
+
+# Given scaled scores and their query, diagonal and key, a variant has other scores and their derivatives.
+Variant = Callable[[Floats, Indices, Indices, Indices], tuple[Floats, Floats | float]]
+
+
 @dataclass(frozen=True)
 class Head:
-    """One query head of one sequence. `k` and `v` hold its real keys only."""
+    """One query head of one sequence. `k` and `v` hold its real keys only, after any left padding."""
 
     q: Floats
     k: Floats
@@ -39,6 +54,11 @@ class Head:
     seed: int = 0
     offset: int = 0
     stream: int = 0
+    softcap: float = 0.0
+    sink: float = -np.inf
+    chunk: int = 0
+    padding: int = 0  # keys at the start that no row sees
+    variant: Variant | None = None
 
     @property
     def rows(self) -> Indices:
@@ -50,20 +70,49 @@ class Head:
 
     def diagonal(self, rows: Indices) -> Indices:
         """The key that lies on the diagonal, for each row."""
-        return rows if self.window.corner == "top_left" else rows + len(self.k) - len(self.q)
+        return rows + self.padding if self.window.corner == "top_left" else rows + len(self.k) - len(self.q)
+
+    def curve(self, rows: Indices, keys: Indices) -> tuple[Floats, Floats | float]:
+        """The scores before any bias or mask, and their derivatives by the scaled products."""
+        scores: Floats = self.scale * (self.q[rows] @ self.k[keys].T)
+        derivatives: Floats | float = 1.0
+        if self.softcap:
+            scores = self.softcap * np.tanh(scores / self.softcap)
+            derivatives = 1 - (scores / self.softcap) ** 2
+        if self.variant:
+            diagonal, real = self.diagonal(rows) - self.padding, np.maximum(keys - self.padding, 0)
+            scores, own = self.variant(scores, rows[:, None], diagonal[:, None], real[None, :])
+            derivatives = derivatives * own
+        return scores, derivatives
+
+    def shows(self, rows: Indices, keys: Indices) -> NDArray[np.bool_]:
+        """Whether the mask lets each row see each key."""
+        diagonal = self.diagonal(rows)[:, None]
+        shown = np.broadcast_to(keys >= self.padding, (len(rows), len(keys)))
+        if self.window.left != UNBOUNDED:
+            shown = shown & (keys - diagonal >= -self.window.left)
+        if self.window.right != UNBOUNDED:
+            shown = shown & (keys - diagonal <= self.window.right)
+        if self.chunk:
+            shown = shown & ((keys - self.padding) // self.chunk == (diagonal - self.padding) // self.chunk)
+        return shown
+
+    def seen(self) -> Indices:
+        """The keys that some row sees: the first row's, the last row's, and those on a diagonal between."""
+        if not len(self.q):
+            return self.keys[:0]
+        ends = self.rows[[0, -1]]
+        first, last = self.diagonal(ends)
+        between = (self.keys >= max(first, self.padding)) & (self.keys <= last)
+        return np.flatnonzero(self.shows(ends, self.keys).any(axis=0) | between)
 
     def scores(self, rows: Indices, keys: Indices) -> Floats:
-        scores: Floats = self.scale * self.q[rows] @ self.k[keys].T
-        distance = keys[None, :] - self.diagonal(rows)[:, None]
+        scores = self.curve(rows, keys)[0]
         if self.bias is not None:
-            scores += self.bias[np.ix_(rows, keys)].astype(np.float64)
+            scores = scores + self.bias[np.ix_(rows, keys)].astype(np.float64)
         if self.slope:
-            scores -= self.slope * np.abs(distance)
-        if self.window.left != UNBOUNDED:
-            scores[distance < -self.window.left] = -np.inf
-        if self.window.right != UNBOUNDED:
-            scores[distance > self.window.right] = -np.inf
-        return scores
+            scores = scores - self.slope * np.abs(keys - self.diagonal(rows)[:, None])
+        return np.where(self.shows(rows, keys), scores, -np.inf)
 
     def randval(self, rows: Indices, keys: Indices) -> NDArray[np.uint8]:
         return random_bytes(self.seed, self.offset, self.stream, rows, keys)
@@ -72,8 +121,8 @@ class Head:
         """What dropout multiplies each probability by."""
         if not self.dropout:
             return 1.0
-        share = np.float32(1) - np.float32(self.dropout)
-        return (self.randval(rows, keys) <= int(np.float32(255) * share)) / float(share)
+        kept_bytes = 1 + int(np.float32(255) * (np.float32(1) - np.float32(self.dropout)))
+        return (self.randval(rows, keys) < kept_bytes) * (256 / kept_bytes)
 
 
 def probabilities(scores: Floats, lse: Floats) -> Floats:
@@ -84,10 +133,14 @@ def probabilities(scores: Floats, lse: Floats) -> Floats:
 def forward(head: Head, rows: Indices) -> tuple[Sum, Floats]:
     """Those rows of o and of lse."""
     scores = head.scores(rows, head.keys)
-    peak = scores.max(axis=1, initial=-np.inf)
+    logits = np.pad(scores, [(0, 0), (0, 1)], constant_values=head.sink)
+    peak = logits.max(axis=1)
+    weights = probabilities(logits, peak)
+    total = weights.sum(axis=1)
     with np.errstate(divide="ignore"):
-        lse = peak + np.log(probabilities(scores, peak).sum(axis=1))
-    return product(probabilities(scores, lse) * head.kept(rows, head.keys), head.v), lse
+        lse = peak + np.log(total)
+    weights = weights[:, :-1] / np.where(total == 0, 1, total)[:, None]
+    return product(weights * head.kept(rows, head.keys), head.v), lse
 
 
 @dataclass(frozen=True)
@@ -100,10 +153,10 @@ class Backward:
     lse: Floats
 
     def dq(self, rows: Indices) -> Sum:
-        return product(self.head.scale * self.dscores(rows, self.head.keys), self.head.k)
+        return product(self._dproducts(rows, self.head.keys), self.head.k)
 
     def dk(self, keys: Indices) -> Sum:
-        return product(self.head.scale * self.dscores(self.head.rows, keys).T, self.head.q)
+        return product(self._dproducts(self.head.rows, keys).T, self.head.q)
 
     def dv(self, keys: Indices) -> Sum:
         rows = self.head.rows
@@ -115,6 +168,15 @@ class Backward:
         d = np.einsum("ij,ij->i", self.do[rows], self.o[rows])
         result: Floats = self._probabilities(rows, keys) * (dp - d[:, None])
         return result
+
+    def dsink_terms(self) -> Floats:
+        """Each row's part of the sink's gradient."""
+        share = probabilities(np.full((len(self.lse), 1), self.head.sink), self.lse)[:, 0]
+        terms: Floats = -share * np.einsum("ij,ij->i", self.do, self.o)
+        return terms
+
+    def _dproducts(self, rows: Indices, keys: Indices) -> Floats:
+        return self.head.scale * self.dscores(rows, keys) * self.head.curve(rows, keys)[1]
 
     def _probabilities(self, rows: Indices, keys: Indices) -> Floats:
         return probabilities(self.head.scores(rows, keys), self.lse[rows])

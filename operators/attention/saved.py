@@ -10,21 +10,21 @@ from kernelmill.profile import Sampler
 from . import reference
 from .checks import sampled_heads
 from .problems import visible_keys
-from .sequences import Sequences
+from .sequences import Formula, Sequences
 
 _BLOCK_ROWS = 256
 # Past this standard deviation a few scores make up a row's sum, and an estimate of it could overflow fp16.
 _WIDEST_SCORES = 2.5
 
 
-def fill_saved(inputs: Mapping[str, Any], sample: Sampler) -> None:
+def fill_saved(inputs: Mapping[str, Any], sample: Sampler, formula: Formula | None = None) -> None:
     """Writes `inputs["o"]` and `inputs["lse"]`.
 
     The backward is a function of whatever o and lse it is given, and so is its reference. A large problem
     therefore keeps the o that it has and gets an estimate of lse, which costs nothing like a forward pass.
     """
-    sequences = Sequences(inputs)
-    if sample.everything or not _estimate_lse(sequences):
+    sequences = Sequences(inputs, formula)
+    if sample.everything or formula or not _estimate_lse(sequences):
         for sequence, key_head in sampled_heads(sequences, sample):
             for head in range(key_head * sequences.group, (key_head + 1) * sequences.group):
                 _run_forward(sequences, sequence, head)
@@ -49,5 +49,11 @@ def _estimate_lse(sequences: Sequences) -> bool:
         entry, queries, keys, _ = sequences.place(sequence)
         seen = visible_keys(inputs["mask"], queries.stop - queries.start, keys.stop - keys.start)
         with np.errstate(divide="ignore"):
-            inputs["lse"][entry, :, queries] = np.log(seen) + variance / 2
+            estimate = np.log(seen) + variance / 2
+        # A true lse is above each of its scores, and kernels rely on weights of about 1 at most.
+        inputs["lse"][entry, :, queries] = np.where(
+            seen > 0, np.maximum(estimate, 5 * variance**0.5), estimate
+        )
+    if inputs.get("sinks") is not None:
+        inputs["lse"][...] = np.logaddexp(inputs["lse"], inputs["sinks"][:, None])
     return variance <= _WIDEST_SCORES**2

@@ -1,13 +1,16 @@
 """Where each sequence and head lies in a call's tensors, for the reference."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .masks import parse_mask
-from .reference import Floats, Head
+from .reference import Floats, Head, Indices, Position, Variant
+
+# A variant's scores and their derivatives, from the scaled scores, their position and the call's arguments.
+Formula = Callable[[Floats, Position, Mapping[str, Any]], tuple[Floats, Floats | float]]
 
 
 class Place(NamedTuple):
@@ -22,8 +25,8 @@ class Place(NamedTuple):
 class Sequences:
     """The inputs of a call, given as the wrapper's keyword arguments with NumPy arrays."""
 
-    def __init__(self, inputs: Mapping[str, Any]) -> None:
-        self.inputs = inputs
+    def __init__(self, inputs: Mapping[str, Any], formula: Formula | None = None) -> None:
+        self.inputs, self.formula = inputs, formula
         batch, self.heads_q = inputs["q"].shape[:2]
         self.heads_k: int = inputs["k"].shape[1]
         self.group: int = self.heads_q // self.heads_k
@@ -42,6 +45,11 @@ class Sequences:
         keys = slot if lengths is None else slice(slot.start, slot.start + int(lengths[sequence]))
         return Place(entry, queries, keys, slot.stop - slot.start)
 
+    def strays(self, side: str) -> Indices:
+        """The rows of q or of k that belong to no sequence."""
+        rows, starts = np.arange(self.inputs[side].shape[2]), self.inputs.get(f"seqstart_{side}")
+        return rows[:0] if starts is None else rows[(rows < starts[0]) | (rows >= starts[-1])]
+
     def query_rows(self, name: str, sequence: int, head: int) -> Floats:
         """One head's part of q, or of a tensor that is laid out like it."""
         place = self.place(sequence)
@@ -49,12 +57,13 @@ class Sequences:
 
     def head(self, sequence: int, head: int) -> Head:
         inputs, place = self.inputs, self.place(sequence)
-        q = self.query_rows("q", sequence, head)
+        q, keys = self.query_rows("q", sequence, head), place.keys.stop - place.keys.start
         slopes, scale = inputs.get("alibi_slopes"), inputs.get("scale")
-        return Head(
+        sinks, padding = inputs.get("sinks"), inputs.get("cache_leftpad")
+        made = Head(
             q=q,
-            k=self._key_rows("k", sequence, head // self.group),
-            v=self._key_rows("v", sequence, head // self.group),
+            k=np.zeros((keys, q.shape[1])),
+            v=np.zeros((keys, inputs["v"].shape[3])),
             scale=q.shape[1] ** -0.5 if scale is None else scale,
             window=parse_mask(str(inputs.get("mask", "0"))),
             bias=self._bias(place, head),
@@ -65,17 +74,32 @@ class Sequences:
             seed=self._word("seed"),
             offset=self._word("offset"),
             stream=sequence * self.heads_q + head,
+            softcap=inputs.get("softcap", 0.0),
+            sink=-np.inf if sinks is None else float(sinks[head]),
+            chunk=inputs.get("chunk", 0),
+            padding=0 if padding is None else int(padding[sequence]),
+            variant=self._variant(sequence, head),
         )
+        # The other keys may hold anything, or lie in no page, so they stay zero.
+        seen = made.seen()
+        made.k[seen] = self._key_rows("k", sequence, head // self.group, seen)
+        made.v[seen] = self._key_rows("v", sequence, head // self.group, seen)
+        return made
+
+    def _variant(self, sequence: int, head: int) -> Variant | None:
+        if (formula := self.formula) is None:
+            return None
+        return lambda scores, *where: formula(scores, Position(sequence, head, *where), self.inputs)
 
     def _span(self, name: str, sequence: int, whole: int) -> slice:
         starts = self.inputs.get(name)
         return slice(0, whole) if starts is None else slice(int(starts[sequence]), int(starts[sequence + 1]))
 
-    def _key_rows(self, name: str, sequence: int, head: int) -> Floats:
+    def _key_rows(self, name: str, sequence: int, head: int, keys: Indices) -> Floats:
         tensor, table, place = self.inputs[name], self.inputs.get("block_table"), self.place(sequence)
         if table is None:
-            return np.asarray(tensor[place.entry, head, place.keys], dtype=np.float64)
-        page, row = np.divmod(np.arange(place.keys.stop), tensor.shape[2])
+            return np.asarray(tensor[place.entry, head, place.keys.start + keys], dtype=np.float64)
+        page, row = np.divmod(keys, tensor.shape[2])
         return np.asarray(tensor[table[sequence, page], head, row], dtype=np.float64)
 
     def _bias(self, place: Place, head: int) -> NDArray[Any] | None:

@@ -4,12 +4,13 @@
 #include "arguments.h"
 #include "common/params.h"
 #include "operator.h"
+#include "problem.h"
 
 namespace km::host::attention {
 
 struct Shape {
   int64_t entries, heads, rows, cols;
-  bool ragged;  // whether a sequence can end before the last row
+  bool ragged;  // whether the rows that count can be fewer than the tensor's
   int fetch_bytes = 128;
 };
 
@@ -20,7 +21,11 @@ Shape query_shape(const Args& args, int64_t entries, int64_t cols) {
 
 template <class Args>
 Shape key_shape(const Args& args, int64_t entries, int64_t cols, int fetch_bytes = 128) {
-  return {entries, args.heads_k, args.seqlen_k, cols, args.seqstart_k || args.real_seqlen_k, fetch_bytes};
+  // With as many queries as keys, each key is on some query's diagonal, and so is seen.
+  const bool hides_keys =
+      args.cache_leftpad || (is_masked(args) && (args.seqstart_q || args.seqlen_k > args.seqlen_q));
+  const bool ragged = args.seqstart_k || args.real_seqlen_k || hides_keys;
+  return {entries, args.heads_k, args.seqlen_k, cols, ragged, fetch_bytes};
 }
 
 // A box is one slab of a swizzled tile, or one row of that.

@@ -23,14 +23,17 @@ arguments:
   seqstart_q: {input: 0, doc: "int32 [batch + 1] prefix sums, which select group mode; may be null."}
   seqstart_k: {input: 0, doc: "int32 [batch + 1] prefix sums, given with seqstart_q."}
   real_seqlen_k: {input: 0, doc: "int32 [batch], each sequence's key length where its slot is longer; may be null."}
-  max_seqlen_q: {type: int64, doc: "Group mode: at least the longest query; 0 for the total."}
-  max_seqlen_k: {type: int64, doc: "Group mode: at least the longest key slot; 0 for the total."}
+  max_seqlen_q: {type: int64, doc: "Group mode: the longest query, to choose instances by; 0 for the total."}
+  max_seqlen_k: {type: int64, doc: "Group mode: the longest key slot, likewise."}
   dropout: {type: float, doc: "The probability of dropping, from 0 to below 1."}
   seed: {type: uint64, doc: The dropout seed.}
   offset: {type: uint64, doc: The dropout offset.}
   device_seed: {input: 0, doc: "uint64 in device memory, read in place of seed; may be null."}
   device_offset: {input: 0, doc: "uint64 in device memory, read in place of offset; may be null."}
   randval: {output: 4, doc: "uint8 [batch, heads_q, seqlen_q, seqlen_k], receives the random values; may be null."}
+
+hooks:
+  score: {header: common/variant.h, type: km::attention::PlainScore, doc: A variant's function of a score and its position.}
 
 facts:
   batch_heads: {min: 1, size: true, doc: Sequences times query heads.}
@@ -55,8 +58,15 @@ traits:
     values: [false, true]
     guard: pad_seqlen_k or (seqlen_k % tile.n == 0 and ragged_k == 0)
   unaligned: {values: [false, true], guard: "unaligned or alignment % 16 == 0", label: any}
+  softcap: {values: [false, true], serves: {true: [false]}, on_request: true, label: cap}
 
 rules:
+  softcap_has_every_check:
+    require: not softcap or (mask and pad_hdim_q and pad_hdim_v)
+    because: a rare feature is built only in the instances that serve the most calls
+  softcap_pads_seqlens:
+    require: not softcap or (pad_seqlen_q and pad_seqlen_k)
+    because: a rare feature is built only in the instances that serve the most calls
   group_needs_seqlen_pads:
     require: mode == 'batch' or (pad_seqlen_q and pad_seqlen_k)
     because: group mode's lengths live on the device, so no guard can check them

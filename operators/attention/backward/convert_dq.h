@@ -1,34 +1,170 @@
-// dQ from its float32 sums: the splits added in a fixed order, scaled and rounded.
+// The last kernel: dQ from its float32 sums, dK and dV where they have sums too, and the outputs that the
+// main kernel leaves. Copies of a sum are added in a fixed order.
 #pragma once
 
-#include "backward/row_kernel.h"
+#include "backward/huge_rows.h"
 
 namespace km::fmha_bwd {
 
 template <class Config>
-struct ConvertDqKernel : RowKernel<Config, Config::pad_hdim_q> {
-  using Rows = RowKernel<Config, Config::pad_hdim_q>;
+struct ConvertDqKernel : RowKernel<Config> {
+  using Rows = RowKernel<Config>;
+  using Roles = typename Config::dtype;
+  using Factors = fmha_bwd::Factors<WithEveryFeature<Config>>;
 
   KM_DEVICE static void run(const Params& params, Nothing&) {
     const Rows rows(params);
-    const attention::Sequence& sequence = rows.sequence;
-    const int cols = params.problem.hdim_q;
-    const auto parts = sequence.by_query<float>(params.dq_sums, rows.work.head, cols);
-    float sums[Rows::kPasses][Rows::kRun] = {};
+    const attention::Problem& problem = params.problem;
+    const bool has_huge_rows =
+        rows.sequence.keys > 0 && summary_of(params, rows.sequence, rows.key_head).has_huge_rows;
+    const Factors factors = Factors::find(params, rows.sequence, rows.key_head);
+    if (params.converts) convert(rows, factors);
+    if (has_huge_rows && params.adds_huge_rows) {
+      add_huge_rows(rows, factors);
+      if (params.converts) convert(rows, factors);
+    }
+    if (params.dbias.data && rows.has_queries()) clear_dbias_beside(rows);
+    if (problem.randval.data) {
+      attention::Dropout(problem, rows.sequence.index, rows.work.head)
+          .store_bytes<Rows::kThreads>(problem, rows.sequence, rows.work.head, rows.work.tile * Rows::kRows,
+                                       Rows::kRows);
+    }
+    if (params.dsinks.data && rows.index == u32(rows.work.head * params.order.tiles) && warp_id() == 0)
+      write_dsinks(rows);
+  }
+
+ private:
+  KM_DEVICE static void convert(const Rows& rows, Factors factors) {
+    const Params& params = rows.params;
+    const attention::Problem& problem = params.problem;
+    if (rows.has_queries()) write_dq(rows, factors.of_dq_and_dk(problem));
+    if (!params.dk_sums.data) return;
+    write_from_sums<typename Roles::dk>(rows, params.dk, params.dk_sums, problem.hdim_q,
+                                        factors.of_dq_and_dk(problem));
+    write_from_sums<typename Roles::dv>(rows, params.dv, params.dv_sums, problem.hdim_v,
+                                        factors.of_dv(problem));
+  }
+
+  // Gives each pass this thread's columns of a row from `first` on: the copies' sum, times `factor`.
+  template <bool AnyRows, bool AnyCols>
+  KM_DEVICE static void add_up(float (&results)[Rows::kPasses][Rows::kRun], Matrix<float> sums, int first,
+                               int copies, i64 copy_stride, float factor) {
     KM_NO_UNROLL
-    for (int split = 0; split < (Config::deterministic ? params.splits : 1); ++split) {
+    for (int copy = 0; copy < copies; ++copy, sums.data += copy_stride) {
       KM_UNROLL
       for (int pass = 0; pass < Rows::kPasses; ++pass) {
-        if (!rows.has_run(pass, cols)) continue;
-        const auto part =
-            load<Rows::kRun>(parts.row(rows.query(pass)) + split * params.split_stride + Rows::col());
+        const int row = first + pass * Rows::kTeams + Rows::team();
+        if ((AnyRows && row >= sums.rows) || (AnyCols && Rows::col() >= sums.cols)) continue;
+        const auto run = load<Rows::kRun>(sums.row(row) + Rows::col());
         KM_UNROLL
-        for (int i = 0; i < Rows::kRun; ++i) sums[pass][i] += part[i] * params.problem.scale;
+        for (int i = 0; i < Rows::kRun; ++i) results[pass][i] += run[i] * factor;
       }
     }
-    const auto dq = sequence.by_query<typename Config::dtype::dq>(params.dq, rows.work.head, cols);
+  }
+
+  KM_DEVICE static void write_dq(const Rows& rows, float factor) {
+    const Params& params = rows.params;
+    const int cols = params.problem.hdim_q, head = rows.work.head;
+    float results[Rows::kPasses][Rows::kRun] = {};
+    add_up<Config::pad_seqlen_q, Config::pad_hdim_q>(
+        results, rows.sequence.template by_query<float>(params.dq_sums, head, cols),
+        rows.work.tile * Rows::kRows, Config::deterministic ? params.splits : 1, params.split_stride, factor);
+    const auto dq = rows.sequence.template by_query<typename Roles::dq>(params.dq, head, cols);
     KM_UNROLL
-    for (int pass = 0; pass < Rows::kPasses; ++pass) rows.write(dq, pass, sums[pass]);
+    for (int pass = 0; pass < Rows::kPasses; ++pass) {
+      if (rows.has_row(pass)) Rows::template write<Config::pad_hdim_q>(dq, rows.query(pass), results[pass]);
+    }
+  }
+
+  template <class T>
+  KM_DEVICE static void write_from_sums(const Rows& rows, const Tensor<4>& gradient, const Tensor<4>& sums,
+                                        int cols, float factor) {
+    const Params& params = rows.params;
+    const attention::Sequence slot = rows.sequence.whole_slot();
+    rows.for_own_keys(slot.keys, [&](int first) {
+      float results[Rows::kPasses][Rows::kRun] = {};
+      add_up<true, true>(results, slot.by_key<float>(sums, rows.key_head, cols), first,
+                         params.part_stride ? params.parts : 1, params.part_stride, factor);
+      KM_UNROLL
+      for (int pass = 0; pass < Rows::kPasses; ++pass) {
+        const int key = first + pass * Rows::kTeams + Rows::team();
+        if (key < slot.keys) Rows::write(slot.by_key<T>(gradient, rows.key_head, cols), key, results[pass]);
+      }
+    });
+  }
+
+  // Adds to the sums, or to dK and dV themselves where they have none. A thread changes only what it
+  // converts.
+  KM_DEVICE static void add_huge_rows(const Rows& rows, Factors factors) {
+    const Params& params = rows.params;
+    const attention::Problem& problem = params.problem;
+    const attention::Sequence& sequence = rows.sequence;
+    const HugeRows<Config> huge{rows};
+    const float of_ds = factors.of_d() * Factors::kOfWeights;
+    KM_NO_UNROLL
+    for (int pass = 0; pass < Rows::kPasses && rows.has_queries(); ++pass)
+      huge.write_query_gradients(rows.query(pass), of_ds);
+
+    const bool has_sums = params.dk_sums.data;
+    rows.for_own_keys(sequence.keys, [&](int first) {
+      KM_NO_UNROLL
+      for (int step = 0; step < 2 * Rows::kPasses; ++step) {
+        const int key = first + step / 2 * Rows::kTeams + Rows::team();
+        const bool is_dv = step % 2;
+        const float in_sums = is_dv ? Factors::kOfWeights : of_ds,
+                    in_results = is_dv ? problem.dropout.scale : problem.scale;
+        float sums[Rows::kRun] = {};
+        huge.add_to_key_gradient(sums, key, is_dv, has_sums ? in_sums : in_results);
+        if (key >= sequence.keys) continue;
+        const int cols = is_dv ? problem.hdim_v : problem.hdim_q;
+        if (has_sums) {
+          add_to_row(sequence.by_key<float>(is_dv ? params.dv_sums : params.dk_sums, rows.key_head, cols),
+                     key, sums);
+        } else if (is_dv) {
+          add_to_row(sequence.by_key<typename Roles::dv>(params.dv, rows.key_head, cols), key, sums);
+        } else {
+          add_to_row(sequence.by_key<typename Roles::dk>(params.dk, rows.key_head, cols), key, sums);
+        }
+      }
+    });
+  }
+
+  template <class T>
+  KM_DEVICE static void add_to_row(const Matrix<T>& gradient, int key, float* sums) {
+    const auto so_far = Rows::read(gradient, key);
+    KM_UNROLL
+    for (int i = 0; i < Rows::kRun; ++i) sums[i] += so_far[i];
+    Rows::write(gradient, key, sums);
+  }
+
+  // The main kernel writes the columns of the sequence's real keys.
+  KM_DEVICE static void clear_dbias_beside(const Rows& rows) {
+    const attention::Sequence& sequence = rows.sequence;
+    const int others = rows.params.problem.seqlen_k - sequence.keys;
+    with_dbias<Config>(rows.params, sequence, rows.work.head, [&](const auto& dbias) {
+      KM_NO_UNROLL
+      for (int pass = 0; pass < Rows::kPasses && rows.has_row(pass); ++pass) {
+        KM_NO_UNROLL
+        for (int other = thread_id() % Rows::kTeamSize; other < others; other += Rows::kTeamSize) {
+          const int key = other - sequence.first_key + (other < sequence.first_key ? 0 : sequence.keys);
+          store_float(dbias.row(rows.query(pass)) + key * dbias.col_stride, 0);
+        }
+      }
+    });
+  }
+
+  KM_DEVICE static void write_dsinks(const Rows& rows) {
+    const Params& params = rows.params;
+    float sum = 0;
+    KM_NO_UNROLL
+    for (int head = rows.work.head; head < params.order.heads; head += params.problem.heads_q) {
+      const float* terms = params.sink_terms + i64(head) * params.sink_terms_per_head;
+      _Pragma("unroll 8") for (int i = lane_id(); i < params.sink_terms_per_head; i += kWaveSize) sum +=
+          terms[i];
+    }
+    sum = reduce_lanes<kWaveSize - 1>(sum, Sum{});
+    if (lane_id() == 0)
+      static_cast<float*>(params.dsinks.data)[rows.work.head * params.dsinks.strides[0]] = sum;
   }
 };
 

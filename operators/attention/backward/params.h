@@ -4,15 +4,37 @@
 
 namespace km::fmha_bwd {
 
+// What the first kernel finds out about one key head of one sequence. It starts as zeros.
+struct HeadSummary {
+  // In fp16, the bits of the largest squared norm of a row of dO, that of a row of V, and the largest |D|.
+  u32 d_o, v, d;
+  u32 has_huge_rows;  // see huge_rows.h
+};
+
 // Of all three kernels.
 struct Params {
   attention::Problem problem;
   Tensor<4> d_o, dq, dk, dv, dbias;
-  Tensor<3> d;        // rowsum(dO ∘ O)
-  Tensor<4> dq_sums;  // float32, not yet scaled; as wide as the main kernel's head dim
-  i64 split_stride;   // between the copies of dq_sums
-  int splits;         // copies; in deterministic mode each has one block adding to it
+  Tensor<1> dsinks;
+  Tensor<3> d;       // rowsum(dO ∘ O)
+  Tensor<3> masses;  // attention::Mass, of huge rows only
+  HeadSummary* summaries;
+  // What each wave of the first kernel adds to dsinks: [entry][head][sink_terms_per_head].
+  float* sink_terms;
+  int sink_terms_per_head;
+  // The sums are float32, not yet scaled, and as wide as the main kernel's head dim.
+  Tensor<4> dq_sums;
+  i64 split_stride;  // between the copies of dq_sums
+  int splits;        // copies; in deterministic mode each has one block adding to it
+  // The query heads of a key head are cut into this many parts, each for a block of its own. With more than
+  // one, or in place, dK and dV have sums too: in deterministic mode a copy for each part.
+  int parts;
+  Tensor<4> dk_sums, dv_sums;
+  i64 part_stride;    // between those copies, or 0
   int deterministic;  // an instance that can be need not be
+  // The last kernel's two steps. In place it runs once for each, since huge rows read what `converts`
+  // replaces.
+  bool adds_huge_rows, converts;
   // Row tiles in the small kernels; key tiles, or in deterministic mode splits, in the main one.
   attention::TileOrder order;
 };

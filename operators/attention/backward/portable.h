@@ -1,11 +1,10 @@
 // Flash attention backward for every target. A block owns tile.n keys of one key head, keeps their
-// dK and dV in registers while it walks over the queries of the whole group, and adds to dQ's sums.
+// dK and dV in registers while it walks over the queries of several heads, and adds to dQ's sums.
 // P and dS pass through shared memory, so each of the five products has its own warp GEMM and grid.
 #pragma once
 
-#include "backward/params.h"
+#include "backward/key_tile.h"
 #include "common/dropout.h"
-#include "common/score.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/core/staged_tile.h"
 #include "kernelmill/core/tile_copy.h"
@@ -75,21 +74,24 @@ struct Kernel {
       const attention::Problem& problem = params.problem;
       q.fetch(sequence.by_query<typename Roles::q>(problem.q, head, problem.hdim_q).below(query));
       d_o.fetch(sequence.by_query<typename Roles::d_o>(params.d_o, head, problem.hdim_v).below(query));
-      if constexpr (Config::bias::elementwise) {
+      if (attention::stages_bias<Config>(problem)) {
         bias.fetch(sequence.by_score<typename Roles::bias>(problem.bias, head).below(query).right_of(key));
       }
     }
 
-    KM_DEVICE void deliver(LoopTiles& loop) const {
+    KM_DEVICE void deliver(const Params& params, LoopTiles& loop) const {
       q.deliver(loop.q);
       d_o.deliver(loop.d_o);
-      if constexpr (Config::bias::elementwise) bias.deliver(loop.bias());
+      if constexpr (Config::bias::elementwise) {
+        if (attention::stages_bias<Config>(params.problem)) bias.deliver(loop.bias());
+      }
     }
   };
 
   // Computes this warp's share of P and dS into shared memory. P still lacks dropout's scale.
-  KM_DEVICE static void score_gradients(const Params& params, const Sequence& sequence, LoopTiles& loop,
-                                        int head, int query, int key) {
+  KM_DEVICE static void score_gradients(const Params& params, const Sequence& sequence,
+                                        Factors<Config> factors, LoopTiles& loop, int head, int query,
+                                        int key) {
     using namespace attention;
     const Problem& problem = params.problem;
     query += QK::row();
@@ -102,29 +104,27 @@ struct Kernel {
     auto lse = for_own_rows<S>([&](int row) {
       return load_float(sequence.of_query<typename Roles::lse>(problem.lse, head, existing(row)));
     });
-    const auto d = for_own_rows<S>([&](int row) {
+    auto d = for_own_rows<S>([&](int row) {
       return load_float(sequence.of_query<typename Roles::d>(params.d, head, existing(row)));
     });
 
-    Tile<S> p{}, ds{};
+    Tile<S> p{}, ds{}, derivatives;
     QK::template accumulate<kDim>(p, loop.q.view(), loop.k.view());
     DP::template accumulate<kDim>(ds, loop.d_o.view(), loop.v.view());
     KM_UNROLL
     for (int number = 0; number < S::kRowsPerLane; ++number) {
       const bool past_end = Config::pad_seqlen_q && score.rows[number] >= sequence.queries;
-      if (past_end || lse[number] == -infinity()) lse[number] = infinity();  // so that P is 0
+      lse[number] = past_end ? infinity() : exponent_offset<Config>(lse[number]);
+      d[number] *= factors.of_d();
     }
-    score.apply(p, key, bias_view(loop.bias(), QK::row(), QK::col()), [&] {
+    score.apply(p, key, bias_view(loop.bias(), QK::row(), QK::col()), derivatives, [&] {
       KM_UNROLL
-      for (int i = 0; i < S::kSize; ++i) {
-        const float own = lse[S::row_number(i)];
-        p[i] = kOnlyScales<Config> ? p[i] * (problem.scale * kLog2E) - own * kLog2E : (p[i] - own) * kLog2E;
-      }
+      for (int i = 0; i < S::kSize; ++i) p[i] = p[i] * to_log2<Config>(problem) - lse[S::row_number(i)];
     });
 
     const auto finish = [&](int i, bool dropped) {
-      const float weight = exp2(p[i]), gain = Config::dropout::none ? 1 : problem.dropout.scale;
-      ds[i] = weight * ((dropped ? 0 : ds[i] * gain) - d[S::row_number(i)]);
+      const float weight = exp2(p[i]);
+      ds[i] = weight * ((dropped ? 0 : ds[i] * factors.of_dp(problem)) - d[S::row_number(i)]);
       p[i] = dropped ? 0 : weight;
     };
     if constexpr (Config::dropout::none) {
@@ -133,108 +133,119 @@ struct Kernel {
     } else {
       Dropout(problem, sequence.index, head).apply<S>(query, key, finish);
     }
+    if (Config::bias_grad && params.dbias.data) {
+      with_dbias<Config>(params, sequence, head, [&](const auto& dbias) KM_INLINE {
+        write_dbias(dbias.below(query).right_of(key), ds, factors.of_dbias());
+      });
+    }
+    if constexpr (kIsCurved<Config>) {
+      KM_UNROLL
+      for (int i = 0; i < S::kSize; ++i) ds[i] *= derivatives[i];
+    }
     if constexpr (Config::bias::elementwise && kHasMatrixLoad)
       wave_barrier();  // such a load reads for other lanes
     QK::store(loop.p.view(), p);
     QK::store(loop.ds.view(), ds);
   }
 
-  KM_DEVICE static void add_to_dq(LoopTiles& loop, const Matrix<float>& sums) {
-    using L = typename DQ::C;
-    constexpr int kRun = min(L::kColRun, 4);
-    Tile<L> dq{};
-    DQ::template accumulate<kN>(dq, loop.ds.view(), loop.k.view().transposed());
-    const int own_row = DQ::row() + L::lane_row(lane_id());
-    float* own = sums.data + own_row * kDim + DQ::col() + L::lane_col(lane_id());
-    for_each_run<kRun>(dq, [&](int row, int col, const float* values) {
-      if (!Config::pad_seqlen_q || own_row + row < sums.rows)
-        atomic_add<kRun>(own + row * kDim + col, values);
+  template <class Element>
+  KM_DEVICE static void write_dbias(const Matrix<Element>& dbias, Tile<S> gradients, float factor) {
+    constexpr int kRun = min(S::kColRun, 4);
+    const auto own = dbias.below(S::lane_row(lane_id())).right_of(S::lane_col(lane_id()));
+    const bool by_runs = moves_by_vectors<S::kCols, kRun>(dbias);
+    gradients.scale(factor);
+    for_each_run<kRun>(gradients, [&](int row, int col, const float* values) {
+      if (row >= own.rows || col >= own.cols) return;
+      if (by_runs) return store(own.row(row) + col, pack<Element, kRun>(values));
+      KM_UNROLL
+      for (int i = 0; i < kRun; ++i) {
+        if (col + i < own.cols) store_float(own.row(row) + (col + i) * own.col_stride, values[i]);
+      }
     });
   }
 
-  KM_DEVICE static void store_score_outputs(const Params& params, const Sequence& sequence, LoopTiles& loop,
-                                            int head, int query, int key) {
-    if (Config::bias_grad && params.dbias.data) {
-      const auto dbias = sequence.whole_slot().template by_score<typename Roles::dbias>(params.dbias, head);
-      write_tile<BiasBounds, kThreads>(dbias.below(query).right_of(key), loop.ds);
-    }
-    if (Config::dropout::stored && params.problem.randval.data) {
-      const auto values = sequence.by_score<typename Roles::randval>(params.problem.randval, head);
-      attention::Dropout(params.problem, sequence.index, head)
-          .store_values<kThreads>(values.below(query).right_of(key).at_most(kM, kN), query, key);
-    }
+  template <bool PadRows, class Product>
+  KM_DEVICE static void add_share(const Matrix<float>& sums, const Tile<typename Product::C>& share) {
+    const Matrix<float> own{sums.data + Product::row() * kDim + Product::col(), kDim, 1,
+                            sums.rows - Product::row(), kDim};
+    if (Product::active()) add_to_sums<PadRows, kDim>(own, share);
   }
 
-  KM_DEVICE static void run_key_tile(const Params& params, Shared& shared, const Sequence& sequence,
-                                     int key_head, int key, int split) {
+  KM_DEVICE static void run_key_tile(const Params& params, Shared& shared, const KeyTile<Config>& tile) {
     using namespace attention;
     const Problem& problem = params.problem;
+    const Sequence& sequence = tile.sequence;
+    const int key = tile.key;
     const Window window(problem, sequence);
-    const bool writes_every_score =
-        (Config::bias_grad && params.dbias.data) || (Config::dropout::stored && problem.randval.data);
+    const auto factors = Factors<Config>::find(params, sequence, tile.key_head);
+    const bool writes_every_score = Config::bias_grad && params.dbias.data && key < sequence.keys;
     const Range tiles =
         tiles_of(writes_every_score ? Range{0, sequence.queries} : window.queries_of(key, key + kN - 1), kM);
     LoopTiles& loop = shared.loop;
     read_tile<KBounds, kThreads>(
-        loop.k, sequence.by_key<typename Roles::k>(problem.k, key_head, problem.hdim_q).below(key));
+        loop.k, sequence.by_key<typename Roles::k>(problem.k, tile.key_head, problem.hdim_q).below(key));
     read_tile<VBounds, kThreads>(
-        loop.v, sequence.by_key<typename Roles::v>(problem.v, key_head, problem.hdim_v).below(key));
+        loop.v, sequence.by_key<typename Roles::v>(problem.v, tile.key_head, problem.hdim_v).below(key));
+    if (window.holds_unseen(key, kN)) {
+      wait_for_tiles();
+      window.template clear_unseen<kThreads, kN, kDim>(loop.k.view(), key);
+      window.template clear_unseen<kThreads, kN, kDim>(loop.v.view(), key);
+    }
 
     Tile<typename DK::C> dk{};
     Tile<typename DV::C> dv{};
     QueryLoader loader;
-    int head = key_head * problem.group, query = tiles.begin * kM;
-    const int end_head = tiles.begin < tiles.end ? head + problem.group : head;
+    const Range heads = tile.heads(params);
+    int head = heads.begin, query = tiles.begin * kM;
+    const int end_head = tiles.begin < tiles.end ? heads.end : head;
     if (head < end_head) {
       loader.fetch(params, sequence, head, query, key);
-      loader.deliver(loop);
+      loader.deliver(params, loop);
     }
     KM_NO_UNROLL
     while (head < end_head) {
       const bool wraps = query + kM >= tiles.end * kM;
       const int next_head = head + wraps, next_query = wraps ? tiles.begin * kM : query + kM;
       wait_for_tiles();
-      if (QK::active()) score_gradients(params, sequence, loop, head, query, key);
+      if (QK::active()) score_gradients(params, sequence, factors, loop, head, query, key);
       if (next_head < end_head) loader.fetch(params, sequence, next_head, next_query, key);
       block_barrier();
       DV::template accumulate<kM>(dv, loop.p.view().transposed(), loop.d_o.view().transposed());
       DK::template accumulate<kM>(dk, loop.ds.view().transposed(), loop.q.view().transposed());
       block_barrier();
-      if (next_head < end_head) loader.deliver(loop);
-      auto sums = sequence.by_query<float>(params.dq_sums, head, kDim).below(query);
-      sums.data += split * params.split_stride;
-      if (DQ::active()) add_to_dq(loop, sums);
-      store_score_outputs(params, sequence, loop, head, query, key);
+      if (next_head < end_head) loader.deliver(params, loop);
+      Tile<typename DQ::C> dq{};
+      DQ::template accumulate<kN>(dq, loop.ds.view(), loop.k.view().transposed());
+      add_share<Config::pad_seqlen_q, DQ>(tile.dq_sums(params, head).below(query), dq);
       head = next_head;
       query = next_query;
     }
 
-    dk.scale(problem.scale);
-    if constexpr (!Config::dropout::none) dv.scale(problem.dropout.scale);
     wait_for_tiles();
+    if (params.dk_sums.data) {
+      add_share<Config::pad_seqlen_k, DK>(tile.sums_in(params, params.dk_sums), dk);
+      return add_share<Config::pad_seqlen_k, DV>(tile.sums_in(params, params.dv_sums), dv);
+    }
+    dk.scale(factors.of_dq_and_dk(problem));
+    dv.scale(factors.of_dv(problem));
     DK::store(shared.results.dk.view(), dk);
     DV::store(shared.results.dv.view(), dv);
     block_barrier();
-    const Sequence slot = sequence.whole_slot();
-    write_tile<KBounds, kThreads>(
-        slot.by_key<typename Roles::dk>(params.dk, key_head, problem.hdim_q).below(key), shared.results.dk);
-    write_tile<VBounds, kThreads>(
-        slot.by_key<typename Roles::dv>(params.dv, key_head, problem.hdim_v).below(key), shared.results.dv);
+    write_tile<KBounds, kThreads>(tile.template rows_in<typename Roles::dk>(params.dk, problem.hdim_q),
+                                  shared.results.dk);
+    write_tile<VBounds, kThreads>(tile.template rows_in<typename Roles::dv>(params.dv, problem.hdim_v),
+                                  shared.results.dv);
   }
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
-    const attention::Work work = attention::find_work(params.order, block_x(), params.problem.heads_k);
-    const Sequence sequence = Sequence::find<Config>(params.problem, work.sequence);
-    if constexpr (Config::deterministic) {
-      // Only this block adds to its split, and one thread to each sum, so the order is fixed.
-      const int split = params.deterministic ? work.tile : 0;
-      KM_NO_UNROLL
-      for (int key = work.tile * kN; key < sequence.key_slot; key += params.order.tiles * kN) {
-        run_key_tile(params, shared, sequence, work.head, key, split);
-        block_barrier();
-      }
-    } else if (!Config::mode::group || work.tile * kN < sequence.key_slot) {
-      run_key_tile(params, shared, sequence, work.head, work.tile * kN, 0);
+    // With rounds, only this block adds to its split, and one thread to each sum, so the order is fixed.
+    KM_NO_UNROLL
+    for (int round = 0;; ++round) {
+      const KeyTile<Config> tile(params, block_x(), round);
+      if (!tile.has_keys()) return;
+      run_key_tile(params, shared, tile);
+      if (!tile.has_rounds(params)) return;
+      block_barrier();
     }
   }
 };

@@ -1,61 +1,87 @@
-// What the two small kernels share: a block walks over rows of one head, eight columns a thread.
+// What the two small kernels share: a block walks over rows of one head. A team of threads takes a row,
+// eight columns a thread.
 #pragma once
 
-#include "backward/params.h"
-#include "common/sequence.h"
+#include "backward/gradients.h"
+#include "common/work.h"
 #include "kernelmill/core/kernel.h"
-#include "kernelmill/core/packed.h"
 
 namespace km::fmha_bwd {
 
-// With PadCols a row may have any width and any strides.
-template <class Config, bool PadCols>
+template <class Config>
 struct RowKernel {
   using Params = fmha_bwd::Params;
   using Shared = Nothing;
   static constexpr int kThreads = Config::block_size, kBlocksPerCu = Config::blocks_per_cu;
-  static constexpr int kRun = 8, kThreadsPerRow = Config::hdim / kRun;
-  static constexpr int kPasses = 4, kRowsPerPass = kThreads / kThreadsPerRow;
+  static constexpr int kRun = 8, kTeamSize = Config::hdim / kRun;
+  static constexpr int kPasses = 4, kTeams = kThreads / kTeamSize, kRows = kPasses * kTeams;
 
+  const Params& params;
+  u32 index;
   attention::Work work;
   attention::Sequence sequence;
+  int key_head;
 
   // Last rows first: the kernel before left those in the cache, and the one after starts at the others.
   KM_DEVICE explicit RowKernel(const Params& params)
-      : work(attention::find_work(params.order, u32(params.order.tiles) * params.order.heads - 1 - block_x(),
-                                  params.problem.heads_q)),
-        sequence(attention::Sequence::find<Config>(params.problem, work.sequence)) {}
+      : params(params),
+        index(u32(params.order.tiles) * params.order.heads - 1 - block_x()),
+        work(attention::in_sequence<Config>(params.problem, query_tiling(params.problem, kRows),
+                                            work_at(params.order, index, params.problem.heads_q))),
+        sequence(attention::Sequence::find<Config>(params.problem, work.sequence)),
+        key_head(u32(work.head) / params.problem.group) {}
 
-  KM_DEVICE int query(int pass) const {
-    return (work.tile * kPasses + pass) * kRowsPerPass + thread_id() / kThreadsPerRow;
-  }
-  KM_DEVICE static int col() { return thread_id() % kThreadsPerRow * kRun; }
+  KM_DEVICE static int team() { return thread_id() / kTeamSize; }
+  KM_DEVICE static int col() { return thread_id() % kTeamSize * kRun; }
+  KM_DEVICE int query(int pass) const { return work.tile * kRows + pass * kTeams + team(); }
+  KM_DEVICE bool has_queries() const { return work.tile * kRows < sequence.queries; }
   KM_DEVICE bool has_row(int pass) const { return !Config::pad_seqlen_q || query(pass) < sequence.queries; }
-  KM_DEVICE bool has_run(int pass, int cols) const { return has_row(pass) && (!PadCols || col() < cols); }
 
-  template <class T>
-  KM_DEVICE Packed<T, kRun> read(const Matrix<T>& matrix, int pass) const {
+  // The blocks of a key head's query heads share out its keys. Calls function(first) for this block's runs of
+  // kRows keys below `end`.
+  template <class Function>
+  KM_DEVICE void for_own_keys(int end, Function function) const {
+    const int group = params.problem.group;
+    const int tiles = Config::mode::group ? max(1, ceil_div(sequence.queries, kRows)) : params.order.tiles;
+    if (work.tile >= tiles) return;
+    KM_NO_UNROLL
+    for (i64 run = i64(work.tile) * group + work.head - key_head * group; run * kRows < end;
+         run += i64(tiles) * group)
+      function(int(run * kRows));
+  }
+
+  // This thread's columns of a row. With AnyCols it may have any width and any strides.
+  template <bool AnyCols = true, class T>
+  KM_DEVICE static Packed<T, kRun> read(const Matrix<T>& matrix, int row, bool exists = true) {
     Packed<T, kRun> run{};
-    if (!has_run(pass, matrix.cols)) return run;
-    const T* row = matrix.row(query(pass));
-    if (!PadCols || moves_by_vectors<Config::hdim, kRun>(matrix)) return load<kRun>(row + col());
+    if (!exists || (AnyCols && col() >= matrix.cols)) return run;
+    if (!AnyCols || moves_by_vectors<Config::hdim, kRun>(matrix)) return load<kRun>(matrix.row(row) + col());
     KM_UNROLL
     for (int i = 0; i < kRun; ++i) {
-      if (col() + i < matrix.cols) run.insert(i, load<1>(row + (col() + i) * matrix.col_stride).bits(0));
+      if (col() + i < matrix.cols)
+        run.insert(i, load<1>(matrix.row(row) + (col() + i) * matrix.col_stride).bits(0));
     }
     return run;
   }
 
-  template <class T>
-  KM_DEVICE void write(const Matrix<T>& matrix, int pass, const float* values) const {
-    if (!has_run(pass, matrix.cols)) return;
-    T* row = matrix.row(query(pass));
-    if (!PadCols || moves_by_vectors<Config::hdim, kRun>(matrix))
-      return store(row + col(), pack<T, kRun>(values));
+  template <bool AnyCols = true, class T>
+  KM_DEVICE static void write(const Matrix<T>& matrix, int row, const float* values) {
+    if (AnyCols && col() >= matrix.cols) return;
+    if (!AnyCols || moves_by_vectors<Config::hdim, kRun>(matrix))
+      return store(matrix.row(row) + col(), pack<T, kRun>(values));
     KM_UNROLL
     for (int i = 0; i < kRun; ++i) {
-      if (col() + i < matrix.cols) store_float(row + (col() + i) * matrix.col_stride, values[i]);
+      if (col() + i < matrix.cols) store_float(matrix.row(row) + (col() + i) * matrix.col_stride, values[i]);
     }
+  }
+
+  // The product of two rows, with the same bits in both kernels and at any team size.
+  template <class A, class B>
+  KM_DEVICE static float dot(const A& a, const B& b) {
+    float sum = 0;
+    KM_UNROLL
+    for (int i = 0; i < kRun; ++i) sum = fma(a[i], b[i], sum);
+    return reduce_lanes<kTeamSize - 1>(sum, Sum{});
   }
 };
 

@@ -1,25 +1,29 @@
-// Moves a sequence's rows by TMA. Those past its end read as zeros and are not written.
+// Moves a sequence's rows by TMA. Those past its end, and keys that no query sees, read as zeros and are not
+// written.
 //
 // A map bounds each dimension at a fixed extent, but a sequence may end anywhere. So a map has rows
 // twice: a short inner dimension, which bounds them, and an outer one that moves it to the sequence's end.
 #pragma once
 
-#include "common/sequence.h"
+#include "common/window.h"
 #include "kernelmill/warp/hopper/swizzled_tile.h"
 
 namespace km::attention {
 
-// The rows of a tensor from `first` to the end of their sequence.
+// The rows of a tensor from `first` to `end`, of which the first `skipped` read as zeros.
 struct RowRun {
-  int first, end, head, entry;
+  int first, skipped, end, head, entry;
 };
 
 KM_DEVICE RowRun queries_from(const Sequence& sequence, int head, int query) {
-  return {sequence.first_query + query, sequence.first_query + sequence.queries, head, sequence.entry};
+  return {sequence.first_query + query, 0, sequence.first_query + sequence.queries, head, sequence.entry};
 }
 
-KM_DEVICE RowRun keys_from(const Sequence& sequence, int head, int key) {
-  return {sequence.first_key + key, sequence.first_key + sequence.keys, head, sequence.entry};
+template <class Config>
+KM_DEVICE RowRun keys_from(const Problem& problem, const Sequence& sequence, int head, int key) {
+  const Range seen = Window<Config>(problem, sequence).seen();
+  const int skipped = Window<Config>::kMasked ? max(0, seen.begin - key) : 0;
+  return {sequence.first_key + key, skipped, sequence.first_key + seen.end, head, sequence.entry};
 }
 
 // Calls move(shared, map, coordinates) for boxes that cover the tile. The run must not be empty.
@@ -33,12 +37,14 @@ KM_DEVICE void for_each_box(hopper::SwizzledTile<T, Rows, Cols>& tile, const Row
       move(tile.slabs[slab][tile_row], &map, at);
     }
   };
-  const int lead = max(0, maps.inner_rows - (run.end - run.first));
-  if (run.first >= lead) return move_slabs(maps.by_tile, 0, lead, run.first - lead);
-  // The map cannot start before the tensor to make room: a load out of bounds still touches its start.
+  const int begin = run.first + run.skipped, lead = max(0, maps.inner_rows - (run.end - begin));
+  if (run.skipped ? lead == 0 : begin >= lead)
+    return move_slabs(maps.by_tile, 0, lead - run.skipped, begin - lead);
+  // The inner dimension bounds one end only. Nor can it start before the tensor to make room: a load out of
+  // bounds still touches its start.
   KM_NO_UNROLL
   for (int row = 0; row < Rows; ++row)
-    move_slabs(maps.by_row, row, run.first + row >= run.end, run.first + row);
+    move_slabs(maps.by_row, row, row < run.skipped || run.first + row >= run.end, run.first + row);
 }
 
 // `options` are load_box's.

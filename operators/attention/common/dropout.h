@@ -46,19 +46,26 @@ class Dropout {
       apply<L>(query, key, [&](int i, bool dropped) { weights[i] = dropped ? 0 : weights[i]; });
   }
 
-  // Writes the random bytes of the scores from (query, key) on, where `values` starts.
+  KM_DEVICE bool drops(int query, int key) const { return byte_of(query, key) > largest_kept_; }
+
+  // Writes `count` whole rows of randval from `query` on: the sequence's random bytes, and zeros beside them.
   template <int Threads>
-  KM_DEVICE void store_values(const Matrix<uint8>& values, int query, int key) const {
+  KM_DEVICE void store_bytes(const Problem& problem, const Sequence& sequence, int head, int query,
+                             int count) const {
+    const auto bytes = sequence.by_query<uint8>(problem.randval, head, problem.seqlen_k);
     KM_NO_UNROLL
-    for (int row = warp_id(); row < values.rows; row += Threads / kWaveSize) {
+    for (int row = query + warp_id(); row < min(query + count, bytes.rows); row += Threads / kWaveSize) {
       KM_NO_UNROLL
-      for (int col = lane_id(); col < values.cols; col += kWaveSize) {
-        values.row(row)[col * values.col_stride] = pick(draw(query + row, key + col), query + row, key + col);
+      for (int col = lane_id(); col < bytes.cols; col += kWaveSize) {
+        const u32 key = col - sequence.first_key;
+        bytes.row(row)[col * bytes.col_stride] = key < u32(sequence.keys) ? byte_of(row, key) : 0;
       }
     }
   }
 
  private:
+  KM_DEVICE u32 byte_of(int query, int key) const { return pick(draw(query, key), query, key); }
+
   KM_DEVICE Random draw(int query, int key) const {
     return philox({{u32(query & ~kSharedBits), u32(key & ~kSharedBits), head_, offset_}}, key0_, key1_);
   }

@@ -12,20 +12,24 @@ struct DropoutParams {
   u64 seed, offset;
   const u64 *device_seed, *device_offset;
   u32 largest_kept;  // of the random bytes
-  float scale;
+  float scale;       // one over the share of bytes that are kept
 };
 
 struct Problem {
   Tensor<4> q, k, v, o, bias, randval;
   Tensor<3> lse;
   Tensor<2> alibi_slopes;
-  const int *seqstart_q, *seqstart_k, *real_seqlen_k;
+  const int *seqstart_q, *seqstart_k, *real_seqlen_k, *leftpad_k;
+  Tensor<1> sinks;
   DropoutParams dropout;
   int batch, heads_q, heads_k, group;  // group: query heads for each key head
   int seqlen_q, seqlen_k, hdim_q, hdim_v;
   int window_left, window_right;
   int top_left;  // whether the diagonal starts there
-  float scale;
+  int chunk;     // 0 for none
+  int bias_fp32;
+  float scale, softcap;
+  alignas(8) char added_arguments[128];  // a variant's own
 };
 
 // A tensor as boxes.h reads it.
@@ -37,8 +41,8 @@ struct RowMaps {
 
 // Work is numbered so that the longest tiles of a few heads go first, while those heads fit the cache.
 struct TileOrder {
-  int tiles;  // in each head
-  int heads;  // over the whole batch
+  int tiles;  // in each head; in group mode, the slots of common/work.h
+  int heads;  // over all of the tensors' batch entries
   int heads_together;
 };
 

@@ -1,8 +1,10 @@
-// What happens to a product q·k before the softmax: the scale, a bias, ALiBi and the mask.
-// Every pipeline of the forward, decoding and the backward gets its scores from here.
+// What happens to a product q·k before the softmax: the scale, the soft cap, a variant's function, a bias,
+// ALiBi and the mask. Every pipeline of the forward, decoding and the backward gets its scores, and their
+// derivatives, from here.
 #pragma once
 
-#include "common/sequence.h"
+#include "common/soft_cap.h"
+#include "common/window.h"
 #include "kernelmill/core/shared_tile.h"
 
 namespace km::attention {
@@ -10,9 +12,13 @@ namespace km::attention {
 template <class L>
 using Queries = PerRow<int, L::kRowsPerLane>;
 
+// Whether a score is no straight line in its scaled product, so that the backward needs its derivative.
+template <class Config>
+inline constexpr bool kIsCurved = Config::softcap || kIsVariant<Config>;
+
 // Whether an instance does nothing to a product but scale and mask it.
 template <class Config>
-inline constexpr bool kOnlyScales = Config::bias::none;
+inline constexpr bool kOnlyScales = Config::bias::none && !kIsCurved<Config>;
 
 // A view of a staged bias from (row, col) on, in an instance that has one.
 template <class BiasTile>
@@ -24,6 +30,13 @@ KM_DEVICE auto bias_view(BiasTile& tile, int row, int col) {
   }
 }
 
+// Whether a kernel that stages its bias in shared memory does so in this call. A float32 bias in place of a
+// narrower one does not fit there, and the score function reads it from global memory.
+template <class Config>
+KM_DEVICE bool stages_bias(const Problem& problem) {
+  return Config::bias::elementwise && (kSame<typename Config::dtype::bias, fp32> || !problem.bias_fp32);
+}
+
 // For a warp's tiles of layout L, whose rows are queries, or keys if Transposed. Without Scales the
 // scale is left to the caller, who folds it into the exponent's multiply-add.
 template <class Config, class L, bool Scales, bool Transposed = false>
@@ -32,77 +45,160 @@ struct ScoreFunction {
   static constexpr int kRows = L::kRowsPerLane;
 
   const Problem& problem;
+  const Sequence sequence;
   Window<Config> window;
-  int first_row, last_row;  // of the warp
-  PerRow<int, kRows> rows;  // of this lane
+  int first_row, height;           // of the warp
+  PerRow<int, kRows> rows, heads;  // of this lane
   PerRow<float, kRows> alibi_slopes;
 
   // index_of(row) is the query or key of one of the tile's rows, and head_of(row) its query head.
   template <class IndexOf, class HeadOf>
   KM_DEVICE ScoreFunction(const Problem& problem, const Sequence& sequence, IndexOf index_of, HeadOf head_of)
       : problem(problem),
+        sequence(sequence),
         window(problem, sequence),
         first_row(index_of(0)),
-        last_row(index_of(L::kRows - 1)),
+        height(index_of(L::kRows - 1) + 1 - first_row),
         rows(for_own_rows<L>(index_of)),
-        alibi_slopes(for_own_rows<L>(
-            [&](int row) { return Config::bias::alibi ? sequence.slope(problem, head_of(row)) : 0; })) {}
+        heads(for_own_rows<L>(head_of)),
+        alibi_slopes(for_own_rows<L>([&](int row) {
+          return Config::bias::alibi ? sequence.alibi_slope(problem, head_of(row)) : 0;
+        })) {}
 
   // For rows that follow each other in one head.
   KM_DEVICE ScoreFunction(const Problem& problem, const Sequence& sequence, int head, int first_row)
       : ScoreFunction(
             problem, sequence, [&](int row) { return first_row + row; }, [&](int) { return head; }) {}
 
-  // Turns the products from column `col` on into scores. `bias` is a view of the tile's elementwise bias.
+  // Turns the products from column `col` on into scores. `bias` is a view of the tile's staged bias.
   template <class BiasView = Nothing>
   KM_DEVICE void operator()(Tile<L>& scores, int col, BiasView bias = {}) const {
-    apply(scores, col, bias, [] {});
+    Tile<L> unused;
+    apply(scores, col, bias, unused, [] {});
   }
 
-  // The same, with a step of the caller's before the mask, so that hidden scores stay -inf through it.
+  // The same for the backward. If kIsCurved, `derivatives` gets each score's by its scaled product.
+  // The caller's step comes before the mask, so that a hidden score is -inf whatever that step does.
   template <class BiasView, class Step>
-  KM_DEVICE void apply(Tile<L>& scores, int col, BiasView bias, Step before_mask) const {
-    if constexpr (Scales) scores.scale(problem.scale);
-    if constexpr (Config::bias::elementwise) add_bias(scores, bias);
+  KM_DEVICE void apply(Tile<L>& scores, int col, BiasView bias, Tile<L>& derivatives,
+                       Step before_mask) const {
+    if constexpr (Config::softcap) {
+      scale_and_cap(scores, derivatives);
+    } else if constexpr (Scales) {
+      scores.scale(problem.scale);
+    }
+    if constexpr (kIsVariant<Config>) vary(scores, col, derivatives);
+    if constexpr (Config::bias::elementwise) add_bias(scores, col, bias);
     if constexpr (Config::bias::alibi) add_alibi(scores, col);
     before_mask();
-    const int height = last_row - first_row + 1;
     if (Transposed ? window.cuts(col, L::kCols, first_row, height)
-                   : window.cuts(first_row, height, col, L::kCols))
+                   : window.cuts(first_row, height, col, L::kCols)) {
       hide(scores, col);
-  }
-
- private:
-  template <class View>
-  KM_DEVICE static void add_bias(Tile<L>& scores, View bias) {
-    const auto tile = load_tile<L>(bias);
-    KM_UNROLL
-    for (int i = 0; i < L::kSize; ++i) scores[i] += tile[i];
-  }
-
-  KM_DEVICE void add_alibi(Tile<L>& scores, int col) const {
-    const int first = col + L::lane_col(lane_id()), shift = Transposed ? -window.shift : window.shift;
-    KM_UNROLL
-    for (int i = 0; i < L::kSize; ++i) {
-      const int number = L::row_number(i);
-      scores[i] -= alibi_slopes[number] * abs(float(rows[number] + shift - first) - L::slot_col(i));
     }
   }
 
+ private:
+  // A slot's query and key. One past the sequence's end stands for the last, so that it can index an array.
+  KM_DEVICE int query_at(int slot, int col) const {
+    return min(index_at<!Transposed>(slot, col), window.queries - 1);
+  }
+  KM_DEVICE int key_at(int slot, int col) const {
+    return min(index_at<Transposed>(slot, col), window.keys.end - 1);
+  }
+
+  // From a slot's key to its query's diagonal, with one conversion for each row.
+  KM_DEVICE float distance_at(int slot, int col) const {
+    const int first = rows[L::row_number(slot)] - col - L::lane_col(lane_id());
+    return Transposed ? float(window.shift - first) + L::slot_col(slot)
+                      : float(window.shift + first) - L::slot_col(slot);
+  }
+
+  template <bool OfRow>
+  KM_DEVICE int index_at(int slot, int col) const {
+    return OfRow ? rows[L::row_number(slot)] : col + L::lane_col(lane_id()) + L::slot_col(slot);
+  }
+
+  KM_DEVICE void scale_and_cap(Tile<L>& scores, Tile<L>& derivatives) const {
+    const float cap = problem.softcap;
+    scores.scale(cap == 0 ? problem.scale : problem.scale * reciprocal(cap));
+    float largest = 0;
+    KM_UNROLL
+    for (int i = 0; i < L::kSize; ++i) largest = max(largest, abs(scores[i]));
+    const auto finish = [&](auto curve) KM_INLINE {
+      KM_UNROLL
+      for (int i = 0; i < L::kSize; ++i) {
+        const float value = curve(scores[i]);
+        derivatives[i] = fma(-value, value, 1);
+        scores[i] = value * cap;
+      }
+    };
+    if (cap == 0) {
+      KM_UNROLL
+      for (int i = 0; i < L::kSize; ++i) derivatives[i] = 1;
+    } else if (L::kSize == 1 || wave_any(largest > kSmallTanhBound)) {
+      finish([](float x) { return tanh(x); });
+    } else {
+      finish([](float x) { return small_tanh(x); });
+    }
+  }
+
+  KM_DEVICE void vary(Tile<L>& scores, int col, Tile<L>& derivatives) const {
+    const auto& arguments = added_arguments<Config>(problem);
+    KM_UNROLL
+    for (int i = 0; i < L::kSize; ++i) {
+      const Position at{window.row_of(query_at(i, col)), heads[L::row_number(i)],
+                        max(0, key_at(i, col) - window.keys.begin), distance_at(i, col)};
+      derivatives[i] =
+          (Config::softcap ? derivatives[i] : 1) * Config::score::derivative(scores[i], at, arguments);
+      scores[i] = Config::score::value(scores[i], at, arguments);
+    }
+  }
+
+  template <class View>
+  KM_DEVICE void add_bias(Tile<L>& scores, int col, View staged) const {
+    if (!stages_bias<Config>(problem)) {
+      add_bias_from_memory<float>(scores, col);
+    } else if constexpr (kSame<View, Nothing>) {
+      if (problem.bias.data) add_bias_from_memory<typename Config::dtype::bias>(scores, col);
+    } else {
+      const auto tile = load_tile<L>(staged);
+      KM_UNROLL
+      for (int i = 0; i < L::kSize; ++i) scores[i] += tile[i];
+    }
+  }
+
+  template <class Element>
+  KM_DEVICE void add_bias_from_memory(Tile<L>& scores, int col) const {
+    KM_UNROLL
+    for (int i = 0; i < L::kSize; ++i) {
+      const auto bias = sequence.by_score<Element>(problem.bias, heads[L::row_number(i)]);
+      scores[i] += load_float(bias.row(query_at(i, col)) + key_at(i, col) * bias.col_stride);
+    }
+  }
+
+  KM_DEVICE void add_alibi(Tile<L>& scores, int col) const {
+    KM_UNROLL
+    for (int i = 0; i < L::kSize; ++i)
+      scores[i] = fma(-alibi_slopes[L::row_number(i)], abs(distance_at(i, col)), scores[i]);
+  }
+
   KM_DEVICE void hide(Tile<L>& scores, int col) const {
-    const int lane_col = L::lane_col(lane_id());
+    const int first = col + L::lane_col(lane_id());
     PerRow<Range, kRows> shown;
     KM_UNROLL
     for (int number = 0; number < kRows; ++number) {
       const int row = rows[number];
-      const Range range = Transposed ? window.queries_of(row, row) : window.keys_of(row, row);
-      shown[number] = {range.begin - col - lane_col, range.end - col - lane_col};
+      const Range range = Transposed ? window.mask_queries_of(row, row) : window.keys_of(row, row);
+      shown[number] = {range.begin - first, range.end - first};
     }
     KM_UNROLL
     for (int i = 0; i < L::kSize; ++i) {
       const Range range = shown[L::row_number(i)];
-      if ((Config::mask && L::slot_col(i) < range.begin) | (L::slot_col(i) >= range.end))
+      if ((window.kMasked && L::slot_col(i) < range.begin) | (L::slot_col(i) >= range.end))
         scores[i] = -infinity();
+      if constexpr (Transposed && kBoundsKeys<Config>) {
+        if (!window.bounds_of(query_at(i, col)).holds(rows[L::row_number(i)], 1)) scores[i] = -infinity();
+      }
     }
   }
 };

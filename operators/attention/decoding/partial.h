@@ -1,41 +1,29 @@
 // Merging attention results that were computed over different keys.
 #pragma once
 
+#include "common/mass.h"
 #include "common/sequence.h"
 #include "forward/params.h"
 #include "kernelmill/core/packed.h"
 
 namespace km::fmha_fwd {
 
-// Four columns of one query's normalised output, and its lse.
+// Four columns of one query's normalised output, and the mass of the keys that it stands for.
 struct Partial {
   static constexpr int kCols = 4;
 
-  float lse;
+  attention::Mass mass;
   Packed<float, kCols> values;
-};
 
-class Merger {
- public:
-  KM_DEVICE void add(const Partial& partial) {
-    const float reference = max(reference_, partial.lse);
-    const float old_factor = exp2((reference_ - reference) * kLog2E),
-                factor = exp2((partial.lse - reference) * kLog2E);
-    reference_ = reference;
-    weight_ = weight_ * old_factor + factor;
+  KM_DEVICE static Partial none() { return {attention::Mass::none(), {}}; }
+
+  KM_DEVICE void add(const Partial& other) {
+    const auto shares = mass.add(other.mass);
+    float merged[kCols];
     KM_UNROLL
-    for (int i = 0; i < Partial::kCols; ++i) sums_[i] = sums_[i] * old_factor + partial.values[i] * factor;
+    for (int i = 0; i < kCols; ++i) merged[i] = values[i] * shares.earlier + other.values[i] * shares.added;
+    values = pack<float, kCols>(merged);
   }
-
-  KM_DEVICE Partial result() const {
-    float values[Partial::kCols];
-    KM_UNROLL
-    for (int i = 0; i < Partial::kCols; ++i) values[i] = weight_ == 0 ? 0 : sums_[i] * reciprocal(weight_);
-    return {reference_ + log2(weight_) * kLn2, pack<float, Partial::kCols>(values)};
-  }
-
- private:
-  float reference_ = -0x1.fffffep127f, weight_ = 0, sums_[Partial::kCols] = {};
 };
 
 // Where a query's first split lies in the workspace.
@@ -55,7 +43,7 @@ KM_DEVICE void store_result(const attention::Problem& problem, const attention::
     if (col + i < o.cols) store_float(o.row(query) + (col + i) * o.col_stride, result.values[i]);
   }
   if (col == 0 && problem.lse.data)
-    store_float(sequence.of_query<typename Roles::lse>(problem.lse, head, query), result.lse);
+    store_float(sequence.of_query<typename Roles::lse>(problem.lse, head, query), result.mass.log());
 }
 
 }  // namespace km::fmha_fwd

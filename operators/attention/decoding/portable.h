@@ -30,6 +30,7 @@ struct CopiedKeys {
   template <class Element>
   KM_DEVICE static auto keys_of(const Params& params, const Split& split, const Tensor<4>& tensor, int cols) {
     const attention::Sequence& sequence = split.sequence;
+    const attention::Range seen = attention::Window<Config>(params.problem, sequence).seen();
     if constexpr (Config::paged) {
       const Tensor<2>& table = params.block_table;
       return PagedKeys<Element>{static_cast<Element*>(tensor.data) + split.key_head * tensor.strides[1],
@@ -39,11 +40,12 @@ struct CopiedKeys {
                                 tensor.strides[2],
                                 tensor.strides[3],
                                 params.page_size,
+                                seen.begin,
                                 0,
-                                sequence.keys,
+                                seen.end,
                                 cols};
     } else {
-      return sequence.by_key<Element>(tensor, split.key_head, cols);
+      return sequence.by_key<Element>(tensor, split.key_head, cols).at_most(seen.end, cols);
     }
   }
 
@@ -62,7 +64,7 @@ struct CopiedKeys {
     const auto fetch = [&](int tile) {
       k_loader.fetch(k.below(tile * kN));
       v_loader.fetch(v.below(tile * kN));
-      if constexpr (Config::bias::elementwise) {
+      if (attention::stages_bias<Config>(problem)) {
         bias_loader.fetch(BiasRows::of(bias.right_of(tile * kN), problem.bias.strides[1], problem.group)
                               .below(split.first_row));
       }
@@ -70,10 +72,18 @@ struct CopiedKeys {
     const auto deliver = [&](int stage) {
       k_loader.deliver(stages[stage].k);
       v_loader.deliver(stages[stage].v);
-      if constexpr (Config::bias::elementwise) bias_loader.deliver(stages[stage].bias);
+      if constexpr (Config::bias::elementwise) {
+        if (attention::stages_bias<Config>(problem)) bias_loader.deliver(stages[stage].bias);
+      }
     };
-    run_stages<Config::stages>(split.tiles.begin, split.tiles.end, fetch, deliver,
-                               [&](int tile, int stage) { compute(tile, stages[stage]); });
+    const attention::Window<Config> window(problem, split.sequence);
+    run_stages<Config::stages>(split.tiles.begin, split.tiles.end, fetch, deliver, [&](int tile, int stage) {
+      if (window.holds_unseen(tile * kN, kN)) {
+        window.template clear_unseen<kThreads, kN, Config::hdim>(stages[stage].values(), tile * kN);
+        block_barrier();
+      }
+      compute(tile, stages[stage]);
+    });
   }
 };
 

@@ -38,18 +38,18 @@ struct PagedKeys {
   T* data;
   const int* pages;
   i64 table_stride, page_stride, row_stride, col_stride;
-  int page_size, first, rows, cols;
+  int page_size, first_seen, first, rows, cols;
 
   KM_DEVICE T* row(int index) const {
-    if (index >= rows) return data;  // the table may end here too
-    u32 page = first + index;
+    if (index >= rows) return data;             // the table may end here too
+    u32 page = max(first + index, first_seen);  // and it may have given up the pages behind a window
     const int within = take_digit(page, page_size);
     return data + pages[page * table_stride] * page_stride + within * row_stride;
   }
   KM_DEVICE i64 row_stride_bits() const { return page_stride | row_stride; }
   KM_DEVICE PagedKeys below(int skipped) const {
-    return {data,       pages,     table_stride,    page_stride,    row_stride,
-            col_stride, page_size, first + skipped, rows - skipped, cols};
+    return {data,      pages,      table_stride,    page_stride,    row_stride, col_stride,
+            page_size, first_seen, first + skipped, rows - skipped, cols};
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include "common/score.h"
 #include "common/softmax.h"
+#include "common/work.h"
 #include "decoding/partial.h"
 #include "decoding/rows.h"
 #include "kernelmill/core/kernel.h"
@@ -44,7 +45,7 @@ struct SplitKv {
 
   struct WarpResult {
     SharedTile<float, kM, kDim> o;
-    float lse[kM];
+    attention::Mass masses[kM];
   };
 
   union Shared {
@@ -58,9 +59,12 @@ struct SplitKv {
     Keys::prepare(params);
     let_next_kernel_start();
     u32 index = block_x();
-    const int first_row = take_digit(index, params.row_tiles) * kM;
+    const int row_tile = take_digit(index, params.row_tiles);
     const int key_head = take_digit(index, problem.heads_k), split = take_digit(index, params.splits);
-    const Sequence sequence = Sequence::find<Config>(problem, index);
+    const Work work = in_sequence<Config>(problem, query_tiling(problem, kM, problem.group),
+                                          {row_tile, key_head, int(index)});
+    const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
+    const int first_row = work.tile * kM;
     const int group = problem.group, first_head = key_head * group;
     const int rows = min(kM, sequence.queries * group - first_row);
     if (rows <= 0) return;
@@ -80,7 +84,7 @@ struct SplitKv {
         loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], group).below(first_row));
 
     Tile<typename PV::C> output{};
-    OnlineSoftmax<S, true> softmax(problem.scale);
+    OnlineSoftmax<T, S, true> softmax(problem.scale, sequence.keys);
     loop.keys.for_each_tile(params, own, [&](int tile, auto& stage) {
       const int warp_key = warp_id() * kWarpKeys, key = tile * kN + warp_key;
       Tile<S> scores{};
@@ -90,13 +94,13 @@ struct SplitKv {
       PV::accumulate(output, loop.handover[warp_id()](scores), stage.values().from(warp_key, 0).transposed());
     });
 
-    const auto lse = softmax.finish(output);
+    const auto masses = softmax.finish(output);
     const auto own_rows = for_own_rows<S>([](int row) { return row; });
     wait_for_tiles();
     store_tile(shared.results[warp_id()].o.view(), output);
     KM_UNROLL
     for (int number = 0; number < S::kRowsPerLane; ++number) {
-      if (!(lane_id() & S::kLanesOfRow)) shared.results[warp_id()].lse[own_rows[number]] = lse[number];
+      if (!(lane_id() & S::kLanesOfRow)) shared.results[warp_id()].masses[own_rows[number]] = masses[number];
     }
     block_barrier();
 
@@ -104,13 +108,15 @@ struct SplitKv {
     KM_NO_UNROLL
     for (int part = thread_id(); part < rows * kPartsPerRow; part += kThreads) {
       const int row = part / kPartsPerRow, col = part % kPartsPerRow * Partial::kCols;
-      Merger merger;
+      const float* sink = split == 0 ? sequence.sink(problem, head_of(row)) : nullptr;
+      Partial merged = Partial::none();
+      if (sink) merged.mass.add({*sink, 1});
       KM_UNROLL
       for (int warp = 0; warp < kWarps; ++warp) {
         WarpResult& result = shared.results[warp];
-        merger.add({result.lse[row], load<Partial::kCols>(result.o.at(row, col))});
+        merged.add({result.masses[row], load<Partial::kCols>(result.o.at(row, col))});
       }
-      store_split(params, sequence, head_of(row), query_of(row), col, split, merger.result());
+      store_split(params, sequence, head_of(row), query_of(row), col, split, merged);
     }
   }
 
@@ -120,7 +126,7 @@ struct SplitKv {
     if (params.splits == 1) return store_result<Roles>(params.problem, sequence, head, query, col, partial);
     const i64 at = first_partial(params, sequence, head, query) + split;
     if (col < params.pitch) store(params.partial_o + at * params.pitch + col, partial.values);
-    if (col == 0) params.partial_lse[at] = partial.lse;
+    if (col == 0) static_cast<attention::Mass*>(params.partial_masses)[at] = partial.mass;
   }
 };
 

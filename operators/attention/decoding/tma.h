@@ -51,7 +51,8 @@ struct MappedKeys {
 
   KM_DEVICE void load(const Params& params, const Split& split, int tile, int stage) {
     if (tile >= split.tiles.end) return;
-    const attention::RowRun keys = keys_from(split.sequence, split.key_head, tile * kN);
+    const attention::RowRun keys =
+        attention::keys_from<Config>(params.problem, split.sequence, split.key_head, tile * kN);
     full[stage].arrive_expecting(sizeof(Stage));
     load_rows(stages[stage].k, params.k, keys, full[stage], params.evict_first);
     load_rows(stages[stage].v, params.v, keys, full[stage], params.evict_first);

@@ -18,10 +18,10 @@ struct TmaParams : Params {
 struct SplitParams {
   attention::Problem problem;
   Tensor<2> block_table;
-  float* partial_o;    // [entry][head][query][split][pitch]
-  float* partial_lse;  // [entry][head][query][split]
+  float* partial_o;      // [entry][head][query][split][pitch]
+  void* partial_masses;  // attention::Mass [entry][head][query][split]
   int pitch, page_size, splits;
-  int row_tiles;
+  int row_tiles;  // in group mode, the slots of common/work.h
 };
 
 struct SplitTmaParams : SplitParams {

@@ -5,7 +5,8 @@
 
 #include "common/score.h"
 #include "common/softmax.h"
-#include "forward/lse.h"
+#include "common/work.h"
+#include "forward/finish.h"
 #include "forward/params.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/warp/cdna/direct_tile.h"
@@ -54,9 +55,9 @@ struct Kernel {
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     using namespace attention;
     const Problem& problem = params.problem;
-    const Work work = find_work(params.order, block_x(), problem.heads_q);
+    const Work work = find_query_tile<Config>(problem, params.order, block_x(), kM);
     const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
-    const int query = (params.order.tiles - 1 - work.tile) * kM;  // a causal mask makes the last the longest
+    const int query = work.tile * kM;
     if (Config::mode::group && query >= sequence.queries) return;
 
     const Window<Config> window(problem, sequence);
@@ -66,14 +67,14 @@ struct Kernel {
     const auto& queries = score.rows;
     const Matrix<T> q = sequence.by_query<T>(problem.q, work.head, kDim);
     const Matrix<T> k = sequence.by_key<T>(problem.k, key_head, kDim);
-    const Matrix<T> v = sequence.by_key<T>(problem.v, key_head, kDim);
+    const Matrix<T> v = sequence.by_key<T>(problem.v, key_head, kDim).at_most(window.seen().end, kDim);
     const auto start_loading = [&](Stage& stage, int key) KM_INLINE {
       stage.v.template start_loading<kWarps>(v, key);
       stage.next_k.template start_loading<kWarps>(k, key + kN);
     };
 
     Tile<typename PV::C> output{};
-    OnlineSoftmax<S, false> softmax(problem.scale);
+    OnlineSoftmax<T, S, false> softmax(problem.scale, sequence.keys);
     if (tiles.begin < tiles.end) {
       const int first_key = tiles.begin * kN, end_key = tiles.end * kN;
       auto& first_k = shared.stages[kStages - 1].next_k;
@@ -117,7 +118,7 @@ struct Kernel {
       if (leads) change_turns();
     }
 
-    store_lse<Config, S>(problem, sequence, work.head, queries, softmax.finish(output));
+    finish_rows<Config, S>(problem, sequence, work.head, queries, softmax, output);
     const auto o = sequence.by_query<typename Roles::o>(problem.o, work.head, kDim);
     if (queries[0] < o.rows) store_tile(OwnRow<typename Roles::o>{o.row(queries[0])}, output);
   }

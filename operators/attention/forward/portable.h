@@ -5,7 +5,8 @@
 #include "common/dropout.h"
 #include "common/score.h"
 #include "common/softmax.h"
-#include "forward/lse.h"
+#include "common/work.h"
+#include "forward/finish.h"
 #include "forward/params.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/core/staged_tile.h"
@@ -56,6 +57,15 @@ struct Kernel {
     SharedTile<typename Roles::o, kM, kDim> o;
   };
 
+  // V's tile with a row for each key.
+  KM_DEVICE static auto values_of(LoopTiles& loop) {
+    if constexpr (kVByRows) {
+      return loop.v.view();
+    } else {
+      return loop.v.view().transposed();
+    }
+  }
+
   // Returns the warp's rows of Q, as registers or as a view.
   KM_DEVICE static auto read_queries(Shared& shared, const Matrix<typename Roles::q>& q, int warp_row) {
     if constexpr (kQInRegisters) {
@@ -73,9 +83,9 @@ struct Kernel {
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     using namespace attention;
     const Problem& problem = params.problem;
-    const Work work = find_work(params.order, block_x(), problem.heads_q);
+    const Work work = find_query_tile<Config>(problem, params.order, block_x(), kM);
     const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
-    const int query = (params.order.tiles - 1 - work.tile) * kM;  // a causal mask makes the last the longest
+    const int query = work.tile * kM;
     if (Config::mode::group && query >= sequence.queries) return;
 
     const Window<Config> window(problem, sequence);
@@ -105,13 +115,15 @@ struct Kernel {
     }
 
     Tile<typename PV::C> output{};
-    OnlineSoftmax<S, kPrescaled> softmax(problem.scale);
+    OnlineSoftmax<T, S, kPrescaled> softmax(problem.scale, sequence.keys);
     KM_NO_UNROLL
     for (int key = tiles.begin * kN; key < tiles.end * kN; key += kN) {
       const bool has_next = key + kN < tiles.end * kN;
       wait_for_tiles();
       v_loader.deliver(loop.v);
-      if constexpr (Config::bias::elementwise) read_tile<BiasBounds, kThreads>(loop.bias, bias.right_of(key));
+      if constexpr (Config::bias::elementwise) {
+        if (stages_bias<Config>(problem)) read_tile<BiasBounds, kThreads>(loop.bias, bias.right_of(key));
+      }
       if (has_next) k_loader.fetch(k.below(key + kN));
       Tile<S> scores{};
       if constexpr (kQInRegisters) {
@@ -121,6 +133,10 @@ struct Kernel {
       }
 
       wait_for_tiles();
+      if (window.holds_unseen(key, kN)) {
+        window.template clear_unseen<kThreads, kN, kDim>(values_of(loop), key);
+        block_barrier();
+      }
       if (has_next) {
         k_loader.deliver(loop.k);
         fetch_v(key + kN);
@@ -128,25 +144,17 @@ struct Kernel {
       score(scores, key, bias_view(loop.bias, warp_row, 0));
       softmax.update(scores, output);
       if constexpr (!Config::dropout::none) dropout.drop(scores, query + warp_row, key);
-      const auto weights = loop.handover[warp_id()](scores);
-      if constexpr (kVByRows) {
-        PV::accumulate(output, weights, loop.v.view().transposed());
-      } else {
-        PV::accumulate(output, weights, loop.v.view());
-      }
+      PV::accumulate(output, loop.handover[warp_id()](scores), values_of(loop).transposed());
     }
 
-    const auto lse = softmax.finish(output, Config::dropout::none ? 1 : problem.dropout.scale);
-    store_lse<Config, S>(problem, sequence, work.head, score.rows, lse);
+    finish_rows<Config, S>(problem, sequence, work.head, score.rows, softmax, output);
     wait_for_tiles();
     store_tile(shared.o.view().from(warp_row, 0), output);
     block_barrier();
     write_tile<OBounds, kThreads>(
         sequence.by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(query), shared.o);
-    if constexpr (Config::dropout::stored) {
-      const auto values = sequence.by_score<typename Roles::randval>(problem.randval, work.head).below(query);
-      if (problem.randval.data) dropout.store_values<kThreads>(values.at_most(kM, values.cols), query, 0);
-    }
+    if (Config::dropout::stored && problem.randval.data)
+      dropout.store_bytes<kThreads>(problem, sequence, work.head, query, kM);
   }
 };
 

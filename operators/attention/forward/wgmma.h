@@ -6,7 +6,8 @@
 #include "common/boxes.h"
 #include "common/dropout.h"
 #include "common/softmax.h"
-#include "forward/lse.h"
+#include "common/work.h"
+#include "forward/finish.h"
 #include "forward/params.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/warp/hopper/group_product.h"
@@ -58,15 +59,15 @@ struct Kernel {
     const u32 count = params.order.tiles * params.order.heads;
     for (u32 index = block_x(); index < count;
          index = grid_x() + (params.tickets ? take_ticket(params.tickets) : index)) {
-      const Work work = find_work(params.order, index, problem.heads_q);
+      const Work work = find_query_tile<Config>(problem, params.order, index, kM);
       const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
-      const int query = (params.order.tiles - 1 - work.tile) * kM;
+      const int query = work.tile * kM;
       if (Config::mode::group && query >= sequence.queries) continue;
       const Range tiles =
           tiles_of(Window(problem, sequence).keys_of(query, min(query + kM, sequence.queries) - 1), kN);
       Job& job = shared.jobs[q_at.phase];
       job = {sequence, tiles, work.head, query};
-      RowRun keys = keys_from(sequence, u32(work.head) / problem.group, tiles.begin * kN);
+      RowRun keys = keys_from<Config>(problem, sequence, u32(work.head) / problem.group, tiles.begin * kN);
       if (tiles.begin < tiles.end) load_keys(shared.k, shared.k_ring, k_at, params.k, keys);
 
       hopper::Barrier& q_loaded = shared.q_ring.acquire(q_at, sizeof(shared.q));
@@ -76,6 +77,7 @@ struct Kernel {
       for (int left = job.tiles.end - job.tiles.begin; left > 0; --left) {
         const RowRun current = keys;
         keys.first += kN;
+        keys.skipped = 0;
         if (left > 1) load_keys(shared.k, shared.k_ring, k_at, params.k, keys);
         load_keys(shared.v, shared.v_ring, v_at, params.v, current);
       }
@@ -105,7 +107,7 @@ struct Kernel {
       Accumulator<kN> scores;
       Operand<T, S> weights;
       typename Tile<S>::Rows factors;
-      OnlineSoftmax<S, kPrescaled> softmax(problem.scale);
+      OnlineSoftmax<T, S, kPrescaled> softmax(problem.scale, job.sequence.keys);
       const auto start_scores = [&]() KM_INLINE {
         shared.k_ring.wait(k_at);
         turns.take();
@@ -156,8 +158,7 @@ struct Kernel {
       } else {
         shared.q_ring.release(q_at);
       }
-      store_lse<Config, S>(problem, job.sequence, job.head, score.rows,
-                           softmax.finish(output, Config::dropout::none ? 1 : problem.dropout.scale));
+      finish_rows<Config, S>(problem, job.sequence, job.head, score.rows, softmax, output);
       write_rows<Config::pad_hdim_v>(
           job.sequence.template by_query<typename Config::dtype::o>(problem.o, job.head, problem.hdim_v)
               .below(query),

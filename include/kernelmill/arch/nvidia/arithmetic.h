@@ -41,7 +41,7 @@ KM_DEVICE u32 encode_pair(float low, float high) {
     if constexpr (kSame<T, fp16>) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
     if constexpr (kSame<T, bf16>) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
     return pair;
-  } else if constexpr (kFamily == Family::ampere) {
+  } else if constexpr (!kHasFp8Convert) {
     return encode_finite<T>(low) | encode_finite<T>(high) << 8;
   } else {
     u16 pair;

@@ -42,11 +42,11 @@ KM_DEVICE bool wave_any(bool condition) {
 
 // A kernel launched to overlap the previous one must wait before it reads that one's results.
 KM_DEVICE void let_next_kernel_start() {
-  if constexpr (kFamily == Family::hopper) asm volatile("griddepcontrol.launch_dependents;");
+  if constexpr (kHasDependentLaunch) asm volatile("griddepcontrol.launch_dependents;");
 }
 
 KM_DEVICE void wait_for_previous_kernel() {
-  if constexpr (kFamily == Family::hopper) asm volatile("griddepcontrol.wait;" ::: "memory");
+  if constexpr (kHasDependentLaunch) asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 
 }  // namespace km

@@ -12,7 +12,7 @@ KM_DEVICE u32 shared_address(const void* pointer) { return u32(__nv_cvta_generic
 // Adds N consecutive values, aligned as a whole, to global memory.
 template <int N>
 KM_DEVICE void atomic_add(float* address, const float* values) {
-  constexpr bool kPairs = kFamily == Family::hopper && N % 2 == 0;
+  constexpr bool kPairs = kHasVectorAtomics && N % 2 == 0;
   KM_UNROLL
   for (int i = 0; i < N; i += kPairs ? 2 : 1) {
     if constexpr (kPairs) {
@@ -22,6 +22,10 @@ KM_DEVICE void atomic_add(float* address, const float* values) {
       asm volatile("red.global.add.f32 [%0], %1;" ::"l"(address + i), "f"(values[i]));
     }
   }
+}
+
+KM_DEVICE void atomic_max(u32* address, u32 value) {
+  asm volatile("red.global.max.u32 [%0], %1;" ::"l"(address), "r"(value));
 }
 
 KM_DEVICE u32 take_ticket(u32* counter) {

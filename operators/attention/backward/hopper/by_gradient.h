@@ -44,21 +44,22 @@ struct ByGradient {
     const auto start_dq = [&](Dq& dq, int col) KM_INLINE {
       start_product<kN>(dq, ds_tile.view().transposed(), feed.k.view().transposed().from(col, 0), false);
     };
+    const Factors<Config> factors = feed.job_factors;
     Accumulator<kDim> gradient{};
-    job.for_each_tile(params.problem.group, [&](int head, int query, bool) KM_INLINE {
+    job.for_each_tile(params, [&](int head, int query, bool) KM_INLINE {
       const auto q = feed.q[at.queries.stage].view(), d_o = feed.d_o[at.queries.stage].view();
-      const TransposedScores<Config> scores{params.problem, job,   feed.statistics[at.queries.stage],
-                                            head,           query, job.key + warp_row()};
+      const TransposedScores<Config> scores{
+          params.problem, job, factors, feed.statistics[at.queries.stage], head, query, job.key + warp_row()};
       Scores p, ds;
       feed.query_ring.wait(at.queries);
       if constexpr (OwnsDv) {
         start_product<kDim>(p, feed.k.view(), q, false);
-        scores.template finish_weights<0>(p);
+        const auto rounded = scores.template finish_weights<0>(p);
         weight_ring.wait_until_free(at.tile);
         KM_UNROLL
         for (int run = 0; run < kRuns; ++run) store(weights[run][twin], pack<float, 4>(p.values + 4 * run));
         weight_ring.fill(at.tile);
-        auto operand = scores.kept_weights(p);
+        auto operand = scores.kept_weights(p, rounded);
         start_product(gradient, operand, d_o.transposed(), true);
       } else {
         start_product<kDim>(ds, feed.v.view(), d_o, false);
@@ -93,23 +94,15 @@ struct ByGradient {
       add_dq(params, job, head, query + warp_row(), kDqCol + kDqCols, right);
     });
     feed.key_ring.release(at.keys);
-    OwnsDv ? job.write_dv(params, warp_row(), gradient) : job.write_dk(params, warp_row(), gradient);
+    OwnsDv ? job.write_dv(params, warp_row(), gradient) : job.write_dk(params, factors, warp_row(), gradient);
   }
 
   // Straight from registers: shared memory has no room to stage it.
   KM_DEVICE static void add_dq(const Params& params, const Job<Config>& job, int head, int query, int col,
                                const Dq& dq) {
-    using L = typename Dq::Layout;
-    const int own_row = query + L::lane_row(lane_id());
-    float* own = job.sequence.template by_query<float>(params.dq_sums, head, kDim).row(own_row) +
-                 job.split * params.split_stride + col + L::lane_col(lane_id());
-    KM_UNROLL
-    for (int half = 0; half < 2; ++half) {
-      if (own_row + 8 * half >= job.sequence.queries) continue;
-      KM_UNROLL
-      for (int offset = 0; offset < kDqCols; offset += 8)
-        atomic_add<2>(own + 8 * half * kDim + offset, dq.values + offset / 2 + 2 * half);
-    }
+    Matrix<float> sums = job.dq_sums(params, head).below(query);
+    sums.data += col;
+    add_to_sums<true, kDim>(sums, dq);
   }
 };
 

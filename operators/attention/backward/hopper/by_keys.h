@@ -45,19 +45,26 @@ struct ByKeys {
       stagings[warp_id() - 4].add(params.dq_sums_maps, rows, dq_col, dq);
     };
 
+    const Factors<Config> factors = feed.job_factors;
     Accumulator<kDim> dk{}, dv{};
-    job.for_each_tile(params.problem.group, [&](int head, int query, bool is_first) KM_INLINE {
+    job.for_each_tile(params, [&](int head, int query, bool is_first) KM_INLINE {
       const auto q = feed.q[at.queries.stage].view(), d_o = feed.d_o[at.queries.stage].view();
-      const TransposedScores<Config> scores{params.problem, job,   feed.statistics[at.queries.stage],
-                                            head,           query, job.key + own_row};
+      const TransposedScores<Config> scores{
+          params.problem, job, factors, feed.statistics[at.queries.stage], head, query, job.key + own_row};
       Accumulator<kM> p, ds;
       feed.query_ring.wait(at.queries);
       start_product<kDim>(p, feed.k.view().from(group * 64, 0), q, false);
-      start_product<kDim>(ds, feed.v.view().from(group * 64, 0), d_o, false);
-      scores.template finish_weights<1>(p);
+      // Derivatives take the registers that dP would need so early.
+      constexpr bool kOverlaps = !attention::kIsCurved<Config>;
+      const auto start_dp = [&]() KM_INLINE {
+        start_product<kDim>(ds, feed.v.view().from(group * 64, 0), d_o, false);
+      };
+      if constexpr (kOverlaps) start_dp();
+      const auto weights = scores.template finish_weights<kOverlaps>(p);
+      if constexpr (!kOverlaps) start_dp();
       scores.finish_gradients(p, ds);
 
-      auto p_operand = scores.kept_weights(p), ds_operand = round_to<T>(ds);
+      auto p_operand = scores.kept_weights(p, weights), ds_operand = round_to<T>(ds);
       ds_ring.wait_until_free(at.ds_written);
       ds_tiles[at.ds_written.stage].store(own_row, ds_operand);
       publish_shared_writes();
@@ -96,7 +103,7 @@ struct ByKeys {
       feed.key_ring.release(at.keys);
     }
     if constexpr (Config::deterministic) stagings[warp_id() - 4].settle();
-    job.write_dk(params, own_row, dk);
+    job.write_dk(params, factors, own_row, dk);
     job.write_dv(params, own_row, dv);
   }
 };

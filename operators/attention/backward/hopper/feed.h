@@ -12,8 +12,8 @@ inline constexpr int kConsumerWarps = 8;
 // Each 16 queries are ordered so that a lane's four lie together.
 template <int Queries>
 struct alignas(16) Statistics {
-  float lse[Queries];  // in log2; +inf makes P zero
-  float d[Queries];
+  float offsets[Queries];  // of the exponent
+  float d[Queries];        // times its factor
 
   KM_DEVICE static int place(int query) { return (query & ~14) | (query & 6) << 1 | (query & 8) >> 2; }
 };
@@ -31,6 +31,7 @@ struct Feed {
   LaneRing<1> key_ring;
   u32 job_index;  // travels with the keys
   int job_round;
+  Factors<Config> job_factors;
 
   // Where a consumer stands in the rings.
   struct Cursors {
@@ -46,39 +47,42 @@ struct Feed {
   KM_DEVICE void produce(const TmaParams& params) {
     Cursor at;
     hopper::Cursor<1> key_at;
-    const auto announce = [&](u32 index, int round, int bytes) {
+    const auto announce = [&](u32 index, int round, Factors<Config> factors, int bytes) {
       key_ring.wait_until_free(key_at);
       key_at.advance();
       if (lane_id() != 0) return;
       job_index = index;
       job_round = round;
+      if constexpr (kScalesGradients<Config>) job_factors = factors;
       key_ring.full[0].arrive_expecting(bytes);
     };
     u32 index = block_x();
     for (; Job<Config>::exists(params, index);
          index = grid_x() + hopper::uniform(lane_id() == 0 ? take_ticket(params.tickets) : 0)) {
-      for (int round = 0; Config::deterministic || round == 0; ++round) {
+      for (int round = 0; round == 0 || Job<Config>::has_rounds(params); ++round) {
         const Job<Config> job(params, index, round);
-        if (job.key >= job.sequence.key_slot) break;
-        if (!job.has_tiles()) announce(index, round, 0);
-        job.for_each_tile(params.problem.group, [&](int head, int query, bool is_first) {
-          load_queries(params, job.sequence, head, query, at);
+        if (!job.has_keys()) break;
+        const auto factors = Factors<Config>::find(params, job.sequence, job.key_head);
+        if (!job.has_tiles()) announce(index, round, factors, 0);
+        job.for_each_tile(params, [&](int head, int query, bool is_first) {
+          load_queries(params, job.sequence, factors, head, query, at);
           at.advance();
           // The first queries need not wait for the previous job's keys to be free.
           if (!is_first) return;
-          announce(index, round, sizeof(k) + sizeof(v));
+          announce(index, round, factors, sizeof(k) + sizeof(v));
           if (lane_id() != 0) return;
-          const attention::RowRun keys = keys_from(job.sequence, job.key_head, job.key);
+          const attention::RowRun keys =
+              attention::keys_from<Config>(params.problem, job.sequence, job.key_head, job.key);
           load_rows(k, params.k_maps, keys, key_ring.full[0]);
           load_rows(v, params.v_maps, keys, key_ring.full[0]);
         });
       }
     }
-    announce(index, 0, 0);
+    announce(index, 0, {}, 0);
   }
 
-  KM_DEVICE void load_queries(const TmaParams& params, const attention::Sequence& sequence, int head,
-                              int query, Cursor at) {
+  KM_DEVICE void load_queries(const TmaParams& params, const attention::Sequence& sequence,
+                              Factors<Config> factors, int head, int query, Cursor at) {
     float lse[kM / kWaveSize], d[kM / kWaveSize];
     KM_UNROLL
     for (int i = 0; i < kM / kWaveSize; ++i) {
@@ -97,9 +101,9 @@ struct Feed {
     KM_UNROLL
     for (int i = 0; i < kM / kWaveSize; ++i) {
       const int place = i * kWaveSize + Statistics<kM>::place(lane_id());
-      const bool sees_keys = query + i * kWaveSize + lane_id() < sequence.queries && lse[i] != -infinity();
-      statistics[at.stage].lse[place] = sees_keys ? lse[i] * kLog2E : infinity();
-      statistics[at.stage].d[place] = d[i];
+      const bool exists = query + i * kWaveSize + lane_id() < sequence.queries;
+      statistics[at.stage].offsets[place] = exists ? exponent_offset<Config>(lse[i]) : infinity();
+      statistics[at.stage].d[place] = d[i] * factors.of_d();
     }
     full.arrive();
   }

@@ -1,44 +1,36 @@
 // A tile of keys, and the queries that see them.
 #pragma once
 
-#include "backward/params.h"
-#include "common/sequence.h"
+#include "backward/key_tile.h"
 #include "kernelmill/warp/hopper/group_product.h"
 
 namespace km::fmha_bwd {
 
-// In deterministic mode an index stands for a split, which takes one tile in each round.
 template <class Config>
-struct Job {
-  using Window = attention::Window<Config>;
+struct Job : KeyTile<Config> {
   static constexpr int kM = Config::tile::m, kN = Config::tile::n;
 
-  attention::Sequence sequence;
-  int key_head, key, split;
   attention::Range tiles;
 
   KM_DEVICE static bool exists(const Params& params, u32 index) {
     return index < u32(params.order.tiles * params.order.heads);
   }
 
-  KM_DEVICE Job(const Params& params, u32 index, int round) {
-    using namespace attention;
-    const Work work = find_work(params.order, index, params.problem.heads_k);
-    sequence = Sequence::find<Config>(params.problem, work.sequence);
-    key_head = work.head;
-    key = (work.tile + round * params.order.tiles) * kN;
-    split = Config::deterministic && params.deterministic ? work.tile : 0;
-    tiles = tiles_of(Window(params.problem, sequence).queries_of(key, key + kN - 1), kM);
-  }
+  KM_DEVICE Job(const Params& params, u32 index, int round)
+      : KeyTile<Config>(params, index, round),
+        tiles(tiles_of(attention::Window<Config>(params.problem, this->sequence)
+                           .queries_of(this->key, this->key + kN - 1),
+                       kM)) {}
 
   KM_DEVICE bool has_tiles() const { return tiles.begin < tiles.end; }
 
   // Calls function(head, query, is_first) for each tile of queries.
   template <class Function>
-  KM_DEVICE void for_each_tile(int group, Function function) const {
+  KM_DEVICE void for_each_tile(const Params& params, Function function) const {
+    const attention::Range heads = this->heads(params);
     bool is_first = true;
     KM_NO_UNROLL
-    for (int head = key_head * group; head < (key_head + 1) * group; ++head) {
+    for (int head = heads.begin; head < heads.end; ++head) {
       KM_NO_UNROLL
       for (int query = tiles.begin * kM; query < tiles.end * kM; query += kM, is_first = false)
         function(head, query, is_first);
@@ -46,18 +38,29 @@ struct Job {
   }
 
   // Each writes a warp's 16 keys, from `row` of the tile.
-  KM_DEVICE void write_dk(const Params& params, int row, hopper::Accumulator<Config::hdim>& dk) const {
-    dk.scale(params.problem.scale);
-    const auto keys =
-        sequence.whole_slot().by_key<typename Config::dtype::dk>(params.dk, key_head, params.problem.hdim_q);
-    hopper::write_rows<Config::pad_hdim_q>(keys.below(key + row), dk);
+  template <int Cols>
+  KM_DEVICE void write_dk(const Params& params, Factors<Config> factors, int row,
+                          hopper::Accumulator<Cols>& dk) const {
+    if (params.dk_sums.data) return add(params, params.dk_sums, row, dk);
+    dk.scale(factors.of_dq_and_dk(params.problem));
+    const auto keys = this->template rows_in<typename Config::dtype::dk>(params.dk, params.problem.hdim_q);
+    hopper::write_rows<Config::pad_hdim_q>(keys.below(row), dk);
   }
 
-  KM_DEVICE void write_dv(const Params& params, int row, hopper::Accumulator<Config::hdim>& dv) const {
-    if constexpr (!Config::dropout::none) dv.scale(params.problem.dropout.scale);
-    const auto keys =
-        sequence.whole_slot().by_key<typename Config::dtype::dv>(params.dv, key_head, params.problem.hdim_v);
-    hopper::write_rows<Config::pad_hdim_v>(keys.below(key + row), dv);
+  template <int Cols>
+  KM_DEVICE void write_dv(const Params& params, int row, hopper::Accumulator<Cols>& dv) const {
+    if (params.dk_sums.data) return add(params, params.dv_sums, row, dv);
+    if constexpr (!Config::dropout::none || kScalesGradients<Config>)
+      dv.scale(Factors<Config>::of_dv(params.problem));
+    const auto keys = this->template rows_in<typename Config::dtype::dv>(params.dv, params.problem.hdim_v);
+    hopper::write_rows<Config::pad_hdim_v>(keys.below(row), dv);
+  }
+
+ private:
+  template <int Cols>
+  KM_DEVICE void add(const Params& params, const Tensor<4>& sums, int row,
+                     const hopper::Accumulator<Cols>& gradient) const {
+    if (has_tiles()) add_to_sums<true, Config::hdim>(this->sums_in(params, sums).below(row), gradient);
   }
 };
 

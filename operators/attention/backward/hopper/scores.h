@@ -16,51 +16,80 @@ struct TransposedScores {
 
   const attention::Problem& problem;
   const Job<Config>& job;
+  Factors<Config> factors;
   const Statistics<kM>& statistics;
   int head, query, key;
 
-  // A weight that dropout removes comes out negated, since dS still needs it.
+  // Leaves in `p` what finish_gradients needs: each weight times its score's derivative, marked if dropout
+  // removes it. The result is for kept_weights.
   template <int Pending>
-  KM_DEVICE void finish_weights(Scores& p) const {
+  KM_DEVICE auto finish_weights(Scores& p) const {
     using namespace attention;
-    constexpr bool kScales = !kOnlyScales<Config>;
-    const ScoreFunction<Config, S, kScales, true> score(problem, job.sequence, head, key);
-    const float to_log2 = kScales ? kLog2E : problem.scale * kLog2E;
-    const ColumnValues lse(statistics.lse);
+    const ScoreFunction<Config, S, !kOnlyScales<Config>, true> score(problem, job.sequence, head, key);
+    const ColumnValues offsets(statistics.offsets);
+    Scores derivatives, kept;
     hopper::finish_product<Pending>(p);
-    score.apply(p, query, Nothing{},
-                [&] { lse.for_each([&](int i, float own) { p[i] = p[i] * to_log2 - own; }); });
-    KM_UNROLL
-    for (int i = 0; i < S::kSize; ++i) p[i] = exp2(p[i]);
-    if constexpr (!Config::dropout::none) {
-      Dropout(problem, job.sequence.index, head)
-          .apply<typename S::Transposed>(query, key,
-                                         [&](int i, bool dropped) { p[i] = dropped ? -p[i] : p[i]; });
+    score.apply(p, query, Nothing{}, derivatives, [&] {
+      offsets.for_each([&](int i, float offset) { p[i] = p[i] * to_log2<Config>(problem) - offset; });
+    });
+    const auto finish = [&](int i, bool dropped) {
+      const float weight = exp2(p[i]);
+      kept[i] = dropped ? 0 : weight;
+      p[i] = marked(kIsCurved<Config> ? weight * derivatives[i] : weight, dropped);
+    };
+    if constexpr (Config::dropout::none) {
+      KM_UNROLL
+      for (int i = 0; i < S::kSize; ++i) finish(i, false);
+    } else {
+      Dropout(problem, job.sequence.index, head).apply<typename S::Transposed>(query, key, finish);
+    }
+    if constexpr (kIsCurved<Config>) {
+      return hopper::round_to<typename Config::dtype::gemm>(kept);
+    } else {
+      return Nothing{};  // kept_weights finds it later, which spares its registers meanwhile
+    }
+  }
+
+  // P, rounded and without what dropout removes. It still lacks dropout's scale.
+  template <class Rounded>
+  KM_DEVICE static auto kept_weights(Scores p, const Rounded& rounded) {
+    if constexpr (attention::kIsCurved<Config>) {
+      return rounded;
+    } else {
+      KM_UNROLL
+      for (int i = 0; i < S::kSize; ++i) p[i] = is_dropped(p[i]) ? 0 : p[i];
+      return hopper::round_to<typename Config::dtype::gemm>(p);
     }
   }
 
   KM_DEVICE void finish_gradients(const Scores& p, Scores& ds) const {
-    const float gain = Config::dropout::none ? 1 : problem.dropout.scale;
+    const float of_dp = factors.of_dp(problem);
     const ColumnValues d(statistics.d);
     hopper::finish_product<0>(ds);
-    d.for_each(
-        [&](int i, float own) { ds[i] = is_dropped(p[i]) ? p[i] * own : p[i] * (ds[i] * gain - own); });
+    d.for_each([&](int i, float own) {
+      const float of_dropped = attention::kIsCurved<Config> ? -p[i] : p[i];
+      ds[i] = is_dropped(p[i]) ? of_dropped * own : p[i] * (ds[i] * of_dp - own);
+    });
   }
 
-  // It still lacks dropout's scale.
-  KM_DEVICE static auto kept_weights(Scores p) {
-    KM_UNROLL
-    for (int i = 0; i < S::kSize; ++i) p[i] = is_dropped(p[i]) ? 0 : p[i];
-    return hopper::round_to<typename Config::dtype::gemm>(p);
+  // The mark is the sign, or the last bit where a derivative may have taken the sign.
+  KM_DEVICE static float marked(float weight, bool dropped) {
+    if constexpr (Config::dropout::none) return weight;
+    if constexpr (attention::kIsCurved<Config>)
+      return bit_cast<float>((bit_cast<u32>(weight) & ~1u) | dropped);
+    return dropped ? -weight : weight;
   }
 
-  KM_DEVICE static bool is_dropped(float weight) { return !Config::dropout::none && weight < 0; }
+  KM_DEVICE static bool is_dropped(float weight) {
+    return !Config::dropout::none && (attention::kIsCurved<Config> ? bit_cast<u32>(weight) & 1 : weight < 0);
+  }
 
   // One of the statistics for each of a lane's queries. Make it before the wait for a product.
   struct ColumnValues {
     static constexpr int kLoads = S::kSize / 8;
     // wgmma keeps shared memory busy, so the loads start early where registers allow.
-    static constexpr int kEarly = kM == 64 && Config::dropout::none ? kLoads : 0;
+    static constexpr int kEarly =
+        kM == 64 && Config::dropout::none && !attention::kIsCurved<Config> ? kLoads : 0;
 
     const float* values;
     Packed<float, 4> early[kLoads];
