@@ -1,11 +1,16 @@
 // The back end for emulator targets. A code object is a small shared library, and a launch runs at once.
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "compute_unit.h"
+
+// Present only in a process that has AddressSanitizer.
+extern "C" [[gnu::weak]] void __asan_init();
 
 namespace km::host {
 namespace {
@@ -22,6 +27,25 @@ Status write_temporary_file(const Buffer<char>& image, char* path) {
   if (written) return Status::ok();
   unlink(path);
   return Status::failure(KM_DEVICE_ERROR, "no room to write %s; set TMPDIR", path);
+}
+
+// The sanitizer reads line numbers only when it reports, so the file stays open and is loaded by that name.
+void* open_for_sanitizer(const char* path) {
+  rlimit files;
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  char name[64];
+  snprintf(name, sizeof name, "/proc/%d/fd/%d", getpid(), open(path, O_RDONLY | O_CLOEXEC));
+  return dlopen(name, RTLD_NOW | RTLD_LOCAL);
+}
+
+Status load_failure() {
+  const char* cause = dlerror();
+  if (cause && strstr(cause, "__asan_")) {
+    cause = "a debug build needs AddressSanitizer: set LD_PRELOAD to its share/kernelmill/preload.txt's text";
+  }
+  return Status::failure(KM_DEVICE_ERROR, "%s", cause);
 }
 
 Status check_cpu([[maybe_unused]] void* object) {
@@ -62,10 +86,10 @@ class Emulator final : public Backend {
     char path[4096];
     snprintf(path, sizeof path, "%s/%s.XXXXXX", folder && *folder ? folder : "/tmp", name);
     KM_TRY(write_temporary_file(image, path));
-    void* object = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void* object = __asan_init ? open_for_sanitizer(path) : dlopen(path, RTLD_NOW | RTLD_LOCAL);
     unlink(path);
     function = object ? dlsym(object, name) : nullptr;
-    return function ? check_cpu(object) : Status::failure(KM_DEVICE_ERROR, "%s", dlerror());
+    return function ? check_cpu(object) : load_failure();
   }
 
   Status launch(const Launch& launch) override { return ComputeUnit::run(launch); }

@@ -6,11 +6,14 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-// Present only under ThreadSanitizer, which has to be told of each switch.
+// Present only under ThreadSanitizer or AddressSanitizer, which have to be told of each switch.
 extern "C" {
 [[gnu::weak]] void* __tsan_get_current_fiber();
 [[gnu::weak]] void* __tsan_create_fiber(unsigned flags);
 [[gnu::weak]] void __tsan_switch_to_fiber(void* fiber, unsigned flags);
+[[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* lowest, size_t bytes);
+[[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_lowest,
+                                                   size_t* old_bytes);
 }
 
 namespace km::host {
@@ -20,6 +23,7 @@ constexpr size_t kStackBytes = 512 << 10;
 constexpr size_t kGuardBytes = 64 << 10;
 
 thread_local Fiber* starting;
+thread_local Fiber* leaving;
 thread_local unsigned started;
 
 }  // namespace
@@ -32,22 +36,33 @@ Status Fiber::restart(Body body, void* argument) {
       return Status::failure(KM_DEVICE_ERROR, "no memory for an emulated lane's stack");
     mprotect(memory, kGuardBytes, PROT_NONE);
     stack_ = static_cast<char*>(memory) + kGuardBytes;
+    lowest_address_ = stack_;
+    stack_bytes_ = kStackBytes;
   }
-  if (__tsan_create_fiber) sanitizer_state_ = __tsan_create_fiber(0);
+  if (__tsan_create_fiber) thread_sanitizer_state_ = __tsan_create_fiber(0);
   unstarted_body_ = body;
   argument_ = argument;
   return Status::ok();
 }
 
 void Fiber::adopt_thread() {
-  if (__tsan_get_current_fiber) sanitizer_state_ = __tsan_get_current_fiber();
+  if (__tsan_get_current_fiber) thread_sanitizer_state_ = __tsan_get_current_fiber();
 }
 
 void Fiber::switch_to(Fiber& next) {
-  if (_setjmp(registers_)) return;
-  if (__tsan_switch_to_fiber) __tsan_switch_to_fiber(next.sanitizer_state_, 0);
+  if (_setjmp(registers_)) return finish_switch();
+  if (__sanitizer_start_switch_fiber) {
+    leaving = this;
+    __sanitizer_start_switch_fiber(&fake_stack_, next.lowest_address_, next.stack_bytes_);
+  }
+  if (__tsan_switch_to_fiber) __tsan_switch_to_fiber(next.thread_sanitizer_state_, 0);
   if (next.unstarted_body_) next.start();
   _longjmp(next.registers_, 1);
+}
+
+void Fiber::finish_switch() {
+  if (!__sanitizer_finish_switch_fiber) return;
+  __sanitizer_finish_switch_fiber(fake_stack_, &leaving->lowest_address_, &leaving->stack_bytes_);
 }
 
 [[gnu::noinline]] void Fiber::start() {
@@ -65,6 +80,7 @@ void Fiber::switch_to(Fiber& next) {
 
 void Fiber::enter() {
   Fiber& fiber = *starting;
+  fiber.finish_switch();
   const Body body = fiber.unstarted_body_;
   fiber.unstarted_body_ = nullptr;
   body(fiber.argument_);

@@ -22,12 +22,17 @@ class Fiber {
  private:
   [[noreturn]] void start();
   static void enter();
+  void finish_switch();
 
   jmp_buf registers_;
   char* stack_;
   Body unstarted_body_;
   void* argument_;
-  void* sanitizer_state_;
+  void* thread_sanitizer_state_;
+  // For AddressSanitizer. A thread's own stack is learnt when the thread first leaves it.
+  const void* lowest_address_;
+  size_t stack_bytes_;
+  void* fake_stack_;
 };
 
 }  // namespace km::host

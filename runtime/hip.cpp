@@ -1,8 +1,8 @@
-// The back end for AMD GPUs, over the module interface of HIP 5, 6 and 7.
+// The back end for AMD GPUs, over the module interface of HIP 5.6, 6 and 7.
 #include <stdio.h>
 
 #include "backend.h"
-#include "shared_object.h"
+#include "hip_library.h"
 
 namespace km::host {
 namespace {
@@ -14,6 +14,7 @@ namespace {
   X(hipGetDevice, int*)                                                                                 \
   X(hipSetDevice, int)                                                                                  \
   X(hipDeviceGetAttribute, int*, int, int)                                                              \
+  X(hipDeviceGetPCIBusId, char*, int, int)                                                              \
   X(hipDeviceSynchronize, void)                                                                         \
   X(hipThreadExchangeStreamCaptureMode, int*)                                                           \
   X(hipModuleLoadData, void**, const void*)                                                             \
@@ -58,6 +59,13 @@ Status load_module(const char* image, const char* name, void*& function) {
   return KM_HIP(hipModuleGetFunction, &function, module, name);
 }
 
+// From gfx10 on, HIP's multiprocessor is a workgroup processor of two CUs, unless the user turns that off.
+bool counts_pairs_of_units(const char* architecture) {
+  const char* pairs = getenv("GPU_ENABLE_WGP_MODE");
+  const bool from_gfx10 = strcspn(architecture, ":") >= strlen("gfx1000");
+  return from_gfx10 && (!pairs || strcmp(pairs, "true") == 0 || atoi(pairs) != 0);
+}
+
 class Hip final : public Backend {
   Status current(void*, uint64_t& identity) override {
     int ordinal;
@@ -79,7 +87,8 @@ class Hip final : public Backend {
     info.cache_bytes = cache_bytes;
     snprintf(info.name, sizeof info.name, "%.255s", properties);
     snprintf(info.architecture, sizeof info.architecture, "%.255s", properties + architecture_offset);
-    return Status::ok();
+    if (counts_pairs_of_units(info.architecture)) info.compute_units *= 2;
+    return KM_HIP(hipDeviceGetPCIBusId, info.bus_id, sizeof info.bus_id, info.ordinal);
   }
 
   Status load(Buffer<char>& image, const Instance& instance, void*& function) override {
@@ -128,9 +137,8 @@ Hip hip;
 }  // namespace
 
 Status open_hip(Backend*& backend) {
-  SharedObject library({"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
-                        "/opt/rocm/lib/libamdhip64.so"});
-  if (!library) return Status::failure(KM_NO_DEVICE, "libamdhip64 was not found");
+  SharedObject library = hip_library::open();
+  if (!library) return Status::failure(KM_NO_DEVICE, "libamdhip64 was not found; set ROCM_PATH");
 #define KM_REQUIRE(name, ...) library.require(#name, name);
   KM_HIP_FUNCTIONS(KM_REQUIRE)
   library.require("hipGetErrorName", hipGetErrorName);

@@ -7,16 +7,28 @@ namespace km::host {
 
 class SharedObject {
  public:
-  // Prefers a copy that the process already has: streams and pointers belong to that one.
+  SharedObject() = default;
+
   template <int kCount>
   explicit SharedObject(const char* const (&names)[kCount]) {
-    for (const char* name : names) {
-      if (!handle_) handle_ = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-    }
-    for (const char* name : names) {
-      if (!handle_) handle_ = dlopen(name, RTLD_LAZY);
-    }
+    if (!take_loaded(names)) open_any(names);
   }
+
+  // A copy that the process already has comes first: streams and pointers belong to that one.
+  template <int kCount>
+  bool take_loaded(const char* const (&names)[kCount]) {
+    return open_any(names, RTLD_NOLOAD);
+  }
+
+  template <int kCount>
+  bool open_any(const char* const (&names)[kCount], int flags = 0) {
+    for (const char* name : names) {
+      if (open(name, flags)) return true;
+    }
+    return false;
+  }
+
+  bool open(const char* name, int flags = 0) { return (handle_ = dlopen(name, RTLD_LAZY | flags)); }
 
   explicit operator bool() const { return handle_ != nullptr; }
 

@@ -11,3 +11,7 @@ kernelmill_add_library(kernels CONFIG library.yaml TARGETS ${GPU_TARGETS})
 add_executable(multiply multiply.cpp)
 target_compile_features(multiply PRIVATE cxx_std_17)
 target_link_libraries(multiply PRIVATE kernels)
+
+set_target_properties(multiply PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+install(TARGETS multiply)
+kernelmill_install_library(kernels)

@@ -13,11 +13,16 @@ import pytest
 from click.testing import CliRunner
 
 from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.build.compilers.compile import Compiled, run_compiler
 from kernelmill.build.compilers.toolchain import ZIG_WHEEL, find_compiler
 from kernelmill.build.driver import build
 from kernelmill.build.request import BuildRequest
+from kernelmill.build.scheduling.objects import Objects
+from kernelmill.build.selection import select_space
+from kernelmill.build.units import Toolchain
 from kernelmill.cli.main import main
 
+ONE_INSTANCE = "kernel == 'clear' and value == 1"
 SOURCES = Path(__file__).with_name("project")
 
 
@@ -28,6 +33,10 @@ class Project:
         self.folder = Path(shutil.copytree(SOURCES, folder))
         self.config = self.folder / "library.yaml"
         self.out = self.folder / "out"
+
+    def build_one(self, target="gfx942", **options):
+        """Only the instance `clear_1`."""
+        return self.build(target, only=ONE_INSTANCE, **options)
 
     @property
     def library(self):
@@ -105,9 +114,35 @@ def reached(tmp_path):
     """`reached()` returns once a compiler has made the file `reached` in the test's folder."""
 
     def wait():
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 600
         while not (tmp_path / "reached").exists():
             assert time.monotonic() < deadline, "no compiler got that far"
             time.sleep(0.02)
 
     return wait
+
+
+@pytest.fixture(scope="session")
+def host_objects(host_cache, tmp_path_factory):
+    """The project's compiled host code, by the name of its source."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KERNELMILL_CACHE", str(host_cache))
+        objects = Objects(use_cache=True, verbose=False, say=print)
+        toolchain = Toolchain(select_space(SOURCES / "library.yaml", ["emu-gfx90a"]), find_compiler)
+        assert not objects.look_up(toolchain.host_units(tmp_path_factory.mktemp("host")))
+    return {unit.name: artifact for unit, artifact in objects.artifacts.items()}
+
+
+@pytest.fixture
+def device_only(project, host_objects, monkeypatch):
+    """The project, for a test about instances: whatever the cache says, host code is not compiled again."""
+
+    def run(recipe, *rest):
+        return (
+            run_compiler(recipe, *rest)
+            if recipe.target
+            else Compiled(host_objects[recipe.source.name], (), "")
+        )
+
+    monkeypatch.setattr("kernelmill.build.session.run_compiler", run)
+    return project

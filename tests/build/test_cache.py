@@ -99,6 +99,15 @@ def _used_since(path, project):
     return path.stat().st_mtime >= project.folder.stat().st_ctime
 
 
+def test_trimming_deletes_only_entries(project, cache, monkeypatch):
+    mine = cache / "v1/objects/ab/notes.txt"
+    mine.parent.mkdir(exist_ok=True)
+    mine.write_text("mine")
+    monkeypatch.setenv("KERNELMILL_CACHE_SIZE", "0")
+    Cache(Digests()).trim()
+    assert list(cache.glob("v1/objects/*/*")) == [mine]
+
+
 def test_a_size_that_is_not_one_is_refused(project, monkeypatch):
     monkeypatch.setenv("KERNELMILL_CACHE_SIZE", "plenty")
     with pytest.raises(InputError, match="KERNELMILL_CACHE_SIZE: 'plenty' is not a size"):

@@ -41,6 +41,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_bytes_of_a_local_build(
         assert not any(folder.startswith(str(project.folder)) for folder in folders)
         assert project.build(out=tmp_path / "again").cached == 10  # under the keys of a local build
 
+        # A header that does not travel is missed there, and the build then takes no code from the cluster.
+        (project.folder / "include/setting.txt").write_text("")
+        project.append("include/clear.h", '#if __has_include("setting.txt")\n#warning seen\n#endif\n')
+        differing = project.run("--cluster", cluster.scheduler_address, "--only", "kernel == 'clear'").stderr
+        assert "are compiled here" in differing and "warning: seen" in differing
+
         project.append("include/clear.h", "#error broken\n")
         failed = project.run("--cluster", cluster.scheduler_address)
         assert failed.exit_code == 1 and f"{project.folder}/include/clear.h" in failed.stderr
@@ -62,9 +68,10 @@ def test_an_address_that_is_not_one_exits_2(project):
 
 
 def test_a_scheduler_that_goes_away_is_a_message(project, before_compiling, reached, tmp_path):
-    before_compiling(".hip", f"touch {tmp_path}/reached; sleep 2")
+    before_compiling(".hip", f"touch {tmp_path}/reached; until [ -e {tmp_path}/gone ]; do sleep 0.1; done")
     with loopback_cluster(1) as cluster:
         process = project.start("--cluster", cluster.scheduler_address)
         reached()
-    errors = process.communicate(timeout=120)[1]
+    (tmp_path / "gone").touch()
+    errors = process.communicate(timeout=600)[1]
     assert process.returncode == 1 and "lost on the cluster" in errors and "Traceback" not in errors

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from click.testing import CliRunner
 
 from kernelmill.cli.main import COMMANDS, main
@@ -25,12 +26,12 @@ def scons(project, *arguments):
 
 
 def test_scons_and_the_command_build_the_same_library(project, monkeypatch):
-    result = scons(project, "target=gfx942", "only=value == 1")
-    assert result.returncode == 0 and "5 compiled" in result.stderr
-    assert len(list(project.folder.glob("instances/project/*.hip"))) == 5
+    result = scons(project, "target=gfx942", "only=value == 1", "only=kernel == 'clear'")
+    assert result.returncode == 0 and "1 compiled" in result.stderr
+    assert [path.name for path in project.folder.glob("instances/project/*.hip")] == ["clear_1.hip"]
     monkeypatch.chdir(project.folder)
-    assert project.build(only="value == 1", out=None).up_to_date
-    assert project.build(only="value == 1").compiled == 0
+    assert project.build(only="(value == 1) and (kernel == 'clear')", out=None).up_to_date
+    assert project.build_one().compiled == 0
     assert (
         project.library.read_bytes() == (project.folder / "build/project/lib/libkernelmill.so").read_bytes()
     )
@@ -38,6 +39,21 @@ def test_scons_and_the_command_build_the_same_library(project, monkeypatch):
     project.append("include/clear.h", "#error broken\n")
     failed = scons(project, "target=gfx942", "only=value == 1")
     assert failed.returncode != 0 and "repeat it with" in failed.stderr and "Traceback" not in failed.stderr
+
+
+@pytest.mark.parametrize("option", ["-n", "-c", "-h"])
+def test_scons_writes_nothing_when_it_is_not_to_build(project, option):
+    before = set(project.folder.rglob("*"))
+    assert scons(project, "target=gfx942", option).returncode == 0
+    assert set(project.folder.rglob("*")) == before
+
+
+def test_scons_cleans_only_what_a_build_published(project):
+    project.build_one()
+    header = project.out / "include/kernelmill.h"
+    header.write_text("mine")
+    assert scons(project, f"out={project.out}", "-c").returncode == 0
+    assert header.exists() and not project.library.exists()
 
 
 def test_every_command_has_help_and_a_misspelt_one_gets_a_hint():

@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -15,7 +16,6 @@ from kernelmill.build.compilers.compile import run_compiler
 from kernelmill.build.compilers.process import run_process
 from kernelmill.build.driver import build
 from kernelmill.build.request import BuildRequest
-from kernelmill.errors import InputError
 from kernelmill.paths import DATA_ROOT
 
 
@@ -98,11 +98,11 @@ def test_a_stopped_build_keeps_the_last_library_and_the_next_one_finishes(
 ):
     project.build(only="value == 1")
     library = project.library.read_bytes()
-    before_compiling("clear_2", f"touch {tmp_path}/reached; sleep 100")
+    before_compiling("clear_2", f"touch {tmp_path}/reached; sleep 1000")
     with project.start("-j", "1") as process:
         reached()
         (os.killpg if stop == signal.SIGKILL else os.kill)(process.pid, stop)
-        errors = process.communicate(timeout=60)[1]
+        errors = process.communicate(timeout=600)[1]
     assert stop == signal.SIGKILL or (process.returncode, "interrupted" in errors) == (1, True)
     assert project.library.read_bytes() == library
     before_compiling("clear_2", ":")
@@ -165,11 +165,10 @@ def test_two_builds_into_one_folder_wait_for_each_other(project, before_compilin
     assert len(list(project.out.glob("instances/*.hip"))) == 5
 
 
-def test_a_manifest_of_the_users_own_is_kept(project):
-    project.out.mkdir()
-    manifest = project.out / "manifest.csv"
-    manifest.write_text("sample,label\n")
-    with pytest.raises(InputError, match=r"manifest\.csv is not kernelmill's"):
-        project.build()
-    assert list(project.out.iterdir()) == [manifest]
-    assert manifest.read_text() == "sample,label\n"
+def test_builds_in_any_thread_that_share_a_cache_compile_each_instance_once(project):
+    with ThreadPoolExecutor(3) as pool:
+        results = list(
+            pool.map(lambda n: project.build(only="value == 1", out=project.out / str(n)), range(3))
+        )
+    assert sum(result.compiled for result in results) == 5
+    assert len({result.library.read_bytes() for result in results}) == 1

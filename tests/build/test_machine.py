@@ -6,13 +6,20 @@ import pytest
 from click.testing import CliRunner
 
 from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.build.compilers import process
 from kernelmill.build.compilers.gpus import Gpu, amd_gpus, default_targets
 from kernelmill.build.compilers.process import run_process
-from kernelmill.build.compilers.toolchain import MissingCompilerError, find_compiler
+from kernelmill.build.compilers.toolchain import MissingCompilerError, candidates, find_compiler
 from kernelmill.build.scheduling.machine import Capacity, capacity
 from kernelmill.cli.main import main
 
 MIB = 1 << 20
+HOLD = """import os, sys, time
+held = b"x" * int(sys.argv[1])
+open(sys.argv[2], "w").close()
+while os.path.exists(sys.argv[2]):
+    time.sleep(0.02)
+"""
 
 
 def write_tree(root, files):
@@ -56,6 +63,30 @@ def test_the_amd_compiler_is_the_setting_then_rocm_then_a_system_clang_then_the_
     assert found("gfx942") == "mine"
     with pytest.raises(MissingCompilerError, match=r"KERNELMILL_AMD_CLANG=.*mine: unsupported gfx950"):
         found("gfx950")
+
+
+def test_a_setting_may_be_a_command_and_is_never_passed_over(bare_path, tmp_path, monkeypatch):
+    write_tree(
+        tmp_path, {"bin/c++": clang(), "bin/launcher": '#!/bin/sh\nexec "$@"\n', "my tools/cc": clang()}
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CXX", "launcher 'my tools/cc' -m64")
+    assert find_compiler(None).argv == (f"{tmp_path}/bin/launcher", f"{tmp_path}/my tools/cc", "-m64")
+    monkeypatch.setenv("CXX", "absent c++")
+    with pytest.raises(MissingCompilerError, match=r"CXX=absent c\+\+: no such program"):
+        find_compiler(None)
+    monkeypatch.setenv("KERNELMILL_CXX", "my tools/cc")
+    assert find_compiler(None).argv == (f"{tmp_path}/my tools/cc",)
+
+
+def test_nvcc_is_looked_for_in_nvidias_wheel_last(tmp_path, monkeypatch):
+    write_tree(tmp_path, {"nvidia/cu13/bin/nvcc": clang(), "home/bin/nvcc": clang()})
+    monkeypatch.delitem(sys.modules, "nvidia", raising=False)
+    monkeypatch.delenv("KERNELMILL_NVCC", raising=False)
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
+    first, *_, last = candidates("nvidia")
+    assert (first, last) == (f"{tmp_path}/home/bin/nvcc", f"{tmp_path}/nvidia/cu13/bin/nvcc")
 
 
 def test_a_missing_compiler_says_what_to_install(bare_path, tmp_path, monkeypatch):
@@ -112,14 +143,29 @@ def test_cgroup_limits_bind(tmp_path, files):
     assert capacity(tmp_path) == Capacity(cores=1, free_bytes=50 * MIB)
 
 
-def test_the_job_count_follows_free_memory_and_recorded_peaks(project, before_compiling, monkeypatch):
+@pytest.fixture
+def hold(tmp_path, monkeypatch):
+    """`hold(size)` is a command that holds that much memory until the build has seen it."""
+    look = process._largest_peak
+
+    def look_and_tell(pid):
+        holders = list(tmp_path.glob("holding.*"))
+        peak = look(pid)
+        for path in holders:
+            if int(path.suffix[1:]) == pid:
+                path.unlink()
+        return peak
+
+    monkeypatch.setattr(process, "_largest_peak", look_and_tell)
+    (tmp_path / "hold.py").write_text(HOLD)
+    return lambda size: f"{sys.executable} -S {tmp_path}/hold.py {size} {tmp_path}/holding.$$"
+
+
+def test_the_job_count_follows_free_memory_and_recorded_peaks(project, before_compiling, hold, monkeypatch):
     monkeypatch.setattr(
         "kernelmill.build.session.capacity", lambda: Capacity(cores=64, free_bytes=4000 * MIB)
     )
-    before_compiling(
-        "clear_1",
-        f"{sys.executable} -Sc 'import time; held = b\"x\" * {700 * MIB}; time.sleep(0.3)'; exit 137",
-    )
+    before_compiling("clear_1", f"{hold(700 * MIB)}; exit 137")
     assert "6 at once" in project.run("--only", "kernel == 'clear' and value == 1").stderr  # a first guess
     # Even a compile that was killed teaches its peak.
     assert "4 at once" in project.run("--only", "kernel == 'clear' and value == 2").stderr
@@ -127,18 +173,18 @@ def test_the_job_count_follows_free_memory_and_recorded_peaks(project, before_co
 
 
 def test_a_small_compilers_peak_is_not_taken_for_our_own(tmp_path):
-    finished = run_process(["sleep", "0.5"], tmp_path, {}, timeout=60)
+    # It is cancelled only after its memory has been looked at.
+    finished = run_process(["sleep", "600"], tmp_path, {}, timeout=600, cancelled=lambda: True)
     assert 0 < finished.peak_bytes < 10 * MIB
 
 
 def test_peaks_seen_during_a_build_hold_its_later_compiles_back(
-    project, before_compiling, monkeypatch, tmp_path
+    project, before_compiling, hold, monkeypatch, tmp_path
 ):
     monkeypatch.setattr("kernelmill.build.session.capacity", lambda: Capacity(cores=2, free_bytes=150 * MIB))
     monkeypatch.setattr(
         "kernelmill.build.scheduling.budget.UNKNOWN_PEAK_BYTES", MIB
     )  # a guess that proves far too low
-    hold = f"{sys.executable} -Sc 'import time; held = b\"x\" * {100 * MIB}; time.sleep(0.3)'"
-    before_compiling(".hip", f"echo start >> {tmp_path}/log; {hold}; echo end >> {tmp_path}/log")
+    before_compiling(".hip", f"echo start >> {tmp_path}/log; {hold(100 * MIB)}; echo end >> {tmp_path}/log")
     project.build(only="kernel == 'fill' and value == 1")
     assert (tmp_path / "log").read_text().split()[4:] == ["start", "end"] * 2  # after the first two

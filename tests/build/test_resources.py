@@ -1,13 +1,16 @@
 """Resources are read from real code objects, and the gate acts on them."""
 
+import io
 import re
 import shutil
 import subprocess
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from kernelmill.blueprint.catalogue import load_targets
 from kernelmill.build.compilers.code_object import Resources, occupancy
+from kernelmill.build.output.built import BuiltFolder
 
 HUNGRY = """
     int live[160];
@@ -16,6 +19,7 @@ HUNGRY = """
     KM_UNROLL
     for (int i = 0; i < 160; ++i) static_cast<volatile int*>(params.out)[i] = live[159 - i];
 """
+ATOMIC_ADD = "const float one = 1; km::atomic_add<1>(reinterpret_cast<float*>(params.out), &one);"
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
 
 
@@ -49,6 +53,16 @@ def test_every_amd_target_builds_with_the_wheel_and_reports_its_resources(projec
     assert [rows[target]["occupancy"] for target in targets] == ["4", "4", "10", "4", "4", ""]
     assert [rows[target]["spill_bytes"] for target in targets] == ["0"] * 5 + [""]
     assert rows["emu-gfx942"]["registers"] == ""
+
+
+def test_amd_code_is_of_version_5_and_adds_floats_in_hardware(project):
+    project.replace("include/clear.h", "*params.out = 0;", ATOMIC_ADD)
+    project.build_one(targets=("gfx90a", "gfx942"))
+    built = BuiltFolder(project.out)
+    for target in ("gfx90a", "gfx942"):
+        assert ELFFile(io.BytesIO(built.code("clear_1", target)))["e_ident"]["EI_ABIVERSION"] == 5 - 2
+        assembly = built.assembly("clear_1", target)
+        assert "atomic_add_f32" in assembly and "cmpswap" not in assembly
 
 
 def test_amd_spills_agree_with_the_compilers_report(project):

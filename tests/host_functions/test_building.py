@@ -1,13 +1,37 @@
 import codecs
+import shutil
 import time
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import kernelmill
+from kernelmill.build.output.built import BuiltFolder
 from kernelmill.build.predict import predict
 from kernelmill.build.selection import select_space
+from kernelmill.cli.main import main
 from kernelmill.errors import InputError, KernelmillError
+
+WITH_KERNELS = """#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
+__global__ void shares(int* out) {
+  __shared__ volatile int words[1024];
+  words[threadIdx.x] = *out;
+  *out = words[*out];
+}
+__global__ void spills(int* out) {
+  volatile int words[100];
+  words[threadIdx.x] = *out;
+  *out = words[*out];
+}
+struct {{ name }} {
+  static const char* refusal(const km_negate_args&) { return nullptr; }
+  static size_t workspace_size(const km_negate_args&) { return 0; }
+  static const char* launch(const km_negate_args&, void*, void*) { return nullptr; }
+};
+"""
 
 
 def test_only_a_change_to_the_template_or_the_flags_compiles_again(built, project):
@@ -20,6 +44,27 @@ def test_only_a_change_to_the_template_or_the_flags_compiles_again(built, projec
     assert project.build().compiled == 3
     assert len(project.parts()) == 1
     assert project.parts() != before
+
+
+def test_a_plan_says_that_it_has_no_basis_for_a_host_function(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("KERNELMILL_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "cache/v1/history/emu-gfx942").mkdir(parents=True)
+    (tmp_path / "cache/v1/history/emu-gfx942/negate.jsonl").write_text("[[], 0.1, 1e6, 1e3]\n")  # a namesake
+    plan = CliRunner().invoke(main, ["plan", str(project.folder / "library.yaml")]).stdout
+    assert "no basis for a prediction: negate never compiled" in plan and "about" not in plan
+
+
+@pytest.mark.parametrize(("target", "compiler"), [("gfx90a", "hipcc"), ("sm_80", "nvcc")])
+def test_a_host_functions_kernels_are_measured_and_limited(project, target, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    (project.folder / "negate.cpp.j2").write_text(WITH_KERNELS)
+    project.edit("library.yaml", "operators", "resources: {lds_bytes: {max: 1000, action: warn}}\noperators")
+    result = project.build(targets=(target,), only="kernel == 'negate' and step == 'wide'")
+    (row,) = BuiltFolder(project.out).rows
+    assert (row["lds_bytes"], row["occupancy"]) == ("4096", "")
+    assert int(row["registers"]) > 0 and int(row["spill_bytes"]) >= 400
+    assert "lds_bytes above 1000" in result.warnings[0]
 
 
 def test_a_template_may_have_a_byte_order_mark_and_crlf(built, project):

@@ -1,7 +1,9 @@
 """The HIP and CUDA back ends, against stand-in drivers that record what they are asked."""
 
 import re
+import shutil
 import struct
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -46,6 +48,13 @@ def steps(vendor, build_library, tmp_path_factory):
         return run(caller, *steps, LD_LIBRARY_PATH=folder, STAND_IN_DEVICES=",".join(devices)).splitlines()
 
     return take
+
+
+@pytest.fixture(scope="module")
+def toy_on_rdna(build_library, tmp_path_factory):
+    """The caller, and the folder of the stand-in driver."""
+    folder = compile_stand_in("hip", tmp_path_factory.mktemp("rdna"))
+    return compile_caller(build_library(SCALE_LIBRARY, "gfx1100", ONLY), folder / "caller"), folder
 
 
 def kinds(lines):
@@ -131,3 +140,29 @@ def test_a_timed_call_flushes_outside_its_events_and_gives_the_median(steps):
 
 def test_a_drivers_failure_becomes_a_status(steps):
     assert re.fullmatch(r"status 6: (hipSetDevice|cuDeviceGet) failed with \w+.*", *steps("7"))
+
+
+@pytest.mark.parametrize(("setting", "units"), [(None, 608), ("0", 304)])
+def test_rdna_has_two_units_for_each_that_hip_counts(toy_on_rdna, monkeypatch, setting, units):
+    caller, folder = toy_on_rdna
+    monkeypatch.delenv("GPU_ENABLE_WGP_MODE", raising=False)
+    mode = {"GPU_ENABLE_WGP_MODE": setting} if setting else {}
+    assert f"units={units} " in run(
+        caller, "query", LD_LIBRARY_PATH=folder, STAND_IN_DEVICES="gfx1100", **mode
+    )
+
+
+@pytest.mark.parametrize(
+    ("variable", "inside"),
+    [("ROCM_PATH", "lib"), ("VIRTUAL_ENV", "lib/python3.12/site-packages/_rocm_sdk_core/lib")],
+)
+def test_a_library_and_doctor_find_the_same_hip(toy_on_rdna, tmp_path, monkeypatch, variable, inside):
+    caller, folder = toy_on_rdna
+    (tmp_path / inside).mkdir(parents=True)
+    hip = shutil.copy(folder / "libamdhip64.so", tmp_path / inside / "libamdhip64.so.7")
+    for name in ("LD_LIBRARY_PATH", "ROCM_PATH"):
+        monkeypatch.delenv(name, raising=False)
+    settings = {variable: tmp_path, "STAND_IN_DEVICES": "gfx1100"}
+    assert "Stand-in" in run(caller, "query", **settings)
+    ask_doctor = "from kernelmill.cli.doctor import hip_library; print(hip_library())"
+    assert run(sys.executable, "-c", ask_doctor, **settings) == f"{hip}\n"

@@ -81,7 +81,14 @@ class Toolchain:
                     self.host_functions[target.name],
                     (*host_function_flags(target), *function.flags),
                 )
-                folders = (host_folder, function.template.parent, *function.include_dirs, *own, RUNTIME)
+                folders = (
+                    host_folder,
+                    function.template.parent,
+                    *function.include_dirs,
+                    *own,
+                    RUNTIME,
+                    INCLUDE,
+                )
             else:
                 compiler, flags, folders = self.device[target.name], device_flags(target), (INCLUDE, *own)
             flags += self._extra_flags(target, compiler)
@@ -91,4 +98,6 @@ class Toolchain:
                 yield Unit(instance.name, target.name, name, recipe, instance)
 
     def _extra_flags(self, target: Target | None, compiler: Compiler) -> tuple[str, ...]:
-        return debug_flags(target, compiler) if self.debug else ()
+        """The config's come last, so that they win."""
+        kind = "host" if target is None else "emulator" if target.emulated else target.vendor
+        return (*(debug_flags(target, compiler) if self.debug else ()), *self._space.config.flags[kind])

@@ -19,7 +19,7 @@ function(kernelmill_add_library target)
   endif()
   get_filename_component(out "${arg_OUT}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
 
-  _kernelmill_library_name(name "${arg_CONFIG}")
+  _kernelmill_library_names(name soname "${arg_CONFIG}")
   set(library "${out}/lib/lib${name}.so")
 
   list(TRANSFORM arg_TARGETS PREPEND "--target=" OUTPUT_VARIABLE options)
@@ -44,14 +44,22 @@ function(kernelmill_add_library target)
   add_library(${target} SHARED IMPORTED GLOBAL)
   set_target_properties(${target} PROPERTIES
     IMPORTED_LOCATION "${library}"
-    IMPORTED_SONAME "lib${name}.so"
+    IMPORTED_SONAME "${soname}"
     INTERFACE_INCLUDE_DIRECTORIES "${out}/include"
     KERNELMILL_OUT "${out}")
   add_dependencies(${target} ${target}_build)
 endfunction()
 
+# kernelmill_install_library(<target>)
+#
+# Has `cmake --install` copy the library with its packs, header, and CMake and pkg-config files.
+function(kernelmill_install_library target)
+  get_target_property(out ${target} KERNELMILL_OUT)
+  install(DIRECTORY "${out}/lib" "${out}/include" "${out}/share" DESTINATION . USE_SOURCE_PERMISSIONS)
+endfunction()
+
 # The config names the library, so CMake also runs again when a file that the config reads changes.
-function(_kernelmill_library_name variable config)
+function(_kernelmill_library_names name_variable soname_variable config)
   execute_process(
     COMMAND "${KERNELMILL_EXECUTABLE}" cmake --describe "${config}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
@@ -66,5 +74,7 @@ function(_kernelmill_library_name variable config)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
   endforeach()
   string(JSON name GET "${description}" name)
-  set(${variable} "${name}" PARENT_SCOPE)
+  string(JSON soname GET "${description}" soname)
+  set(${name_variable} "${name}" PARENT_SCOPE)
+  set(${soname_variable} "${soname}" PARENT_SCOPE)
 endfunction()

@@ -17,8 +17,10 @@ def command(config: str | None) -> None:
     if config is None:
         click.echo(Path(build_systems.__file__).with_name("kernelmill.cmake"))
         return
+    from kernelmill.render.package import library_names
     from kernelmill.space.config.load import load_config
 
     loaded = load_config(config)
     sources = [str(path.absolute()) for path in loaded.sources]
-    click.echo(json.dumps({"version": 1, "name": loaded.name, "sources": sources}))
+    soname = library_names(loaded).soname
+    click.echo(json.dumps({"version": 1, "name": loaded.name, "soname": soname, "sources": sources}))

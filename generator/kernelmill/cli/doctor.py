@@ -2,22 +2,25 @@
 
 import ctypes
 import importlib.util
+import os
+import tempfile
 from collections import defaultdict
+from pathlib import Path
 
 import click
 
 from kernelmill.blueprint.catalogue import load_targets
 from kernelmill.build.compilers.gpus import default_targets, find_gpus
+from kernelmill.build.compilers.process import run_process
 from kernelmill.build.compilers.toolchain import MissingCompilerError, find_compiler
+from kernelmill.build.request import DEFAULT_TIMEOUT_SECONDS
 from kernelmill.build.reuse.cache import Cache, cache_cap, cache_folder
 from kernelmill.build.reuse.digests import Digests
 from kernelmill.build.scheduling.machine import capacity
+from kernelmill.paths import RUNTIME
+from kernelmill.render.text import render
 
-RUNTIMES = {
-    "HIP": ("libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"),
-    "CUDA driver": ("libcuda.so.1",),
-    "zstd": ("libzstd.so.1",),
-}
+RUNTIMES = {"CUDA driver": "libcuda.so.1", "zstd": "libzstd.so.1"}
 EXTRAS = {"toolchain": "ziglang", "cluster": "distributed", "torch": "torch"}
 GIB = 1 << 30
 
@@ -54,7 +57,27 @@ def _hipcc() -> str:
 
 
 def _runtimes() -> list[str]:
-    return [f"{name}: {next(filter(_loads, sonames), 'not found')}" for name, sonames in RUNTIMES.items()]
+    others = (f"{name}: {soname if _loads(soname) else 'not found'}" for name, soname in RUNTIMES.items())
+    return [f"HIP: {hip_library()}", *others]
+
+
+def hip_library() -> str:
+    """Runs the very search that a built library does."""
+    try:
+        compiler = find_compiler(None)
+    except MissingCompilerError:
+        return "not looked for, which takes the compiler for host code"
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "find.cpp").write_text(render("find_hip.cpp"))
+        flags = ("-std=c++17", "-shared", "-fPIC", f"-I{RUNTIME}", "find.cpp", "-ldl", "-o", "find.so")
+        compiled = run_process(
+            [*compiler.argv, *flags], Path(name), compiler.environment, DEFAULT_TIMEOUT_SECONDS
+        )
+        if compiled.fault:
+            return f"not looked for, since the compiler {compiled.fault}\n{compiled.output}"
+        search = ctypes.CDLL(f"{name}/find.so").km_hip_path
+    search.restype = ctypes.c_char_p
+    return os.fsdecode(search() or b"not found")
 
 
 def _loads(soname: str) -> bool:

@@ -16,6 +16,7 @@ COMMANDS = {
     "list": "One instance name a line, sorted.",
     "generate": "Render the instance files without compiling them.",
     "build": "Compile a library.",
+    "show": "An instance's compile command, assembly or code object.",
     "explain": "What would run for a call, or why nothing would.",
     "audit": "Count what the hot loops of AMD instances issue.",
     "verify": "Run every instance of a library once against its reference.",

@@ -1,10 +1,14 @@
 """Reads an instance's launch geometry and resources from its ELF file."""
 
 import io
+import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
+from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import NoteSection, Section, SymbolTableSection
 
@@ -15,6 +19,8 @@ EIATTR_FRAME_SIZE, EIATTR_REGCOUNT = 0x11, 0x2F
 EIFMT_SIZED = 4
 NVIDIA_RESERVED_SHARED_BYTES = 1024
 NVIDIA_BLOCKS_PER_CU = 32
+# The start of an ELF header, up to the machine: EM_AMDGPU or EM_CUDA.
+GPU_ELF_START = re.compile(rb"\x7fELF\x02\x01\x01.{11}[\xe0\xbe]\x00", re.DOTALL)
 
 SectionType = TypeVar("SectionType", bound=Section)
 
@@ -22,6 +28,7 @@ SectionType = TypeVar("SectionType", bound=Section)
 @dataclass(frozen=True)
 class Resources:
     threads: int
+    """0 for a host function, whose launches are its own affair."""
     shared_bytes: int
     """The dynamic shared memory to launch with."""
     params_bytes: int
@@ -38,13 +45,46 @@ def read_resources(code: bytes, target: Target) -> Resources:
     threads, shared_bytes, params_bytes = _geometry(elf)
     if target.emulated:
         return Resources(threads, shared_bytes, params_bytes, shared_bytes)
-    static_bytes, registers, spill_bytes = _amd_usage(elf) if target.vendor == "amd" else _nvidia_usage(elf)
+    if len(usages := _usages(elf)) != 1:
+        raise ValueError(f"it has {len(usages)} entry points, and an instance has one")
+    static_bytes, registers, spill_bytes = usages[0]
     return Resources(threads, shared_bytes, params_bytes, static_bytes + shared_bytes, registers, spill_bytes)
+
+
+def is_instance(path: Path) -> bool:
+    """Whether the file is an instance's code object, of any target."""
+    with path.open("rb") as file:
+        try:
+            return bool(GPU_ELF_START.match(file.read(64)) or _geometry(ELFFile(file)))
+        except (ELFError, ValueError):
+            return False
+
+
+def embedded_code_objects(host_object: bytes) -> Iterator[bytes]:
+    """The GPU code that hipcc or nvcc has put into a host object."""
+    for start in GPU_ELF_START.finditer(host_object):
+        rest = host_object[start.start() :]
+        header = ELFFile(io.BytesIO(rest)).header
+        tables = (
+            header.e_shoff + header.e_shnum * header.e_shentsize,
+            header.e_phoff + header.e_phnum * header.e_phentsize,
+        )
+        yield rest[: max(tables)]
+
+
+def host_function_resources(host_object: bytes) -> Resources | None:
+    """The most that any of its kernels uses. None if it has no GPU code."""
+    files = [ELFFile(io.BytesIO(code)) for code in embedded_code_objects(host_object)]
+    usages = [usage for elf in files for usage in _usages(elf)]
+    if not usages:
+        return None
+    static_bytes, registers, spill_bytes = map(max, zip(*usages, strict=True))
+    return Resources(0, 0, 0, static_bytes, registers, spill_bytes)
 
 
 def occupancy(resources: Resources, target: Target) -> int | None:
     """How many blocks one CU can hold at once, by its wave slots, registers and LDS."""
-    if resources.registers is None:
+    if resources.registers is None or not resources.threads:
         return None
     waves = -(-resources.threads // target.wave_size)
     # Registers come in granules, from the file of one SIMD.
@@ -74,27 +114,37 @@ def _geometry(elf: ELFFile) -> tuple[int, ...]:
     raise ValueError(f"it has no {GEOMETRY_SYMBOL}, which KM_INSTANCE defines")
 
 
-def _amd_usage(elf: ELFFile) -> tuple[int, int, int]:
+def _usages(elf: ELFFile) -> list[tuple[int, int, int]]:
+    """Static shared bytes, registers and spilled bytes: of each AMD kernel, or of a cubin as a whole."""
+    return _amd_usages(elf) if elf["e_machine"] == "EM_AMDGPU" else _nvidia_usages(elf)
+
+
+def _amd_usages(elf: ELFFile) -> list[tuple[int, int, int]]:
     import msgpack
 
     notes = _section(elf, ".note", NoteSection).iter_notes()
     metadata = [msgpack.unpackb(note["n_descdata"]) for note in notes if note["n_name"] == "AMDGPU"]
-    kernels = [kernel for part in metadata for kernel in part["amdhsa.kernels"]]
-    if len(kernels) != 1:
-        raise ValueError(f"it has {len(kernels)} entry points, and an instance has one")
-    kernel = kernels[0]
-    # A spill into the accumulator registers takes no scratch memory, but is a spill all the same.
-    spill_bytes = max(kernel[".private_segment_fixed_size"], 4 * kernel[".vgpr_spill_count"])
-    return kernel[".group_segment_fixed_size"], kernel[".vgpr_count"], spill_bytes
+    return [
+        (
+            kernel[".group_segment_fixed_size"],
+            kernel[".vgpr_count"],
+            # A spill into the accumulator registers takes no scratch memory, but is a spill all the same.
+            max(kernel[".private_segment_fixed_size"], 4 * kernel[".vgpr_spill_count"]),
+        )
+        for part in metadata
+        for kernel in part["amdhsa.kernels"]
+    ]
 
 
-def _nvidia_usage(elf: ELFFile) -> tuple[int, int, int]:
+def _nvidia_usages(elf: ELFFile) -> list[tuple[int, int, int]]:
+    info = elf.get_section_by_name(".nv.info")
+    if EIATTR_REGCOUNT not in (attributes := _nvidia_attributes(info.data() if info else b"")):
+        return []
     sizes = {s.name: s["sh_size"] for s in elf.iter_sections() if s.name.startswith(".nv.shared.")}
     # From sm_90 on, a kernel's shared section starts with the bytes that the driver reserves.
     reserved = NVIDIA_RESERVED_SHARED_BYTES if ".nv.shared.reserved.0" in sizes else 0
-    attributes = _nvidia_attributes(_section(elf, ".nv.info", Section).data())
     static_bytes = max(0, max(sizes.values(), default=0) - reserved)
-    return static_bytes, attributes[EIATTR_REGCOUNT], attributes.get(EIATTR_FRAME_SIZE, 0)
+    return [(static_bytes, attributes[EIATTR_REGCOUNT], attributes.get(EIATTR_FRAME_SIZE, 0))]
 
 
 def _nvidia_attributes(info: bytes) -> dict[int, int]:

@@ -13,7 +13,7 @@ import zstandard
 from elftools.common.exceptions import ELFError
 
 from kernelmill.blueprint.model import Target
-from kernelmill.build.compilers.code_object import Resources, read_resources
+from kernelmill.build.compilers.code_object import Resources, host_function_resources, read_resources
 from kernelmill.build.compilers.process import run_process
 from kernelmill.build.compilers.toolchain import Compiler
 
@@ -37,17 +37,34 @@ class Recipe:
         """Where a quoted include is looked for, in order."""
         return (self.source.parent, *self.include_dirs)
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """Debug information names the compiler's working folder, and g++ takes that name from PWD."""
+        return self.compiler.environment | ({"PWD": "/proc/self/cwd"} if self.real_paths else {})
+
+    @property
+    def confuses_nvcc(self) -> bool:
+        """nvcc hands its arguments to a shell, and splits lists at commas."""
+        return self.compiler.kind == "nvidia" and bool(
+            re.search(r"""[$`"',\\]""", "".join(map(str, self.roots)))
+        )
+
     def command(self) -> str:
         """A shell command that repeats the compile from any folder."""
-        return f"{self.command_start()} {shlex.join([str(self.source), '-o', f'{self.source.stem}.o'])}"
+        files = [str(self.source), "-o", f"{self.source.stem}.o"]
+        if not self.confuses_nvcc:
+            return f"{self.command_start()} {shlex.join(files)}"
+        files[0] = self.source.name
+        return f"cd {shlex.quote(str(self.source.parent))} && {self.command_start()} {shlex.join(files)}"
 
     def command_start(self) -> str:
         """All but the source and the output."""
-        settings = [f"{name}={value}" for name, value in self.compiler.environment.items()]
-        includes = [f"-I{folder}" for folder in self.include_dirs]
-        return shlex.join(
-            [*(["env", *settings] if settings else []), *self.compiler.argv, *self.flags, *includes]
-        )
+        environment, includes = self.environment, [f"-I{folder}" for folder in self.include_dirs]
+        if self.confuses_nvcc:
+            folders = [*map(str, self.include_dirs), *filter(None, [environment.get("CPATH")])]
+            environment, includes = environment | {"CPATH": os.pathsep.join(folders)}, []
+        settings = ["env", *(f"{name}={value}" for name, value in environment.items())] if environment else []
+        return shlex.join([*settings, *self.compiler.argv, *self.flags, *includes])
 
 
 @dataclass(frozen=True)
@@ -98,16 +115,19 @@ def run_compiler(
         folder = Path(name)
         for number, root in enumerate(recipe.roots):
             (folder / f"km_root{number}").symlink_to(root)
-        roots = [str(root) if recipe.real_paths else f"km_root{n}" for n, root in enumerate(recipe.roots)]
+        real = recipe.real_paths and not recipe.confuses_nvcc
+        roots = [str(root) if real else f"km_root{n}" for n, root in enumerate(recipe.roots)]
         source = f"{roots[0]}/{recipe.source.name}"
         argv = _argv(recipe, source, roots[1:])
-        finished = run_process(argv, folder, recipe.compiler.environment, timeout, cancelled)
+        finished = run_process(argv, folder, recipe.environment, timeout, cancelled)
         if finished.fault:
             return Failed(finished.fault, finished.output, finished.peak_bytes)
         try:
             code = (folder / "object").read_bytes()
             headers = _included(os.fsdecode((folder / "object.d").read_bytes()), source)
-            resources = read_resources(code, recipe.target) if recipe.target else None
+            resources = (
+                read_resources(code, recipe.target) if recipe.target else host_function_resources(code)
+            )
         except (FileNotFoundError, ELFError, ValueError) as error:
             return Failed(f"gave no usable object: {error}", finished.output)
     frame = zstandard.ZstdCompressor(COMPRESSION_LEVEL, write_checksum=True).compress(code)

@@ -12,7 +12,8 @@ def debug_flags(target: Target | None, compiler: Compiler) -> tuple[str, ...]:
     """None stands for host code. Optimisation stays on: kernels depend on inlining and unrolling."""
     if compiler.kind == "nvidia":
         return "-lineinfo", "-Xcompiler", "-g"
-    lines = ("-g", "-fdebug-compilation-dir=.") if _is_clang(compiler) else ("-g",)
+    # With g++'s statement frontiers, gdb finds no line to stop at in an inlined kernel.
+    lines = ("-g", "-fdebug-compilation-dir=." if _is_clang(compiler) else "-gno-statement-frontiers")
     if not (target and target.emulated):
         return lines
     # The sanitizer's library is left out of the link. A process without it then gets an error, not an abort.

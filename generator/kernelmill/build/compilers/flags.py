@@ -37,12 +37,12 @@ def architecture_flags(target: Target) -> tuple[str, ...]:
     if target.emulated:
         return (*EMULATOR_FLAGS, *host_fma_flags())
     if target.vendor == "amd":
-        return (*AMD_FLAGS, f"--offload-arch={target.name}")
+        return (*AMD_FLAGS, f"--offload-arch={target.architecture}")
     return (*NVIDIA_FLAGS, *_gencode(target))
 
 
 def _gencode(target: Target) -> tuple[str, ...]:
-    return "-gencode", f"arch={target.name.replace('sm_', 'compute_')},code={target.name}"
+    return "-gencode", f"arch={target.architecture.replace('sm_', 'compute_')},code={target.architecture}"
 
 
 def host_function_flags(target: Target) -> tuple[str, ...]:
@@ -52,9 +52,10 @@ def host_function_flags(target: Target) -> tuple[str, ...]:
     if target.emulated:
         own = ("-x", "c++", "-DKM_EMULATED", *shared)
     elif target.vendor == "amd":
-        own = ("-x", "hip", f"--offload-arch={target.name}", *shared)
+        own = ("-x", "hip", f"--offload-arch={target.architecture}", *shared)
     else:
         own = ("-x", "cu", *_gencode(target), "-Xcompiler", ",".join(shared))
+        own += ("--no-compress",)  # so that its resources can be read
     return (*own, "-std=c++17", "-O3", "-c")
 
 
@@ -63,7 +64,7 @@ def part_flags(target: Target) -> tuple[str, ...]:
     if target.emulated:
         return "-shared", "-Wl,-z,defs"
     if target.vendor == "amd":
-        return "-shared", "-Wl,-z,defs", f"--offload-arch={target.name}"
+        return "-shared", "-Wl,-z,defs", f"--offload-arch={target.architecture}"
     return "-shared", "--no-device-link", "-Xlinker", "-z,defs"
 
 

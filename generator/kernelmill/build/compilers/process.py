@@ -43,12 +43,14 @@ def run_process(
 ) -> Finished:
     """Run `argv` in `folder`. It stays in our process group, so whatever stops the group stops it too."""
     deadline = time.monotonic() + timeout
+    # The linker would make an rpath of this one, and tie the library to this machine.
+    inherited = {name: value for name, value in os.environ.items() if name != "LD_RUN_PATH"}
     # A file, unlike a pipe, neither fills up nor is held open by a killed compiler's children.
     with tempfile.TemporaryFile(dir=folder) as log:
         process = subprocess.Popen(
             argv,
             cwd=folder,
-            env={**os.environ, **SETTINGS, **environment},
+            env={**inherited, **SETTINGS, **environment},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -102,8 +102,7 @@ def _usual_programs(kind: Kind) -> Iterator[str]:
     if kind == "host":
         names = ["c++", "g++", "clang++"]
     elif kind == "nvidia":
-        homes = filter(None, [setting("CUDA_HOME"), setting("CUDA_PATH")])
-        names = [*(f"{home}/bin/nvcc" for home in homes), "nvcc", "/usr/local/cuda/bin/nvcc", *_wheel_nvccs()]
+        names = cuda_programs("nvcc")
     elif kind == "hip":
         names = [f"{setting('ROCM_PATH') or '/opt/rocm'}/bin/hipcc", "hipcc"]
     else:
@@ -116,11 +115,14 @@ def _usual_programs(kind: Kind) -> Iterator[str]:
             yield ZIG_WHEEL
 
 
-def _wheel_nvccs() -> list[str]:
-    """NVIDIA's wheels share the package `nvidia`, with a folder for each major version of CUDA."""
+def cuda_programs(name: str) -> list[str]:
+    """Where a program of the CUDA toolkit may be, in order."""
+    homes = filter(None, [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")])
+    # NVIDIA's wheels share the package `nvidia`, with a folder for each major version of CUDA.
     package = importlib.util.find_spec("nvidia")
     folders = map(Path, package.submodule_search_locations or ()) if package else ()
-    return [str(path) for folder in folders for path in sorted(folder.glob("cu*/bin/nvcc"), reverse=True)]
+    wheels = [path for folder in folders for path in sorted(folder.glob(f"cu*/bin/{name}"), reverse=True)]
+    return [*(f"{home}/bin/{name}" for home in homes), name, f"/usr/local/cuda/bin/{name}", *map(str, wheels)]
 
 
 def _system_clangs() -> list[str]:

@@ -26,7 +26,7 @@ HOST_DIGEST = f"{SHARE_FOLDER}/host.sha256"
 def foreign_outputs(space: Space, out: Path) -> list[Path]:
     """The user's files that a build of `space` would replace. Packs and parts are named by their content."""
     libraries = {f"lib/{name}" for name in library_names(space.config)}
-    names = {MANIFEST, COMPILE_COMMANDS, HOST_DIGEST, PRELOAD_LIST, *libraries, *package_files(space)}
+    names = {MANIFEST, COMPILE_COMMANDS, HOST_DIGEST, PRELOAD_LIST, *libraries, *package_files(space, out)}
     present = {str(path.relative_to(out)) for path in (out / SHARE_FOLDER).rglob("*.*")} - set(PLACES)
     if foreign_files(out, present):  # rare, and the snapshot is slow to make
         names |= snapshot_files(space).keys()
@@ -57,7 +57,7 @@ def stage_output(
         library.with_name(name).symlink_to(names.file)
     files = {
         **tables.packs,
-        **package_files(space),
+        **package_files(space, stage),
         **snapshot_files(space),
         MANIFEST: manifest_csv(space, code),
         COMPILE_COMMANDS: compile_commands(instances),

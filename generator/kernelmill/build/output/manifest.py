@@ -19,10 +19,10 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def resource_cells(artifact: Artifact, target: Target) -> dict[str, int | None]:
     """None for what was not measured, as an emulator's registers."""
-    if (used := artifact.resources) is None:  # a host function, whose kernels are its own affair
+    if (used := artifact.resources) is None:  # a host function with no GPU code
         return dict.fromkeys(RESOURCE_COLUMNS) | {"code_bytes": artifact.size}
     values = (artifact.size, used.registers, used.spill_bytes, used.lds_bytes, occupancy(used, target))
-    return dict(zip(RESOURCE_COLUMNS, (*values, used.threads), strict=True))
+    return dict(zip(RESOURCE_COLUMNS, (*values, used.threads or None), strict=True))
 
 
 def manifest_csv(space: Space, artifacts: Artifacts) -> bytes:

@@ -40,7 +40,7 @@ def link_parts(
             if toolchain.debug and operator.target.emulated:
                 flags += ("-Wl,-z,undefs",)  # the sanitizer's functions come from the process
             for objects in _split({one.name: code[target, one.name] for one in kernel.instances}):
-                linked = linker.work / f"lib{space.config.name}.{target}.so"
+                linked = linker.work / f"lib{space.config.name}.{operator.target.file_name}.so"
                 inputs = _write_objects(objects.values(), linker.work)
                 linker.link(toolchain.host_functions[target], [*inputs, *flags], linked)
                 # With its content in its name, a new part never replaces one that the previous library needs.

@@ -28,7 +28,7 @@ from kernelmill.build.files import Stamp, changed_since, stamp, write_atomically
 from kernelmill.build.request import STATE_FOLDER, BuildRequest, BuildResult, output_folders
 
 VERSION = 2
-ENVIRONMENT = ("PATH", "LD_RUN_PATH", "SOURCE_DATE_EPOCH", *FLAG_VARIABLES)
+ENVIRONMENT = ("PATH", "SOURCE_DATE_EPOCH", *FLAG_VARIABLES)
 
 
 @dataclasses.dataclass(frozen=True)

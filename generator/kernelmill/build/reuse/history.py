@@ -79,7 +79,8 @@ class History:
     def _path(self, unit: Unit) -> Path:
         """A host function or a debug build costs far more than a plain kernel of the same name."""
         kind = ".host-functions" * unit.is_host_function + ".debug" * unit.recipe.real_paths
-        return self._folder / f"{unit.target_name}{kind}" / f"{unit.kernel}.jsonl"
+        target = unit.target_name.partition(":")[0]  # a feature suffix hardly changes the cost
+        return self._folder / f"{target}{kind}" / f"{unit.kernel}.jsonl"
 
 
 def _read(path: Path) -> list[Sample]:

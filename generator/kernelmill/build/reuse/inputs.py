@@ -27,4 +27,12 @@ def build_inputs(space: Space, digests: Digests, linked: Iterable[Path], targets
         *(path for path in generator if path.suffix != ".pyc"),
         RUNTIME,  # a folder's time changes when it gains a source
     ]
-    return Inputs(files, digests.stamps, digests.probes, python_folders, (), (), targets_follow_gpus)
+    return Inputs(
+        files,
+        digests.stamps,
+        digests.probes,
+        python_folders,
+        space.config.links,
+        space.config.variables,
+        targets_follow_gpus,
+    )
