@@ -99,6 +99,8 @@ def inputs(problem: Problem, make: Maker) -> dict[str, Any]:
     for name, role in (("o", "o"), ("do", "d_o")):
         made[name] = make.random((*rows, problem["d_v"]), roles[role], problems.order(problem["operm"]))
     made["lse"] = make.random(rows, roles["lse"])
+    if problem["sinks"]:
+        made["dsinks"] = make.output((problem["h"],), "fp32")
     if not make.blank:
         fill_saved(made, make.sample)
     return made | {"dbias": bool(problem["dbias"]), "deterministic": bool(problem["deterministic"])}

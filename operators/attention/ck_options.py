@@ -8,8 +8,7 @@ BACKWARD = (lacking("s_qpad", "query slots that are longer than their sequences"
 FORWARD = (
     *BACKWARD,
     lacking("q_eff_lens", "a query length for each sequence in batch mode", "", "-1"),
-    lacking("logits_soft_cap", "a soft cap on the scores"),
-    lacking("init_sink", "attention sinks"),
+    ForeignOption("init_sink", "sinks of a given value", {"0": {}, "1": {"sinks": "1"}}),
     lacking("s_knew", "appending to the cache within the call"),
     lacking("cache_batch_idx", "an index into the cache's batch"),
     lacking("rotary_dim", "rotary embedding", "0", "-1"),

@@ -61,6 +61,9 @@ OPTIONS = (
     ),
     Option("prec", str.lower, "fp16", "the dtype", ("dtype",)),
     Option("mask", _mask, "0", "0, t, b, t:L,R, b:L,R, xt:W, xb:W or g:Y,X"),
+    Option("chunk", integer(0, _INT32), 0, "a query sees only the keys in its chunk of this length; 0: off"),
+    Option("softcap", number(0), 0.0, "caps each score softly at this; 0: off", ("logits_soft_cap",)),
+    Option("sinks", flag, 0, "1: a sink for each head and, in the backward, its gradient"),
     Option("vlayout", choice("r", "c", synonyms={"row": "r", "col": "c"}), "r", "v is row- or column-major"),
     Option("p_drop", number(0, 1), 0.0, "the probability of dropout", ("dropout",)),
     Option("drop_seed", integer(0, 2**64 - 1), 1, "dropout's seed"),
@@ -129,12 +132,15 @@ def _each(problem: Problem, name: str, vary: bool = True) -> NDArray[np.int64]:
     return np.concatenate([listed, rest]).astype(np.int64)
 
 
-def visible_keys(mask: str, queries: int, keys: int) -> NDArray[np.int64]:
+def visible_keys(mask: str, queries: int, keys: int, chunk: int = 0) -> NDArray[np.int64]:
     """How many keys each row of a sequence sees."""
     corner, left, right = parse_mask(mask)
     diagonal = np.arange(queries) + (0 if corner == "top_left" else keys - queries)
     first = np.zeros_like(diagonal) if left == UNBOUNDED else np.maximum(diagonal - left, 0)
     end = np.full_like(diagonal, keys) if right == UNBOUNDED else np.minimum(diagonal + right + 1, keys)
+    if chunk:
+        start = diagonal // chunk * chunk
+        first, end = np.maximum(first, start), np.minimum(end, start + chunk)
     return np.asarray(np.maximum(end - first, 0))
 
 
@@ -150,7 +156,7 @@ class Sizes(NamedTuple):
 def sizes(problem: Problem) -> Sizes:
     queries, keys, _ = lengths(problem)
     shapes, counts = np.unique(np.stack([queries, keys], axis=1), axis=0, return_counts=True)
-    seen = [visible_keys(problem["mask"], *shape).sum() for shape in shapes]
+    seen = [visible_keys(problem["mask"], q, k, problem["chunk"]).sum() for q, k in shapes]
     scores = float(np.dot(seen, counts))
     shared = problem["b"] if problem["mode"] == "0" and problem["b"] else 1
     copies = {"e": 1 / shared, "e:1": problem["h"] / shared, "e:2": problem["h"]}.get(problem["bias"], 0)
@@ -170,6 +176,7 @@ def shared_inputs(problem: Problem, make: Maker, page_size: int = 0) -> dict[str
     total_q, total_k = (int(n.sum() if group else n.max(initial=0)) for n in (each.queries, each.slots))
     inputs: dict[str, Any] = {"mask": problem["mask"], "scale": problem["scale"] or None}
     inputs.update(dropout=problem["p_drop"], seed=problem["drop_seed"], offset=problem["drop_offset"])
+    inputs.update(softcap=problem["softcap"], chunk=problem["chunk"])
     if problem["drop_prefs"]:
         inputs.update({name: np.array([inputs[name]], np.uint64) for name in ("seed", "offset")})
     key_rows = (entries, problem["h_k"], total_k)
@@ -187,6 +194,8 @@ def shared_inputs(problem: Problem, make: Maker, page_size: int = 0) -> dict[str
     inputs["k"] = make.random((*key_rows, problem["d"]), roles["k"], rows)
     inputs["v"] = make.random((*key_rows, problem["d_v"]), roles["v"], v_order)
     scores = (entries, problem["h"], total_q, total_k)
+    if problem["sinks"]:
+        inputs["sinks"] = make.random((problem["h"],), "fp32")
     if problem["randval"]:
         inputs["randval"] = make.output(scores, roles["randval"])
     return inputs | _bias(problem, make, scores)
@@ -231,6 +240,9 @@ def shared_from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) ->
         "bias": _traced_bias(arguments),
         "prec": arguments["dtype"],
         "mask": "0" if arguments["mask"] == "none" else window,
+        "chunk": arguments["chunk"],
+        "softcap": arguments["softcap"],
+        "sinks": int(arguments["sinks"] is not None),
         "vlayout": "r" if v[3] == 1 else "c",
         "p_drop": arguments["dropout"],
         "drop_prefs": int(arguments["device_seed"] is not None),

@@ -11,6 +11,7 @@ _DEMANDING: dict[tuple[str, Any], dict[str, Any]] = {
     ("bias", "elementwise"): {"bias": "e:2"},
     ("bias", "alibi"): {"bias": "a:1"},
     ("bias_grad", True): {"dbias": 1},
+    ("softcap", True): {"softcap": 1.5},  # low enough to bend scores of unit size
     ("lse", True): {"lse": 1},
     ("dropout", "on"): {"p_drop": 0.25},
     ("dropout", "stored"): {"p_drop": 0.25, "randval": 1},

@@ -32,6 +32,7 @@ FORMS = {
     "title": lambda text: "sep=,\nTimes of Monday,,\n\n" + text.replace("\n", "\n,,,\n"),
     "header": lambda text: text.replace(header := text.partition("\n")[0], header.upper()),
     "no-break spaces": lambda text: text.replace(" prec=", "\xa0prec=", 1),
+    "scientific": lambda text: resaved(text, ";", german).replace("0,0625", "6.25e-02"),
     "joined": lambda text: text + text,
 }
 
@@ -60,6 +61,7 @@ def test_a_saved_form_gives_the_clean_files_result(clean, form):
         (",2.5,", ",0,", "rows.csv:3: time_ms is 0"),
         (",2.5,", ",2,5,", "rows.csv:3: the row has more cells"),
         ("\n1,", "\n2,", "rows.csv:2: a row of version '2'"),
+        ("fp16,op,op_fp16_b", "FP16,op,op_fp16_b", "rows.csv:3: `problem` is spelt otherwise"),
         ("passed", "pased", "did you mean 'passed'"),
         ("time_ms", "ms", "the header lacks time_ms"),
         ("fact.n", "size", "the header lacks fact.n"),

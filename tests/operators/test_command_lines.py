@@ -59,14 +59,20 @@ LINES = {
         "fmha_fwd",
         f"{SMALL} -p_drop=0.2 -drop_seed=3 -drop_offset=5 -drop_prefs=1 -mask=xb:30 -init=0 -seed=1",
     ),
-    "fwd-bias": ("fmha_fwd", f"{SMALL} -s_k=80 -bias=e:2 -vlayout=c -prec=fp16 -init=tf -kname=1"),
-    "fwd-paged": ("fmha_fwd", "-h=4 -h_k=1 -s=1 -s_k=300,17 -d=64 -num_splits=3 -page_block_size=16"),
+    "fwd-bias": (
+        "fmha_fwd",
+        f"{SMALL} -s_k=80 -logits_soft_cap=2 -bias=e:2 -vlayout=c -prec=fp16 -init=tf -kname=1",
+    ),
+    "fwd-paged": (
+        "fmha_fwd",
+        "-h=4 -h_k=1 -s=1 -s_k=300,17 -d=64 -num_splits=3 -page_block_size=16 -sinks=1",
+    ),
     "fwd-sampled": ("fmha_fwd", "-b=2 -h=9 -h_k=3 -s=500 -d=64 -mask=b:40,0 -lse=1 -bias=e"),
     "bwd": (
         "fmha_bwd",
-        f"{SMALL} -mode=1 -b=3 -h_k=1 -scale=0.1 -bias=e:1 -dbias=1 -deterministic=1 -iperm=0",
+        f"{SMALL} -mode=1 -b=3 -h_k=1 -scale=0.1 -bias=e:1 -dbias=1 -deterministic=1 -iperm=0 -sinks=1",
     ),
-    "bwd-sampled": ("fmha_bwd", "-b=1 -h=4 -h_k=2 -s=640 -s_k=700 -d=64 -mask=b -p_drop=0.1"),
+    "bwd-sampled": ("fmha_bwd", "-b=1 -h=4 -h_k=2 -s=640 -s_k=700 -d=64 -mask=b -p_drop=0.1 -chunk=200"),
     "bwd-sampled-wide-scores": ("fmha_bwd", "-b=1 -h=4 -s=700 -d=64 -scale=1"),
     "norm": ("add_rmsnorm2d_rdquant", "-m=5 -n=1000 -stride=1024 -e=1e-6 -save_x=0"),
 }
@@ -128,6 +134,7 @@ def test_the_defaults_are_those_of_ck():
         problem | {"dbias": 0}
     ).flops == pytest.approx(2.5 * module.work(problem).flops)
     assert module.work(problem | {"mask": "t"}).flops == 4 * 2 * 8 * (3328 * 3329 // 2) * 128
+    assert module.work(problem | {"chunk": 128}).flops == 4 * 2 * 8 * (3328 * 128) * 128
 
 
 def test_options_give_the_layouts_and_lengths_that_they_name():

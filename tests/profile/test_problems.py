@@ -41,7 +41,7 @@ def test_double_dash_options_sweep(read, words, ms):
         ("-m=1,2", "'1,2' is not a whole number"),
         ("-m=1:4", "not a whole number"),
         ("-m=-1", "below 0"),
-        ("-gain=nan", "must be at least"),
+        ("-gain=nan", "not a finite number"),
         ("-m", "needs a value"),
         ("m=3", "is no option"),
         ("--m=4:1", "must rise"),
@@ -105,6 +105,7 @@ def test_yaml_lists_sweep_and_the_command_line_wins(read):
         ("a.csv", "m,n\n1,2\n".encode("utf-16"), "save it as CSV UTF-8"),
         ("a.yaml", "- {m: 1}\n- {m: x}\n", r"a.yaml:2: m: 'x'"),
         ("a.yaml", "- {m: [[1]]}\n", "a list of values"),
+        ("a.yaml", "version: '1'\nproblems: []\n", "a.yaml:1: .*without quotes"),
         ("a.yaml", "version: 2\nproblems: []\n", "version: 1"),
     ],
 )

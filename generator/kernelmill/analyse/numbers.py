@@ -10,6 +10,8 @@ from kernelmill.errors import InputError, Location
 
 _SPACES = re.compile(r"[\s'’]")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+# A spreadsheet with decimal commas keeps 3.2e-05 as text. Either mark there can only be the decimal one.
+_SCIENTIFIC = re.compile(r"\d[.,]\d+[eE][-+]?\d+")
 _PATTERNS = {
     mark: re.compile(
         rf"\+?(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+|(?=[{mark}]\d))([{mark}]\d*)?([eE][-+]?\d+)?", re.ASCII
@@ -23,6 +25,8 @@ def _number(text: str, mark: str) -> float | None:
     text = _SPACES.sub("", text)
     if text.lower() in _NOT_MEASURED:
         return math.nan
+    if _SCIENTIFIC.fullmatch(text):
+        mark = "," if "," in text else "."
     if not _PATTERNS[mark].fullmatch(text):
         return None
     value = float(text.replace("," if mark == "." else ".", "").replace(",", "."))

@@ -119,6 +119,7 @@ def _read_profile(path: Path, warn: Callable[[str], None]) -> pd.DataFrame:
         **{name: numbers[column] for name, column in _OPTIONAL_INTEGERS.items()},
     )
     _check_rows(frame)
+    _check_problem_texts(cells, where)
     sizes = pd.DataFrame({name: numbers[column] for name, column in size_columns.items()}, cells.index)
     pairs = {
         "traits": _traits(cells),
@@ -136,6 +137,20 @@ def _check_rows(frame: pd.DataFrame) -> None:
     if (instant := frame["time_ms"] == 0).any():
         cause = "time_ms is 0; if a spreadsheet rounded it, save the file with all its decimals"
         raise InputError(cause, frame["where"][instant].iloc[0])
+
+
+def _check_problem_texts(cells: pd.DataFrame, where: "pd.Series") -> None:
+    """Rows are compared by this text, so an edit to it would take a row out of its problem's contest."""
+    options = [column for column in cells.columns if column.startswith(("problem.", "call."))]
+    firsts = cells.drop_duplicates(["operator", "problem"])
+    # A spreadsheet may round the options' own cells, so a difference in numbers alone proves nothing.
+    firsts = firsts.assign(words=[re.sub(r"=[-+\d.e]+(?= |$)", "", text) for text in firsts["problem"]])
+    firsts = firsts.drop_duplicates(["operator", "words", *options])
+    if options and (again := firsts.duplicated(["operator", *options])).any():
+        cause = (
+            "`problem` is spelt otherwise here than in an earlier row with the same options; was it edited?"
+        )
+        raise InputError(cause, where[firsts.index[again][0]])
 
 
 def _words(column: "pd.Series[str]", meanings: dict[str, str], where: "pd.Series") -> "pd.Series[str]":

@@ -63,8 +63,10 @@ def number(low: float = -math.inf, below: float = math.inf) -> Callable[[str], f
             value = float(text)
         except ValueError:
             raise ValueError(f"'{text}' is not a number such as 0.25") from None
-        if not (math.isfinite(value) and low <= value < below):
-            raise ValueError(f"{text} must be at least {low:g} and below {below:g}")
+        if not math.isfinite(value):
+            raise ValueError(f"'{text}' is not a finite number")
+        if not low <= value < below:
+            raise ValueError(f"{text} must be {f'at least {low:g}' if value < low else f'below {below:g}'}")
         return value
 
     return parse

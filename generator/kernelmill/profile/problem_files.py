@@ -60,6 +60,8 @@ def _from_yaml(path: Path, options: OptionSet) -> Entries:
     match document.data:
         case {"version": 1, "problems": list(), **others} if not others:
             problems = document / "problems"
+        case {"version": "1"}:
+            raise InputError("version is the text '1'; write it without quotes", document.at("version"))
         case list():
             problems = document
         case _:

@@ -8,6 +8,7 @@ import tempfile
 from multiprocessing import Pipe
 from typing import IO, Any
 
+from kernelmill.build.output.built import sanitizer_environment
 from kernelmill.errors import KernelmillError
 from kernelmill.profile.running.child import Setup
 
@@ -28,7 +29,10 @@ class Child:
             stdout=self._printed,
             stderr=self._log,
             pass_fds=[theirs.fileno()],
-            env=_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=_ENVIRONMENT
+            | os.environ
+            | sanitizer_environment(setup.folder)
+            | {"PYTHONPATH": os.pathsep.join(sys.path)},
             start_new_session=True,
         )
         self._connection.send(setup)
