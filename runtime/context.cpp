@@ -11,16 +11,8 @@ namespace {
 
 // Stands in when instances are chosen for a GPU that is not here.
 constexpr int kTypicalComputeUnits = 128;
-constexpr int kFirstArchitectureWithOverlap = 90;
 
 pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
-
-const table::Target* target_for(const km_device_info& device) {
-  for (const table::Target& target : table::targets()) {
-    if (runs_on(target, device.architecture)) return &target;
-  }
-  return nullptr;
-}
 
 }  // namespace
 
@@ -35,9 +27,7 @@ Context::Context(const table::Target& target, Backend* backend, uint64_t identit
   on_gpu_ = backend && !target.emulated;
   device_ = {runnable_ ? info.compute_units : kTypicalComputeUnits, target.wave_size,
              target.lds_bytes_per_cu};
-  int capability = 0;
-  sscanf(target.name.get(), "sm_%d", &capability);
-  overlaps_launches_ = capability >= kFirstArchitectureWithOverlap;
+  overlaps_launches_ = target.overlaps_launches;
 }
 
 Status Context::find_runnable(int32_t target, void* stream, Context*& context) {
@@ -54,7 +44,7 @@ Status Context::find_first_time(int32_t number, void* stream, Context*& context)
   km_device_info info{};
   if (backend) KM_TRY(backend->current(stream, identity));
   if (backend) KM_TRY(backend->inspect(info));
-  if (!number && !target->emulated) target = target_for(info);
+  if (!number && !target->emulated) target = best_target_for(info.architecture);
   if (!target) return wrong_gpu(info);
 
   const Lock lock(changing);

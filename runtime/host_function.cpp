@@ -46,7 +46,7 @@ size_t host_functions_workspace(const Request& request) {
   size_t most = 0;
   for (uint32_t kernel : *request.route) {
     const HostFunction* function = to_ask(request, *request.plan[kernel]);
-    const size_t bytes = function ? function->workspace_size(request.args) : 0;
+    const size_t bytes = function ? function->workspace_size(request.args, request.plan) : 0;
     if (bytes > most) most = bytes;
   }
   return most;
@@ -58,7 +58,7 @@ Status Launcher::call(const Instance& instance) {
   const HostFunction* function;
   KM_TRY(find(context_, instance, function));
   void* workspace = workspace_ ? static_cast<char*>(workspace_) + request_.functions_offset : nullptr;
-  const char* failure = function->launch(request_.args, workspace, stream_);
+  const char* failure = function->launch(request_.args, request_.plan, workspace, stream_);
   return failure ? Status::failure(KM_DEVICE_ERROR, "%s: %s", name, failure) : Status::ok();
 }
 

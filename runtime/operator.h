@@ -24,6 +24,7 @@ struct Instance {
   int32_t threads;       // 0 for a host function.
   uint32_t shared_bytes;
   uint32_t params_bytes;
+  int32_t resident_blocks;  // How many of its blocks one CU holds; at least 1.
 };
 
 enum class LaunchOrder {
@@ -61,7 +62,8 @@ class Launcher {
     return launch_bytes(instance, grid, &params, sizeof(Params), order);
   }
 
-  // Runs an instance that is a host function, on the call's arguments and with a workspace of its own.
+  // Runs an instance that is a host function, on the call's arguments. All of a call's host functions get the
+  // same workspace.
   Status call(const Instance& instance);
 
   // At least workspace_size() bytes, 256-byte aligned.

@@ -1,5 +1,5 @@
-// The layout of the dispatch table, which kernelmill.render writes. It holds offsets and no addresses, so
-// loading a library touches none of it.
+// The layout of the dispatch table, which kernelmill.render.table_layout repeats for its writer. It holds
+// offsets and no addresses, so loading a library touches none of it.
 #pragma once
 
 #include "operator.h"
@@ -136,8 +136,10 @@ struct Target {
   PackHeader pack_header;
   Ref<char> pack_file;  // None when the pack is embedded.
   Ref<char> name;
+  Ref<char> architecture;  // As a driver names it, with any suffixes: gfx90a:xnack-.
   Vendor vendor;
   uint32_t emulated;
+  uint32_t overlaps_launches;  // Whether its kernels wait for the previous one themselves.
   int32_t wave_size;
   int32_t lds_bytes_per_cu;
   Span<Code> code;  // By Instance::id.

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "architectures.h"
 #include "text.h"
 
 namespace km::host {
@@ -35,6 +36,11 @@ Status failure_with_holdings(km_status code, Text& cause) {
     separator = ", ";
   }
   return Status::failure(code, "%s", cause.c_str());
+}
+
+int fit(const table::Target& target, const char* device) {
+  const bool is_cubin = target.vendor == table::Vendor::nvidia && !target.emulated;
+  return (is_cubin ? nvidia_fit : amd_fit)(target.architecture.get(), device);
 }
 
 }  // namespace
@@ -78,12 +84,14 @@ const table::Target* first_target_with_backend() {
   return emulator;
 }
 
-// Code is built to suit any AMD feature suffix. NVIDIA's suffix is on the target: sm_90a runs on sm_90.
-bool runs_on(const table::Target& target, const char* architecture) {
-  const size_t length = strcspn(architecture, ":");
-  if (strncmp(target.name.get(), architecture, length) != 0) return false;
-  const char* rest = target.name.get() + length;
-  return !*rest || (target.vendor == table::Vendor::nvidia && strcmp(rest, "a") == 0);
+bool runs_on(const table::Target& target, const char* architecture) { return fit(target, architecture) > 0; }
+
+const table::Target* best_target_for(const char* architecture) {
+  const table::Target* best = nullptr;
+  for (const table::Target& target : table::targets()) {
+    if (fit(target, architecture) > (best ? fit(*best, architecture) : 0)) best = &target;
+  }
+  return best;
 }
 
 Status no_gpu() {

@@ -16,6 +16,7 @@ Status find_backend(int32_t number, Backend*& backend);
 const table::Target* first_target_with_backend();
 
 bool runs_on(const table::Target& target, const char* architecture);
+const table::Target* best_target_for(const char* architecture);  // Null if none runs on it.
 
 // Failures that say what the machine has and what the library holds.
 Status no_gpu();

@@ -43,25 +43,31 @@ def find_values(axis: Axis, values: Iterable[object], document: Document) -> tup
     return tuple(dict.fromkeys(find_value(axis, value, document.at(i)) for i, value in enumerate(values)))
 
 
-def check_record(record: Record, like: Record, traits: Mapping[str, Axis], document: Document) -> None:
-    """A record has the fields of its axis's first, and a word in it is a type or a trait of types."""
+def check_record(
+    record: Record, like: Record, traits: Mapping[str, Axis], document: Document, any_text: bool = False
+) -> None:
+    """A record has the fields of its axis's first. Only a host function can use any text or list."""
     types = [*ELEMENT_BYTES, *(t.name for t in traits.values() if set(t.values) <= ELEMENT_BYTES.keys())]
     for name, value in record.items():
         if name not in like:
             raise unknown("field", name, like, document.at(name))
         if type(value) is not type(like[name]):
             raise InputError(f"{name} should be of the same kind as '{spell(like[name])}'", document.at(name))
-        if isinstance(value, str) and value not in types:
+        if isinstance(value, tuple) and not any_text:
+            raise InputError("only a host function's records can hold lists", document.at(name))
+        if isinstance(value, str) and value not in types and not any_text:
             raise unknown("element type", value, types, document.at(name))
     if missing := [name for name in like if name not in record]:
         raise InputError(f"field '{missing[0]}' is missing; every record has the same fields", document.at())
 
 
 def check_records(
-    axis: Axis, traits: Mapping[str, Axis], document: Document, like: Axis | None = None
+    axis: Axis, traits: Mapping[str, Axis], document: Document, any_text: bool, like: Axis | None = None
 ) -> None:
     for value, record in axis.records.items() if axis.kind == "record" else ():
-        check_record(record, next(iter((like or axis).records.values())), traits, document / "values" / value)
+        check_record(
+            record, next(iter((like or axis).records.values())), traits, document / "values" / value, any_text
+        )
 
 
 def _plain_axis(

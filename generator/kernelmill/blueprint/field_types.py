@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from kernelmill.blueprint.model import LARGEST_FACT, Value
+from kernelmill.blueprint.model import LARGEST_FACT, FieldContent, Value
 from kernelmill.errors import spell
 
 T = TypeVar("T")
@@ -33,9 +33,18 @@ def listed(value: Any) -> Any:
 def _axis_value(value: Any) -> Value:
     if isinstance(value, int) and abs(value) <= LARGEST_FACT:
         return value
-    if isinstance(value, str) and re.fullmatch(r"[A-Za-z0-9_]{1,64}", value):
+    if isinstance(value, str) and re.fullmatch(r"[A-Za-z0-9_]{1,200}", value):
         return value
     raise ValueError("should be an integer, true, false or one word of letters, digits and underscores")
+
+
+def _field_value(value: Any) -> FieldContent:
+    items = value if isinstance(value, list) else [value]
+    if not all(
+        isinstance(item, str) or (isinstance(item, int) and abs(item) <= LARGEST_FACT) for item in items
+    ):
+        raise ValueError("should be an integer, true, false, text, or a list of those")
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _condition(value: Any) -> Any:
@@ -44,6 +53,10 @@ def _condition(value: Any) -> Any:
 
 Name = Annotated[str, matching(r"[A-Za-z][A-Za-z0-9_]{0,63}", "a name of letters, digits and underscores")]
 AxisValue = Annotated[Value, PlainValidator(_axis_value, json_schema_input_type=bool | int | str)]
+FieldValue = Annotated[
+    FieldContent,
+    PlainValidator(_field_value, json_schema_input_type=bool | int | str | list[bool | int | str]),
+]
 ExpressionText = Annotated[str, shorthand(_condition, str | bool | int)]
 Positive = Annotated[int, Field(ge=1, le=LARGEST_FACT)]
 Count = Annotated[int, Field(ge=0, le=LARGEST_FACT)]

@@ -8,6 +8,7 @@ from kernelmill.blueprint.field_types import (
     AxisValue,
     AxisValues,
     ExpressionText,
+    FieldValue,
     Name,
     Names,
     Positive,
@@ -55,14 +56,14 @@ TypeName = Annotated[
 ]
 Label = Annotated[str | dict[Value, str], PlainValidator(_label, json_schema_input_type=str | dict[str, str])]
 Values = Annotated[
-    dict[AxisValue, dict[Name, AxisValue] | None],
+    dict[AxisValue, dict[Name, FieldValue] | None],
     Field(min_length=1, max_length=10_000),
-    shorthand(_without_fields, list[_Plain] | dict[str, dict[str, _Plain]]),
+    shorthand(_without_fields, list[_Plain] | dict[str, dict[str, _Plain | list[_Plain]]]),
 ]
 
 
 class ArgumentSection(Section):
-    """One member of the C argument struct: give one of type, enum, trait, input and output."""
+    """One member of the C argument struct: give one of type, enum, trait, struct, input and output."""
 
     type: Literal["int32", "int64", "uint64", "float", "bool"] | None = None
     count: Positive | None = Field(None, description="With type: the length of an array.")
@@ -70,6 +71,9 @@ class ArgumentSection(Section):
     trait: Name | None = Field(None, description="The caller gives this keyed trait's value.")
     input: Rank | None = Field(None, description="A tensor that is read, with this many strides.")
     output: Rank | None = Field(None, description="A tensor that is written, with this many strides.")
+    struct: Name | None = Field(None, description="A pointer to a host struct that another header defines.")
+    element: Name | None = Field(None, description="A tensor's element type, which Python checks.")
+    shape: list[AxisValue] = Field([], description="Its extents, as numbers or integer arguments' names.")
     since: Positive = Field(1, description="The version of the C struct that added it.")
     doc: str = ""
 
@@ -127,12 +131,18 @@ class DefaultSection(Section):
 Flags = list[Annotated[str, matching(r"[^\x00-\x1f]+", "one option of the compiler")]]
 
 
+class InstanceFlagsSection(Section):
+    when: ExpressionText
+    flags: Flags
+
+
 class HostFunctionSection(Section):
     """Instances that launch themselves, compiled whole by hipcc or nvcc."""
 
     template: str = Field(description="A Jinja template of an instance, relative to this file.")
     include_dirs: Texts = Field([], description="Relative to this file, or python:PACKAGE/FOLDER.")
     flags: Flags = Field([])
+    instance_flags: list[InstanceFlagsSection] = Field([], description="Flags for some instances only.")
     link_flags: Flags = Field([])
 
 

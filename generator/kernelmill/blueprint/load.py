@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelmill.blueprint import axes
+from kernelmill.blueprint.arguments import read_arguments
 from kernelmill.blueprint.code_files import find_code
-from kernelmill.blueprint.file_format import ArgumentSection, BlueprintFile, FactSection
+from kernelmill.blueprint.file_format import BlueprintFile, FactSection
 from kernelmill.blueprint.kernels import read_kernel, read_rules
 from kernelmill.blueprint.layers import merge_layers, read_layers
-from kernelmill.blueprint.model import Argument, Axis, Blueprint, Fact, Hook, Kernel, Route, Target
+from kernelmill.blueprint.model import Blueprint, Fact, Hook, Kernel, Route, Target
 from kernelmill.blueprint.scope import call_scope, kernel_scope
 from kernelmill.blueprint.targets import load_targets
 from kernelmill.blueprint.yaml_file import Document, check_exists
@@ -26,7 +27,9 @@ def load_blueprint(path: Path, targets: dict[str, Target] | None = None) -> Blue
         for name, section in file.traits.items()
     }
     for trait in traits.values():
-        axes.check_records(trait, traits, document / "traits" / trait.name)
+        users = [kernel for kernel in file.kernels.values() if trait.name in kernel.traits]
+        any_text = bool(users) and all(kernel.host_function for kernel in users)
+        axes.check_records(trait, traits, document / "traits" / trait.name, any_text)
     rules = read_rules(file.rules, document / "rules")
     kernels = {
         name: read_kernel(name, file.operator, section, traits, rules, document / "kernels" / name)
@@ -38,10 +41,7 @@ def load_blueprint(path: Path, targets: dict[str, Target] | None = None) -> Blue
     code = find_code(layers)
     inherited = layers[: code.host_layers]  # what the host code knows
     host_operator = _operator(inherited) or file.operator
-    arguments = tuple(
-        replace(_argument(name, section, traits, document / "arguments" / name), since=section.since)
-        for name, section in file.arguments.items()
-    )
+    arguments = read_arguments(file.arguments, traits, document / "arguments")
     known = {name for layer in inherited for name in layer.data.get("arguments") or ()}
     hooks = _hooks(file, inherited, document / "hooks")
     for key, kernel in kernels.items():
@@ -126,29 +126,6 @@ def _fact(name: str, section: FactSection, document: Document) -> Fact:
     if low > high:
         raise InputError(f"min {low} is above max {high}", document.at())
     return Fact(name, low, high, values, section.size, section.doc, section.tuned)
-
-
-def _argument(
-    name: str, section: ArgumentSection, traits: Mapping[str, Axis], document: Document
-) -> Argument:
-    if len(section.model_fields_set & {"type", "enum", "trait", "input", "output"}) != 1:
-        raise InputError(
-            "an argument takes exactly one of type, enum, trait, input and output", document.at()
-        )
-    if section.type:
-        return Argument(name, "scalar", section.doc, type=section.type, count=section.count or 0)
-    if section.count:
-        raise InputError("count goes with type", document.at("count"))
-    if section.enum:
-        axes.check_distinct(section.enum, document / "enum")
-        return Argument(name, "enum", section.doc, values=tuple(section.enum))
-    if section.trait:
-        if section.trait not in (keyed := [trait.name for trait in traits.values() if trait.keyed]):
-            raise unknown("keyed trait", section.trait, keyed, document.at("trait"))
-        return Argument(name, "trait", section.doc, values=traits[section.trait].values, trait=section.trait)
-    if section.input is not None:
-        return Argument(name, "input", section.doc, rank=section.input)
-    return Argument(name, "output", section.doc, rank=section.output or 0)
 
 
 def _routes(file: BlueprintFile, kernels: Mapping[str, Kernel], document: Document) -> tuple[Route, ...]:

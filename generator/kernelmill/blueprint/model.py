@@ -8,7 +8,8 @@ from typing import Literal
 from kernelmill.errors import Location
 
 Value = bool | int | str
-Record = dict[str, Value]
+FieldContent = Value | tuple[Value, ...]
+Record = dict[str, FieldContent]
 
 ELEMENT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "fp8": 1, "bf8": 1, "int8": 1, "uint8": 1, "int32": 4}
 EMULATOR_PREFIX = "emu-"
@@ -113,6 +114,9 @@ class Argument:
     values: tuple[Value, ...] = ()  # enum and trait: numbered in this order
     trait: str = ""
     rank: int = 0  # input and output: how many strides follow the pointer
+    struct: str = ""  # an input of rank 0: the host struct that it points to
+    element: str = ""  # input and output: what Python checks, if given
+    shape: tuple[str | int, ...] = ()
     since: int = 1  # the version of the C struct that added it
 
 
@@ -181,8 +185,10 @@ class HostFunction:
     """How to make the instances of a kernel that launches itself."""
 
     template: Path
+    included: tuple[Path, ...]  # the other templates that it reads
     include_dirs: tuple[Path, ...]
     flags: tuple[str, ...]
+    instance_flags: tuple[tuple[Expression, tuple[str, ...]], ...]  # each for the instances that meet it
     link_flags: tuple[str, ...]
 
 

@@ -20,8 +20,9 @@ def read_choices(
 ) -> tuple[Choices, dict[str, Choices]]:
     """The kernel's axes, and for each pipeline those that it has, with the values that it has."""
     shared = {n: axes.read_choice(n, s, document / "choices" / n) for n, s in section.choices.items()}
+    any_text = section.host_function is not None
     for name, axis in shared.items():
-        axes.check_records(axis, own_traits, document / "choices" / name)
+        axes.check_records(axis, own_traits, document / "choices" / name, any_text)
     whole, first, by_pipeline = dict(shared), dict(section.choices), {}
     for pipeline, declared in section.pipelines.items():
         own = by_pipeline[pipeline] = dict(shared)
@@ -33,7 +34,7 @@ def read_choices(
             else:
                 first[name] = written
                 whole[name] = own[name] = axes.read_choice(name, written, entry)
-            axes.check_records(own[name], own_traits, entry, like=whole[name])
+            axes.check_records(own[name], own_traits, entry, any_text, like=whole[name])
     if section.pipelines:
         if PIPELINE in whole:
             raise InputError(

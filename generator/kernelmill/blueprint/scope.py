@@ -58,6 +58,10 @@ class KernelScope:
             for rule in kernel.rules
         }
         self.guards = self._guards()
+        self.instance_flags = [
+            (unless_absent(self._on_axes(when, None), False), flags)
+            for when, flags in (kernel.host_function.instance_flags if kernel.host_function else ())
+        ]
         self.defaults = [self._is_default(default) for default in kernel.defaults] or [TRUE]
         self.prefers = [self._on_call(d.prefer, self._pipeline_of(d)) for d in kernel.defaults] or [TRUE]
 

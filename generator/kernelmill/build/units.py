@@ -94,7 +94,14 @@ class Toolchain:
             flags += self._extra_flags(target, compiler)
             for instance in kernel.instances:
                 source = instances_folder / f"{instance.name}.hip"
-                recipe = Recipe(compiler, flags, source, folders, None if function else target, self.debug)
+                recipe = Recipe(
+                    compiler,
+                    flags + instance.flags,
+                    source,
+                    folders,
+                    None if function else target,
+                    self.debug,
+                )
                 yield Unit(instance.name, target.name, name, recipe, instance)
 
     def _extra_flags(self, target: Target | None, compiler: Compiler) -> tuple[str, ...]:

@@ -38,7 +38,7 @@ def _stored(blueprint: Blueprint, axis: Axis) -> dict[Value | None, tuple[int, .
     fields = integer_fields(axis)
     stored: dict[Value | None, tuple[int, ...]] = {}
     for value in axis.values:
-        words = [int(axis.records[value][field]) for field in fields]
+        words = [int(n) for field in fields if isinstance(n := axis.records[value][field], int)]
         if axis.kind in ("word", "record"):
             words.insert(0, enums(blueprint)[axis.name].index(value))
         stored[value] = tuple(words or [int(value)])

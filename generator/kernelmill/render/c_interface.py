@@ -43,7 +43,8 @@ def c_members(blueprint: Blueprint) -> list[Member]:
         if argument in starts and _ends_unaligned(members):
             members.append(Member(f"reserved_{argument.since}", "int32_t", 0, "Never read."))
         if argument.kind in POINTER_TYPES:
-            members.append(Member(argument.name, POINTER_TYPES[argument.kind], 0, argument.doc))
+            pointer = f"const struct {argument.struct}*" if argument.struct else POINTER_TYPES[argument.kind]
+            members.append(Member(argument.name, pointer, 0, argument.doc))
             if argument.rank:
                 members.append(Member(f"{argument.name}_strides", "int64_t", argument.rank, "In elements."))
         else:

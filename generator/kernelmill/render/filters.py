@@ -6,12 +6,13 @@ from functools import cache
 
 from kernelmill.blueprint.model import LARGEST_FACT, Blueprint
 from kernelmill.render.atoms import as_test
-from kernelmill.render.blob import Blob, Span
+from kernelmill.render.blob import Blob, Span, pack_words
+from kernelmill.render.table_layout import ATOM, FILTER
 from kernelmill.render.trailing_zeros import COUNTS, domain_of, failing_counts
 from kernelmill.space.model import Atom
 from kernelmill.space.serving.keys import Ceilings
 
-UNNEEDED_ATOM = bytes(struct.calcsize("=QQQHHIQ"))
+UNNEEDED_ATOM = bytes(ATOM.size)
 
 Owners = tuple[range, ...]
 """For each candidate, the numbers of the winners that it is open to."""
@@ -27,7 +28,7 @@ class GuardWriter:
         self._blob, self._atoms, self._facts = blob, atoms, blueprint.facts
         self._fact_of = [list(blueprint.facts).index(atom.fact) for atom in atoms]
         self._tests = [
-            struct.pack("=QQQHHI", *as_test(atom), fact, blob.text(str(atom)))
+            (*as_test(atom), fact, blob.text(str(atom)))
             for atom, fact in zip(atoms, self._fact_of, strict=True)
         ]
         # Most guards recur for many keys.
@@ -43,7 +44,7 @@ class GuardWriter:
         return failing_counts(atom, domain_of(self._facts[atom.fact], largest))
 
     def _add_guard(self, mask: int) -> Span:
-        return self._blob.span([self._tests[bit] + struct.pack("=Q", 0) for bit in _bits(mask)])
+        return self._blob.span([ATOM.pack(*self._tests[bit], 0) for bit in _bits(mask)])
 
     def _add_filter(self, masks: tuple[int, ...], owners: Owners, winners: int, ceilings: Ceilings) -> int:
         """Its tests are padded, so that the loop over them is never mispredicted."""
@@ -54,7 +55,7 @@ class GuardWriter:
         tests, failed = [], [[0] * COUNTS for _ in self._facts]
         for bit, places in sorted(needed_by.items()):
             if (counts := self._failing_counts(bit, ceilings)) is None:
-                tests.append(self._tests[bit] + struct.pack("=Q", places))
+                tests.append(ATOM.pack(*self._tests[bit], places))
             for count in counts or ():
                 failed[self._fact_of[bit]][count] |= places
         tests += [UNNEEDED_ATOM] * (self._tests_in_a_filter - len(tests))
@@ -62,9 +63,8 @@ class GuardWriter:
             sum(1 << place for place, owner in enumerate(owners) if winner in owner)
             for winner in range(winners)
         ]
-        return self._blob.words(
-            [self._sets(open_to), *self._blob.span(tests), len(masks), *map(self._sets, failed)]
-        )
+        head = FILTER.pack(self._sets(open_to), *self._blob.span(tests), len(masks))
+        return self._blob.add(head + pack_words(*map(self._sets, failed)))
 
     def _sets(self, sets: Sequence[int]) -> int:
         return self._blob.add(struct.pack(f"={len(sets)}Q", *sets))

@@ -13,7 +13,6 @@ from kernelmill.render.axis_members import enums, integer_fields
 from kernelmill.render.c_interface import c_constants, declarations
 from kernelmill.render.files import write_files
 from kernelmill.render.text import render
-from kernelmill.space.config.model import LibraryConfig
 from kernelmill.space.model import Space
 
 HOST_FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti")
@@ -22,17 +21,6 @@ VERSION_SCRIPT = "exports.map"
 # The runtime's kMaxEach and KM_MAX_LAUNCHED_KERNELS.
 MAX_EACH = 32
 MAX_LAUNCHED_KERNELS = 8
-
-
-def library_file(config: LibraryConfig) -> str:
-    """The library's file name, which is also its soname."""
-    return f"lib{config.name}.so"
-
-
-def link_flags(config: LibraryConfig) -> list[str]:
-    """For a link in the folder that `write_tables` wrote. They go after the objects."""
-    options = f"-Wl,-soname,{library_file(config)},--version-script,{VERSION_SCRIPT},--as-needed"
-    return [options, "-Wl,-z,defs", "-ldl", "-pthread"]
 
 
 def write_host_sources(space: Space, folder: Path) -> dict[Path, tuple[Path, ...]]:

@@ -10,7 +10,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelmill.blueprint.model import ELEMENT_BYTES, PIPELINE, Argument, Axis, Hook, Kernel, Value
+from kernelmill.blueprint.model import ELEMENT_BYTES, PIPELINE, Argument, Axis, Hook, Kernel
 from kernelmill.render.added_arguments import added_struct
 from kernelmill.render.files import open_folder
 from kernelmill.render.host_functions import host_function_source
@@ -116,7 +116,7 @@ def _header_axes(kernel: Kernel) -> list[str]:
 def _depends_on(kernel: Kernel, axis: Axis) -> list[str]:
     """The axes whose values shape this one's member: itself, and those that its fields or operands name."""
     if axis.a and axis.b:
-        words: set[Value] = set(re.findall(r"\w+", f"{axis.a.text} {axis.b.text}"))
+        words: set[object] = set(re.findall(r"\w+", f"{axis.a.text} {axis.b.text}"))
     else:
         words = {field for record in axis.records.values() for field in record.values()}
     named = [other for other in kernel.axes if other.name in words and other is not axis]

@@ -8,9 +8,10 @@ from itertools import accumulate, chain
 from operator import or_
 
 from kernelmill.blueprint.model import Blueprint
-from kernelmill.render.blob import NONE, Blob, Span, pack_words
+from kernelmill.render.blob import NONE, Blob, Span
 from kernelmill.render.filters import GuardWriter, Owners
 from kernelmill.render.neighbours import Grid, Point
+from kernelmill.render.table_layout import CELL, ENTRY
 from kernelmill.space.model import Instance
 from kernelmill.space.serving.dispatch import Candidate, KernelTable, TunedPoint, log_size
 from kernelmill.space.serving.keys import Ceilings
@@ -34,17 +35,19 @@ class KernelWriter:
         self._guards = GuardWriter(blob, blueprint, table.atoms, lists)
 
     def cells(self) -> int:
-        cells: list[int] = []
+        cells: list[bytes] = []
         untuned_cell = cache(lambda untuned, ceilings: self._cell((), untuned, ceilings))
         for key, untuned in enumerate(self._table.candidates):
             measured, ceilings = self._table.tuned.get(key), self._table.ceilings[key]
-            cells += self._cell(measured, untuned, ceilings) if measured else untuned_cell(untuned, ceilings)
-        return self._blob.words(cells)
+            cells.append(
+                self._cell(measured, untuned, ceilings) if measured else untuned_cell(untuned, ceilings)
+            )
+        return self._blob.span(cells)[0]
 
     def entries(self) -> Span:
         rows = zip(self._records, self._table.instances, self._table.masks, strict=True)
         return self._blob.span(
-            [pack_words(record, self._digits(one), *self._guards.guard(mask)) for record, one, mask in rows]
+            [ENTRY.pack(record, self._digits(one), *self._guards.guard(mask)) for record, one, mask in rows]
         )
 
     def _digits(self, instance: Instance) -> int:
@@ -55,16 +58,14 @@ class KernelWriter:
         ]
         return self._blob.add(struct.pack(f"={len(digits)}H", *digits))
 
-    def _cell(
-        self, measured: Sequence[TunedPoint], untuned: Candidates, ceilings: Ceilings
-    ) -> tuple[int, ...]:
+    def _cell(self, measured: Sequence[TunedPoint], untuned: Candidates, ceilings: Ceilings) -> bytes:
         """One list for all winners lets a call test the guards while it still looks for the nearest shape."""
         winners = _winners(measured)
         listed = self._list(*_laid_out(list(winners), untuned), max(1, len(winners)), ceilings)
         if len(winners) <= 1:
-            return *listed, NONE, NONE
+            return CELL.pack(*listed, NONE, NONE)
         sizes, won_by = zip(*((point.sizes, winners[point.candidates]) for point in measured), strict=True)
-        return *listed, *self._written_grid(sizes, won_by)
+        return CELL.pack(*listed, *self._written_grid(sizes, won_by))
 
     def _add_grid(self, shapes: tuple[Point, ...], won_by: tuple[int, ...]) -> tuple[int, int]:
         return self._grid(tuple(tuple(map(log_size, sizes)) for sizes in shapes)).write(self._blob, won_by)

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import count, product
 
-from kernelmill.render.blob import Blob, pack_words
+from kernelmill.render.blob import Blob
+from kernelmill.render.table_layout import LEAF
 from kernelmill.space.serving.dispatch import gap, log_size
 
 GROUP_POINTS = 8
@@ -130,7 +131,7 @@ def _leaf(blob: Blob, columns: list[Column]) -> bytes:
     filled = columns + columns[-1:] * (-len(columns) % GROUP_POINTS)
     groups = len(filled) // GROUP_POINTS
     rows = [row for group in range(groups) for row in zip(*filled[group::groups], strict=True)]
-    return pack_words(blob.add(b"".join(struct.pack(f"={GROUP_POINTS}H", *row) for row in rows)), groups)
+    return LEAF.pack(blob.add(b"".join(struct.pack(f"={GROUP_POINTS}H", *row) for row in rows)), groups)
 
 
 def _clamp(point: Point, least: Point, greatest: Point) -> Point:

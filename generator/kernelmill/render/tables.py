@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from kernelmill.blueprint.model import Blueprint, Target
 from kernelmill.render.axis_members import stored_axes
-from kernelmill.render.blob import NONE, Blob, pack_words
+from kernelmill.render.blob import NONE, Blob
 from kernelmill.render.c_interface import public_header
 from kernelmill.render.host import VERSION_SCRIPT
 from kernelmill.render.kernel_table import KernelWriter
 from kernelmill.render.packs import CodeObject, Pack
+from kernelmill.render.table_layout import CODE, INSTANCE, KERNEL, OPERATOR, TARGET
 from kernelmill.render.text import render
 from kernelmill.space.model import Instance, OperatorSpace, Space
 from kernelmill.space.serving.dispatch import KernelTable, build_table
@@ -80,16 +81,19 @@ class _TargetWriter:
         blob, blueprint, table = self._blob, space.blueprint, build_table(space)
         open_routes = blob.words([sum(1 << route for route in routes) for routes in table.routes])
         kernels = [self._kernel(blueprint, table.kernels[name]) for name in blueprint.kernels]
-        return pack_words(open_routes, *blob.span(kernels))
+        return OPERATOR.pack(open_routes, *blob.span(kernels))
 
     def finish(self, pack_file: str | None) -> bytes:
         """Returns the `table::Target`."""
         blob, target = self._blob, self._target
-        return self._pack.header + pack_words(
+        return TARGET.pack(
+            self._pack.header,
             blob.text(pack_file) if pack_file else NONE,
             blob.text(target.name),
+            blob.text(target.name if target.emulated else target.architecture),
             VENDORS.index(target.vendor),
             target.emulated,
+            target.features["dependent_launch"] and not target.emulated,
             target.wave_size,
             target.lds_bytes_per_cu,
             *blob.span(self._stored),
@@ -98,20 +102,18 @@ class _TargetWriter:
     def _kernel(self, blueprint: Blueprint, table: KernelTable) -> bytes:
         """Returns the `table::Kernel`."""
         stored = stored_axes(blueprint, table.kernel)
-        layout = struct.Struct(f"=5I{sum(len(axis[None]) for axis in stored)}i")
+        layout = struct.Struct(f"{INSTANCE.format}{sum(len(axis[None]) for axis in stored)}i")
         records = [
             self._record(one, layout, chain.from_iterable(map(dict.__getitem__, stored, one.values)))
             for one in table.instances
         ]
         writer = KernelWriter(self._blob, blueprint, table, records)
-        return pack_words(writer.cells(), *writer.entries(), layout.size)
+        return KERNEL.pack(writer.cells(), *writer.entries(), layout.size)
 
     def _record(self, instance: Instance, layout: struct.Struct, axes: Iterable[int]) -> int:
         """Adds a `km::host::Instance` with its axes and name, and notes where its code is."""
         code, offset = self._code[self._target.name, instance.name], self._blob.end
         head = (len(self._stored), offset + layout.size, code.threads, code.shared_bytes, code.params_bytes)
-        self._blob.add(layout.pack(*head, *axes) + instance.name.encode() + b"\0")
-        self._stored.append(
-            struct.pack("=QIII4x", self._pack.offset(code), len(code.frame), code.size, offset)
-        )
+        self._blob.add(layout.pack(*head, code.resident_blocks, *axes) + instance.name.encode() + b"\0")
+        self._stored.append(CODE.pack(self._pack.offset(code), len(code.frame), code.size, offset))
         return offset

@@ -1,7 +1,7 @@
 """What enumeration yields: instances, their guards, and the counts that `plan` shows."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -56,6 +56,18 @@ class Call:
     facts: Mapping[str, int]
 
 
+class Placement(NamedTuple):
+    """What a host function's template and compiler see of an instance on one target."""
+
+    target: Target
+    lets: dict[str, Value]
+    flags: tuple[str, ...]
+
+    @property
+    def macro(self) -> str:
+        return "KM_TARGET_" + self.target.plain_name.replace("-", "_").upper()
+
+
 @dataclass(slots=True, eq=False)
 class Instance:
     name: str
@@ -64,6 +76,14 @@ class Instance:
     guard: Guard
     preferences: tuple[Preference, ...]
     default: bool
+    placements: tuple[
+        Placement, ...
+    ] = ()  # of a host function: on its target, or on all in `Space.instances`
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Its own options for the compiler, beside those of its kernel."""
+        return tuple(flag for one in self.placements[:1] for flag in (f"-D{one.macro}", *one.flags))
 
     def __getitem__(self, axis: str) -> Value | None:
         return self.values[self.kernel.positions[axis]]
@@ -154,5 +174,9 @@ class Space:
 
     def instances(self) -> dict[str, Instance]:
         """Each distinct instance by name, sorted: one file."""
-        found = {instance.name: instance for _, instance in self.builds()}
+        found: dict[str, Instance] = {}
+        for _, instance in self.builds():
+            if instance.placements and instance.name in found:
+                instance = replace(instance, placements=found[instance.name].placements + instance.placements)
+            found[instance.name] = instance
         return {name: found[name] for name in sorted(found)}

@@ -60,6 +60,9 @@ def nvidia_gpus() -> Iterator[Gpu]:
         driver.cuDeviceGetName(name, len(name), device)
         for value, attribute in zip((major, minor), COMPUTE_CAPABILITY_ATTRIBUTES, strict=True):
             driver.cuDeviceGetAttribute(ctypes.byref(value), attribute, device)
-        # A cubin also runs on the later minor versions of its major version, unless its name ends in `a`.
-        older = [f"sm_{major.value}{older}" for older in range(minor.value, -1, -1)]
-        yield Gpu(name.value.decode(), (f"{older[0]}a", *older))
+        yield Gpu(name.value.decode(), nvidia_architectures(major.value, minor.value))
+
+
+def nvidia_architectures(major: int, minor: int) -> tuple[str, ...]:
+    """A cubin also runs on the later minor versions of its major version, unless its name ends in `a`."""
+    return f"sm_{major}{minor}a", *(f"sm_{major}{older}" for older in range(minor, -1, -1))

@@ -1,8 +1,11 @@
 """Links the library and stages every file of the output folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from kernelmill.blueprint.model import Target
+from kernelmill.build.compilers.code_object import occupancy
 from kernelmill.build.compilers.compile import Artifact
 from kernelmill.build.compilers.debug import sanitizer_libraries
 from kernelmill.build.output.commands import COMPILE_COMMANDS, compile_commands
@@ -47,7 +50,10 @@ def stage_output(
     (stage / "lib").mkdir(parents=True, exist_ok=True)
     in_parts = link_parts(space, code, toolchain, linker, stage / "lib")
     on_device = {(unit.target_name, unit.name) for unit in instances if not unit.is_host_function}
-    device_code = {key: _code_object(artifact) for key, artifact in code.items() if key in on_device}
+    targets = {target.name: target for target in space.targets}
+    device_code = {
+        key: _code_object(artifact, targets[key[0]]) for key, artifact in code.items() if key in on_device
+    }
     tables = write_tables(space, device_code | in_parts, linker.work)
     names = library_names(space.config)
     library = stage / "lib" / names.file
@@ -80,7 +86,11 @@ def _write_objects(objects: Sequence[Artifact], work: Path) -> str:
     return "@objects"
 
 
-def _code_object(artifact: Artifact) -> CodeObject:
+def _code_object(artifact: Artifact, target: Target) -> CodeObject:
     used = artifact.resources
     assert used is not None
-    return CodeObject(artifact.frame, artifact.size, used.threads, used.shared_bytes, used.params_bytes)
+    # An emulator has no registers, so its blocks are limited by LDS and waves alone.
+    resident = occupancy(replace(used, registers=used.registers or 1), target) or 1
+    return CodeObject(
+        artifact.frame, artifact.size, used.threads, used.shared_bytes, used.params_bytes, resident
+    )

@@ -121,6 +121,10 @@ def load_config(config: str | Path) -> LibraryConfig:
     )
     files = [layer.document.indirections for layer in layers]
     blueprints = [operator.blueprint for operator in operators.values()]
+    functions = [
+        kernel.host_function for b in blueprints for kernel in b.kernels.values() if kernel.host_function
+    ]
+    templates = [path for function in functions for path in function.included]
     return LibraryConfig(
         path=layers[-1].document.path,
         name=settings["name"].section.name,
@@ -135,7 +139,7 @@ def load_config(config: str | Path) -> LibraryConfig:
         traces_location=traces.document.at("traces") if trace_files else None,
         traced_sizes=settings["traced_sizes"].section.traced_sizes,
         max_instances=settings["max_instances"].section.max_instances,
-        sources=(*yaml_files, TARGETS_FILE, WARP_GEMMS_FILE, *tuning_files, *trace_files),
+        sources=(*yaml_files, *templates, TARGETS_FILE, WARP_GEMMS_FILE, *tuning_files, *trace_files),
         links=tuple(sorted(set().union(*(f.links for f in files), *(b.links for b in blueprints)))),
         variables=tuple(
             sorted(set().union(*(f.variables for f in files), *(b.variables for b in blueprints)))

@@ -76,13 +76,14 @@ def _with_roles(blueprint: Blueprint, section: OperatorSection, document: Docume
     if dtype is None or not dtype.records:
         raise InputError(f"{blueprint.operator} has no dtype trait with roles", document.at())
     records = dict(dtype.records)
+    any_text = all(kernel.host_function for kernel in blueprint.kernels.values())
     for written, roles in section.roles.items():
         value = find_value(dtype, written, document.at(written))
         records[value] = records[value] | roles
         named = {
             name: trait for name, trait in blueprint.traits.items() if name in dtype.records[value].values()
         }
-        check_record(records[value], dtype.records[value], named, document / written)
+        check_record(records[value], dtype.records[value], named, document / written, any_text)
     changed = replace(dtype, records=records)
     kernels = {
         name: replace(kernel, traits=tuple(changed if trait is dtype else trait for trait in kernel.traits))

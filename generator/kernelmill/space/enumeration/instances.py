@@ -13,7 +13,7 @@ from kernelmill.blueprint.terms import FALSE, Term
 from kernelmill.errors import InputError, spell
 from kernelmill.space.enumeration.guards import ATOM_FORMS, as_guard, simplest
 from kernelmill.space.enumeration.solver import picker, settled
-from kernelmill.space.model import Guard, Instance, Preference, Row
+from kernelmill.space.model import Guard, Instance, Placement, Preference, Row
 
 Given = Mapping[str, Value | None]
 
@@ -30,8 +30,8 @@ class InstanceMaker:
     """For one kernel on one target. What depends on few axes is worked out once for their values."""
 
     def __init__(self, blueprint: Blueprint, kernel: Kernel, target: Target) -> None:
-        self.kernel, self._facts = kernel, blueprint.facts
-        scope = kernel_scope(blueprint, kernel)
+        self.kernel, self._facts, self._target = kernel, blueprint.facts, target
+        self._scope = scope = kernel_scope(blueprint, kernel)
 
         def here(term: Term) -> Term:
             return term.given(TARGET, target.plain_name)
@@ -69,7 +69,23 @@ class InstanceMaker:
             )
             for row in rows
         ]
+        for instance in instances if kernel.host_function else ():
+            instance.placements = (self._placement(instance),)
         return sorted(instances, key=attrgetter("name"))
+
+    def _placement(self, instance: Instance) -> Placement:
+        given = {TARGET: self._target.plain_name, **instance.axes}
+        lets = {
+            name: self._scope.symbols[name].term.given_all(given) for name in sorted(self.kernel.let_names)
+        }
+        chosen = (
+            flags for when, flags in self._scope.instance_flags if settled(when.given_all(given), self.kernel)
+        )
+        return Placement(
+            self._target,
+            {name: term.value for name, term in lets.items() if term.op == "constant"},
+            tuple(flag for flags in chosen for flag in flags),
+        )
 
     def _label_choices(self, values: Row) -> str:
         suffixes = list(map(getitem, self._choice_suffixes, values))

@@ -12,7 +12,7 @@ from kernelmill.space.enumeration.instances import describe, instance_maker
 from kernelmill.space.enumeration.solver import MAX_STEPS, RowTest, Solutions
 from kernelmill.space.model import Instance, KernelSpace, OperatorSpace
 
-MAX_NAME = 119
+MAX_NAME = 200  # a file name has 255 bytes, and nvcc adds up to 50 for its temporary files
 
 
 def step_limit(config: LibraryConfig) -> int:

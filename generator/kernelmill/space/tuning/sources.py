@@ -47,8 +47,10 @@ def source_hash(blueprint: Blueprint, kernel: Kernel, target: Target) -> str:
     digests: dict[Path, bytes] = {}
     if function := kernel.host_function:
         roots += function.include_dirs
-        pending = [(function.template.name, function.template.parent)]
-        digests[Path()] = hashlib.sha256(repr(function.flags).encode()).digest()
+        pending = [(path.name, path.parent) for path in (function.template, *function.included)]
+        digests[Path()] = hashlib.sha256(
+            repr(function.flags + sum((flags for _, flags in function.instance_flags), ())).encode()
+        ).digest()
     while pending:
         name, folder = pending.pop()
         path = next((root / name for root in (folder, *roots) if (root / name).is_file()), None)
