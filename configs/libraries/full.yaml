@@ -5,6 +5,7 @@ tuning: ../tuning/sm_90a.yaml
 operators:
   fmha_fwd:
   fmha_bwd:
+  fmha_fwd_appendkv:
   add_rmsnorm2d_rdquant:
   gemm:
   contraction:

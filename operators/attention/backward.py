@@ -42,6 +42,7 @@ def bind(
     softcap: float = 0.0,
     sinks: Array = None,
     chunk: int = 0,
+    cache_leftpad: Array = None,
     dsinks: Array = None,
     dq: Array = None,
     dk: Array = None,
@@ -53,7 +54,7 @@ def bind(
     shared = binding.bind_tensors(call, q, k, v, seqstart_q, seqstart_k, None)
     binding.bind_scores(call, shared, scale, mask, bias, alibi_slopes)
     binding.bind_softmax(call, shared, softcap, sinks, chunk)
-    binding.bind_lengths(call, shared, seqlen_k, max_seqlen_q, max_seqlen_k)
+    binding.bind_lengths(call, shared, seqlen_k, cache_leftpad, max_seqlen_q, max_seqlen_k)
     binding.bind_dropout(call, shared, dropout, seed, offset, randval)
     arguments, roles, rows = shared.arguments, shared.roles, shared.scores[:3]
     arguments["deterministic"] = bool(deterministic)
@@ -73,10 +74,8 @@ def bind(
         return Binding(arguments, (*gradients, None))
     if bias is None:
         raise ValueError("dbias needs a bias: only an elementwise bias has a gradient")
-    # In group mode the kernel writes each sequence's own block alone.
-    sparse = seqstart_q is not None
     element = "fp32" if arguments.get("bias_fp32") else roles["dbias"]
-    arguments["dbias"] = call.output("dbias", given, shared.scores, element, zeroed=sparse)
+    arguments["dbias"] = call.output("dbias", given, shared.scores, element)
     return Binding(arguments, (*gradients, arguments["dbias"].array))
 
 

@@ -49,8 +49,7 @@ def bind_tensors(
     if block_table is not None:
         table = call.input("block_table", block_table, (arguments["batch"], None), "int32")
         arguments.update(block_table=table, page_size=k.shape[2], seqlen_k=table.shape[1] * k.shape[2])
-        if any(argument.name == "pages" for argument in call.blueprint.arguments):
-            arguments["pages"] = k.shape[0]
+        arguments["pages"] = k.shape[0]
     return Shared(arguments, roles, (entries, heads_q, seqlen_q, arguments["seqlen_k"]))
 
 
@@ -63,37 +62,40 @@ def bind_scores(
     if bias is not None:
         element = "fp32" if call.input("bias", bias).element == "fp32" else shared.roles["bias"]
         arguments["bias"] = call.broadcast("bias", bias, shared.scores, element)
-        if element != shared.roles["bias"]:
-            arguments["bias_fp32"] = True
+        arguments["bias_fp32"] = element != shared.roles["bias"]
     if alibi_slopes is not None:
         shape = (arguments["batch"], arguments["heads_q"])
         arguments["alibi_slopes"] = call.broadcast("alibi_slopes", alibi_slopes, shape, "fp32")
 
 
 def bind_softmax(call: Binder, shared: Shared, softcap: float, sinks: Array, chunk: int) -> None:
-    shared.arguments.update(
-        {name: value for name, value in (("softcap", softcap), ("chunk", chunk)) if value}
-    )
+    shared.arguments.update(softcap=softcap, chunk=chunk)
     if sinks is not None:
         shared.arguments["sinks"] = call.input("sinks", sinks, (shared.arguments["heads_q"],), "fp32")
 
 
-def bind_cache(call: Binder, shared: Shared, k_scale: Array, v_scale: Array, leftpad: Array) -> None:
-    arguments = shared.arguments
+def bind_cache_scales(call: Binder, shared: Shared, k_scale: Array, v_scale: Array) -> None:
     for name, scales in (("k_scale", k_scale), ("v_scale", v_scale)):
         if scales is not None:
-            arguments[name] = call.broadcast(name, scales, (arguments["heads_k"],), "fp32")
-    if leftpad is not None:
-        arguments["cache_leftpad"] = per_sequence(call, "cache_leftpad", leftpad, arguments["batch"])
+            shared.arguments[name] = call.broadcast(name, scales, (shared.arguments["heads_k"],), "fp32")
 
 
 def bind_lengths(
-    call: Binder, shared: Shared, seqlen_k: Array, max_seqlen_q: int | None, max_seqlen_k: int | None
+    call: Binder,
+    shared: Shared,
+    seqlen_k: Array,
+    leftpad: Array,
+    max_seqlen_q: int | None,
+    max_seqlen_k: int | None,
 ) -> None:
     shared.arguments.update(max_seqlen_q=max_seqlen_q, max_seqlen_k=max_seqlen_k)
     if seqlen_k is not None:
         shared.arguments["real_seqlen_k"] = per_sequence(
             call, "seqlen_k", seqlen_k, shared.arguments["batch"]
+        )
+    if leftpad is not None:
+        shared.arguments["cache_leftpad"] = per_sequence(
+            call, "cache_leftpad", leftpad, shared.arguments["batch"]
         )
     check_lengths(call, shared.arguments)
 

@@ -48,8 +48,8 @@ def bind(
     shared = binding.bind_tensors(call, q, k, v, seqstart_q, seqstart_k, block_table)
     binding.bind_scores(call, shared, scale, mask, bias, alibi_slopes)
     binding.bind_softmax(call, shared, softcap, sinks, chunk)
-    binding.bind_cache(call, shared, k_scale, v_scale, cache_leftpad)
-    binding.bind_lengths(call, shared, seqlen_k, max_seqlen_q, max_seqlen_k)
+    binding.bind_cache_scales(call, shared, k_scale, v_scale)
+    binding.bind_lengths(call, shared, seqlen_k, cache_leftpad, max_seqlen_q, max_seqlen_k)
     binding.bind_dropout(call, shared, dropout, seed, offset, randval)
     arguments, roles, rows = shared.arguments, shared.roles, shared.scores[:3]
     o = call.output("out", out, (*rows, arguments["hdim_v"]), roles["o"], binding.order_like(arguments["q"]))

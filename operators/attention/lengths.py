@@ -1,7 +1,6 @@
 """Refuses lengths and pages that lie outside the tensors, where the host can read them."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,35 +13,33 @@ Integers = NDArray[np.int64]
 _TABLES = ("seqstart_q", "seqstart_k", "real_seqlen_k", "cache_leftpad", "block_table")
 
 
-def readable(call: Binder, arguments: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Integers]:
-    """The contents of those named arguments that were given. On a GPU there are none."""
-    found = ((name, call.values(arguments[name])) for name in names if arguments.get(name))
-    return {name: values.astype(np.int64) for name, values in found if values is not None}
-
-
 def check_lengths(call: Binder, arguments: Mapping[str, Any]) -> None:
-    if not (tables := readable(call, arguments, _TABLES)):
+    found = ((name, call.values(arguments[name])) for name in _TABLES if arguments.get(name))
+    if not (tables := {name: values.astype(np.int64) for name, values in found if values is not None}):
         return
-    _check_longest(arguments, "q", _slots(arguments, tables, "q"))
-    slots = _slots(arguments, tables, "k")
-    keys = tables.get("real_seqlen_k", slots)
-    for i in np.flatnonzero((keys < 0) | (keys > slots))[:1]:
-        raise ValueError(f"seqlen_k[{i}] is {keys[i]}, but that sequence has room for {slots[i]} keys")
-    if "seqstart_k" in tables:
-        _check_longest(arguments, "k", keys)
-    firsts = tables.get("cache_leftpad", np.zeros_like(keys))
-    for i in np.flatnonzero((firsts < 0) | (firsts > keys))[:1]:
-        raise ValueError(f"cache_leftpad[{i}] is {firsts[i]}, but that sequence's keys end at {keys[i]}")
-    if "block_table" in tables:
-        check_pages(tables["block_table"], arguments["k"].shape[0], arguments["page_size"], firsts, keys)
-
-
-def check_pages(table: Integers, pages: int, page_size: int, firsts: Integers, ends: Integers) -> None:
-    """Only the pages that hold a sequence's rows, from its first to its end, need exist."""
-    starts = np.arange(table.shape[1]) * page_size
-    used = np.maximum(starts, firsts[:, None]) < np.minimum(starts + page_size, ends[:, None])
+    queries, slots = _slots(arguments, tables, "q"), _slots(arguments, tables, "k")
+    ends = tables.get("real_seqlen_k", slots)
+    for i in np.flatnonzero((ends < 0) | (ends > slots))[:1]:
+        raise ValueError(f"seqlen_k[{i}] is {ends[i]}, but that sequence has room for {slots[i]} keys")
+    pads = tables.get("cache_leftpad", np.zeros_like(ends))
+    for i in np.flatnonzero((pads < 0) | (pads > ends))[:1]:
+        raise ValueError(f"cache_leftpad[{i}] is {pads[i]}, but that sequence's keys end at {ends[i]}")
+    if (table := tables.get("block_table")) is None:
+        return
+    # A server frees the pages behind a window, so only those with a key that is seen need exist.
+    firsts = np.where(queries > 0, pads + _first_seen(arguments, queries, ends - pads), ends)
+    size, pages = arguments["page_size"], arguments["pages"]
+    starts = np.arange(table.shape[1]) * size
+    used = np.maximum(starts, firsts[:, None]) < np.minimum(starts + size, ends[:, None])
     for i, j in np.argwhere(used & ((table < 0) | (table >= pages)))[:1]:
         raise ValueError(f"block_table[{i}, {j}] is {table[i, j]}, but k has {pages} pages")
+
+
+def _first_seen(arguments: Mapping[str, Any], queries: Integers, keys: Integers) -> Integers:
+    """The first key that each sequence's first query sees."""
+    position = np.maximum(keys - queries, 0) * (arguments["mask"] != "top_left")
+    first: Integers = position - position % (arguments.get("chunk") or 2**62)
+    return first if arguments["window_left"] < 0 else np.maximum(first, position - arguments["window_left"])
 
 
 def _slots(arguments: Mapping[str, Any], tables: Mapping[str, Integers], side: str) -> Integers:
@@ -54,9 +51,3 @@ def _slots(arguments: Mapping[str, Any], tables: Mapping[str, Integers], side: s
     for i in np.flatnonzero((np.diff(starts, prepend=0) < 0) | (starts > total))[:1]:
         raise ValueError(f"{name}[{i}] is {starts[i]}, but prefix sums must rise from 0 to at most {total}")
     return np.diff(starts)
-
-
-def _check_longest(arguments: Mapping[str, Any], side: str, lengths: Integers) -> None:
-    given, longest = arguments[f"max_seqlen_{side}"], lengths.max(initial=0)
-    if arguments.get(f"seqstart_{side}") and isinstance(given, Integral) and 0 < int(given) < longest:
-        raise ValueError(f"max_seqlen_{side} is {given}, but the longest sequence has {longest}")

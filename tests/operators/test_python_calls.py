@@ -130,11 +130,6 @@ WRONG = {
     "seqlen_k has shape": {"seqlen_k": int32(1, 2)},
     "rise from 0 to at most 139": {"seqstart_q": int32(0, 70), "seqstart_k": int32(0, 10**9)},
     "is 20, but prefix sums": {"seqstart_q": int32(0, 50, 20), "seqstart_k": int32(0, 9, 139)},
-    "max_seqlen_q is 49": {
-        "seqstart_q": int32(0, 50, 70),
-        "seqstart_k": int32(0, 9, 139),
-        "max_seqlen_q": 49,
-    },
     "is 140, but that sequence has room for 139": {"seqlen_k": int32(140)},
     r"block_table\[0, 1\] is 1, but k has 1": {"block_table": int32((0, 1)), "seqlen_k": int32(140)},
     "out is read-only": {"out": np.broadcast_to(np.float16(0), Q.shape)},

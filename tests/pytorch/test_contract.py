@@ -150,11 +150,7 @@ def test_the_op_draws_a_seed_for_dropout_and_its_backward_uses_it(ops, device):
     [
         ({"seqstart_q": [0, 17], "seqstart_k": [0, 17]}, {"seqstart_k": [0, 19]}, "at most 17"),
         ({"seqlen_k": [3]}, {"seqlen_k": [-1]}, r"seqlen_k\[0\] is -1"),
-        (
-            {"seqstart_q": [0, 1], "seqstart_k": [0, 17], "max_seqlen_q": 1},
-            {"seqstart_q": [0, 17]},
-            "max_seqlen_q is 1",
-        ),
+        ({"cache_leftpad": [17]}, {"cache_leftpad": [18]}, "keys end at 17"),
         (None, {"block_table": [[1]]}, "but k has 1 pages"),
     ],
 )
@@ -171,3 +167,24 @@ def test_lengths_on_the_cpu_are_checked_in_every_call(ops, right, wrong, message
         call(right)
     with pytest.raises(ValueError, match=message):
         call((right or {}) | wrong)
+
+
+def test_a_page_behind_the_window_need_not_exist(ops, device):
+    v, table = counting(16, device).contiguous(), torch.tensor([[-1, 0]], dtype=torch.int32, device=device)
+    q = torch.zeros_like(v[:, :, :1])
+    for options in ({"mask": "b:15,0"}, {"chunk": 16}):
+        assert ops.fmha_fwd(q, v, v, block_table=table, **options)[0].unique().tolist() == [7.5]
+
+
+def test_a_max_seqlen_that_is_too_small_changes_no_result(ops, device):
+    x, starts = random(1, 1, 150, 8, device=device), torch.tensor([0, 150], dtype=torch.int32, device=device)
+    options = {"seqstart_q": starts, "seqstart_k": starts, "max_seqlen_q": 1, "max_seqlen_k": 1}
+    assert_matches(lambda x: ops.fmha_fwd(x, x, x, **options)[0], lambda x: reference(x, x, x), x)
+
+
+def test_a_wider_mask_is_not_rounded(ops, device):
+    v, mask = counting(2, device), torch.tensor([[1000.0, 1001.0]], device=device, requires_grad=True)
+    o = ops.scaled_dot_product_attention(torch.zeros_like(v[:, :, :1]), torch.zeros_like(v), v, mask)
+    o[0, 0, 0, 0].backward()
+    assert o.unique().tolist() == [pytest.approx(0.731, abs=0.004)]
+    assert mask.grad.tolist() == [pytest.approx([-0.1966, 0.1966], abs=0.003)]

@@ -74,17 +74,19 @@ def test_a_second_derivative_is_right_or_an_error(pair, device, second_derivativ
         assert_near(second_derivative(ours, x), second_derivative(theirs, exact(x)))
 
 
-def test_lse_has_a_gradient(ops, device):
-    def ours(q, k, v, bias):
-        o, lse = ops.fmha_fwd(q, k, v, scale=0.3, bias=bias)
+def test_lse_and_sinks_have_gradients(ops, device):
+    def ours(q, k, v, bias, sinks):
+        o, lse = ops.fmha_fwd(q, k, v, scale=0.3, bias=bias, sinks=sinks)
         return o + lse[..., None]
 
-    def theirs(q, k, v, bias):
+    def theirs(q, k, v, bias, sinks):
         scores = 0.3 * q @ k.mT + bias
-        return scores.softmax(-1) @ v + scores.logsumexp(-1, keepdim=True)
+        lse = scores.logsumexp(-1, keepdim=True).logaddexp(sinks[:, None, None])
+        return (scores - lse).exp() @ v + lse
 
     tensors = [random(1, 2, 20, 8, device=device) for _ in range(3)]
-    assert_matches(ours, theirs, *tensors, random(20, 20, device=device))
+    sinks = torch.tensor([2.0, 4.0], device=device, requires_grad=True)
+    assert_matches(ours, theirs, *tensors, random(20, 20, device=device), sinks)
 
 
 def test_an_argument_without_a_gradient_is_named(ops, device):

@@ -17,6 +17,7 @@ COMMANDS = {
     "generate": "Render the instance files without compiling them.",
     "build": "Compile a library.",
     "show": "An instance's compile command, assembly or code object.",
+    "freeze": "A library config of what Python calls have built on demand.",
     "explain": "What would run for a call, or why nothing would.",
     "audit": "Count what the hot loops of AMD instances issue.",
     "verify": "Run every instance of a library once against its reference.",

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from kernelmill.blueprint.model import Blueprint, Value
+from kernelmill.blueprint.model import Argument, Blueprint, Value
 from kernelmill.errors import InputError
 from kernelmill.library.elements import TYPE_NAMES
 from kernelmill.library.memory import Array, Memory, View, dense_strides
@@ -66,6 +66,15 @@ class Binder:
         if 0 in view.strides and 0 not in shape and any(repeats):
             raise InputError(f"{name} is a broadcast array, but the call writes each of its elements")
         return view
+
+    def argument(self, argument: Argument, value: Any, others: Mapping[str, Any]) -> Any:
+        """Binds one that only its blueprint describes. `others` has the lengths that its shape may name."""
+        if value is None or argument.kind not in ("input", "output"):
+            return value
+        view = self.input(argument.name, value)
+        return (
+            view if argument.kind == "input" else self.output(argument.name, value, view.shape, view.element)
+        )
 
     def values(self, view: View) -> NDArray[Any] | None:
         """An integer array's contents, or None where reading them would wait for a GPU."""

@@ -28,6 +28,8 @@ class Operator:
         self.__doc__ = self.module.bind.__doc__
         self.module.bind.__qualname__ = self.name  # what a TypeError about its arguments calls it
         _, *parameters = inspect.signature(self.module.bind).parameters.values()
+        own = {parameter.name for parameter in parameters}
+        self._added = [argument for argument in blueprint.added_arguments if argument.name not in own]
         self.__signature__ = inspect.Signature(parameters)
         self.struct = ArgumentStruct(blueprint)
         self.launch = self._function("")
@@ -46,7 +48,16 @@ class Operator:
     def prepare(self, *args: Any, **kwargs: Any) -> "PreparedCall":
         """Checks the arguments and allocates the outputs."""
         binder = Binder(self.blueprint, self.library.memory_of((*args, *kwargs.values())))
-        return PreparedCall(self, binder, self.module.bind(binder, *args, **kwargs))
+        return PreparedCall(self, binder, self.bind(binder, *args, **kwargs))
+
+    def bind(self, binder: Binder, /, *args: Any, **kwargs: Any) -> Binding:
+        """The operator's own `bind`. What a blueprint adds to the one that it extends is given by keyword."""
+        added = [(each, kwargs.pop(each.name)) for each in self._added if each.name in kwargs]
+        binding: Binding = self.module.bind(binder, *args, **kwargs)
+        if not added:
+            return binding
+        bound = {each.name: binder.argument(each, value, binding.arguments) for each, value in added}
+        return binding._replace(arguments={**binding.arguments, **bound})
 
     def _function(self, suffix: str, *parameters: Any) -> Callable[..., int]:
         return self.library.native.function(self.name + suffix, c_char_p, POINTER(StreamConfig), *parameters)

@@ -28,4 +28,6 @@ def traced_config(targets: Iterable[str], operators: Collection[str], trace: str
 
 def _yaml(**keys: Any) -> str:
     """JSON values are YAML too, and need no YAML library in the calling process."""
-    return "".join(f"{key}: {json.dumps(value)}\n" for key, value in {"version": 1, **keys}.items())
+    return "".join(
+        f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in {"version": 1, **keys}.items()
+    )

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from kernelmill import paths
 from kernelmill.build.files import write_atomically
@@ -30,8 +31,7 @@ def built_folder(identity: object, files: Callable[[], Mapping[str, str]], annou
     from filelock import FileLock
 
     folder.mkdir(parents=True, exist_ok=True)
-    # One lock for all folders, since they share instances and host code, which should be compiled once.
-    with FileLock(folder.parent / "lock"):
+    with FileLock(folder / "lock"):
         if not _is_current(folder):
             if announcement:
                 print(f"kernelmill: {announcement}", file=sys.stderr, flush=True)
@@ -39,6 +39,12 @@ def built_folder(identity: object, files: Callable[[], Mapping[str, str]], annou
                 write_atomically(folder / name, text.encode())
             _build(folder)
     return folder
+
+
+def built_calls() -> list[dict[str, Any]]:
+    """The trace line of each kind of call whose build has finished."""
+    traces = (path for path in sorted(store_folder().glob(f"*/{TRACE}")) if any(path.parent.glob("lib/*.so")))
+    return [json.loads(path.read_bytes()) for path in traces]
 
 
 def _digest(value: object) -> str:
@@ -50,7 +56,7 @@ def _is_current(folder: Path) -> bool:
 
 
 def _build(folder: Path) -> None:
-    """In a process of its own, because SCons needs the main thread and replaces the signal handlers."""
+    """In a process of its own, to keep the build's imports, threads and memory out of the program."""
     import subprocess
 
     command = [sys.executable, "-P", "-m", "kernelmill", "build", str(folder / CONFIG), "--out", str(folder)]

@@ -51,7 +51,7 @@ def differentiate(
 def eager(op: Any) -> Callable[[Arguments], Any]:
     """`op` as a function of a dict of its arguments, at a fraction of its host time.
 
-    Leave out the arguments that are None. A result that is None may stay so, and `complete` may be skipped.
+    Leave out the arguments that are None. A result that is None may stay so.
     """
     direct, is_compiling = _registrations[op._opname].eager, torch.compiler.is_compiling
 

@@ -43,6 +43,8 @@ class Registration:
 
     def eager(self, arguments: Arguments) -> Any:
         """Skips the dispatcher, which costs more than the call, unless something there would act on it."""
+        if self.complete:
+            self.complete(arguments)
         names, tensors, needs_gradient = [], [], False
         for name, value in arguments.items():
             if isinstance(value, Tensor):

@@ -33,4 +33,4 @@ def result_of(operator: Operator | BuildingOperator, arguments: Mapping[str, Any
     library = operator.library
     target = library.current_target() if first.is_meta else library.memory_of([first]).target
     binder = Binder(operator.blueprint, _NoMemory(target, first.device))
-    return operator.module.bind(binder, **arguments).result
+    return operator.bind(binder, **arguments).result

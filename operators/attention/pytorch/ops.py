@@ -17,8 +17,13 @@ _FIRST = {
     **{name: f"Tensor? {name}=None" for name in ("seqstart_q", "seqstart_k", "seqlen_k")},
     **{name: f"SymInt? {name}=None" for name in ("max_seqlen_q", "max_seqlen_k")},
 }
-_LAST = {"softcap": "float softcap=0.0", "sinks": "Tensor? sinks=None", "chunk": "int chunk=0"}
-_FOR_CACHES = ("block_table", "cache_leftpad", "k_scale", "v_scale")
+_LAST = {
+    "softcap": "float softcap=0.0",
+    "sinks": "Tensor? sinks=None",
+    "chunk": "int chunk=0",
+    "cache_leftpad": "Tensor? cache_leftpad=None",
+}
+_FOR_CACHES = ("block_table", "k_scale", "v_scale")
 
 
 def draw_seed(like: Tensor) -> Tensor:
@@ -26,7 +31,7 @@ def draw_seed(like: Tensor) -> Tensor:
 
 
 def _with_seed(arguments: dict[str, Any]) -> None:
-    if arguments["dropout"] > 0 and "seed" not in arguments:
+    if arguments.get("dropout") and "seed" not in arguments:
         arguments["seed"] = draw_seed(arguments["q"])
 
 
@@ -34,7 +39,7 @@ fmha_fwd = define(
     "fmha_fwd",
     f"(Tensor q, Tensor k, Tensor v, {', '.join(_FIRST.values())}, Tensor? block_table=None,"
     f" int? num_splits=None, bool lse=True, {', '.join(_LAST.values())}, Tensor? k_scale=None,"
-    " Tensor? v_scale=None, Tensor? cache_leftpad=None, bool deterministic=False) -> (Tensor o, Tensor lse)",
+    " Tensor? v_scale=None, bool deterministic=False) -> (Tensor o, Tensor lse)",
     repeatable=True,
     complete=_with_seed,
 )
@@ -43,6 +48,14 @@ fmha_bwd = define(
     f"(Tensor do, Tensor q, Tensor k, Tensor v, Tensor o, Tensor lse, {', '.join(_FIRST.values())},"
     f" bool dbias=False, bool deterministic=False, {', '.join(_LAST.values())})"
     " -> (Tensor dq, Tensor dk, Tensor dv, Tensor dbias)",
+    repeatable=True,
+)
+fmha_fwd_appendkv = define(
+    "fmha_fwd_appendkv",
+    "(Tensor(a!) k_cache, Tensor(b!) v_cache, Tensor k, Tensor v, Tensor cache_seqlens, Tensor? q=None,"
+    " Tensor? rotary_cos=None, Tensor? rotary_sin=None, bool rotary_interleaved=True, bool causal=True,"
+    " Tensor? cache_batch_idx=None, Tensor? block_table=None, Tensor? k_scale=None, Tensor? v_scale=None)"
+    " -> (Tensor rotated_q, Tensor new_seqlens)",
     repeatable=True,
 )
 _backward = eager(fmha_bwd)

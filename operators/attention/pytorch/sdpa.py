@@ -72,8 +72,10 @@ def _dense(
     batch = torch.broadcast_shapes(q.shape[:-3], k.shape[:-3], v.shape[:-3])
     heads_q, heads_k = _head_counts(q, k, v, enable_gqa)
     shape = (*batch, heads_q, q.shape[-2], v.shape[-1])[-rank:]
-    if q.numel() == 0 or v.numel() == 0 or 0 in shape:  # PyTorch answers with zeros, even for a head dim of 0
+    if 0 in shape or k.shape[-2] == 0:
         return q.new_zeros(shape) + sum(each[..., :0].sum() for each in (q, k, v))
+    if q.shape[-1] == 0:  # every product is 0
+        q, k = (torch.nn.functional.pad(each, (0, 8)) for each in (q, k))
     q = _fold(q, batch, heads_q)
     k, v = (_fold(_repeated(each, heads_k), batch, heads_k) for each in (k, v))
     biases = {} if mask is None else {"bias": _fold(_with_heads(_bias(mask, q.dtype)), batch)}
@@ -154,6 +156,4 @@ def _bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
         return mask
     if not mask.is_floating_point():
         raise ValueError(f"attn_mask must be boolean or floating-point, not {mask.dtype}")
-    # Finite values must stay finite: a row of huge ones is attended to evenly, a row of -inf not at all.
-    limits = torch.finfo(dtype)
-    return torch.where(mask.isinf(), mask, mask.float().clamp(limits.min, limits.max)).to(dtype)
+    return mask.float()  # rounding it to 16 bits could lose the differences between large values

@@ -1,0 +1,1 @@
+"""fmha_fwd_appendkv."""

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernelmill/core/tensor.h"
+
+namespace km::fmha_fwd_appendkv {
+
+// How many vectors one sequence has of a tensor, and how they divide into heads and rows.
+struct Vectors {
+  int in_row, heads, total;
+};
+
+struct Params {
+  Tensor<4> q, k, v, rotated_q, k_cache, v_cache;
+  Tensor<2> block_table, rotary_cos, rotary_sin;
+  Tensor<1> k_scale, v_scale;
+  const int *cache_seqlens, *cache_batch_idx;
+  int* new_seqlens;
+  Vectors of_q, of_k, of_v;
+  int blocks_per_sequence, seqlen_new;
+  int cache_entries, cache_rows, table_width;
+  int rotary_rows, rotary_dim, rotary_interleaved, causal;
+};
+
+}  // namespace km::fmha_fwd_appendkv

@@ -1,0 +1,3 @@
+version: 1
+operators:
+  fmha_fwd_appendkv:
