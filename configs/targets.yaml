@@ -40,6 +40,7 @@ targets:
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8f16, bf16: v_mfma_f32_32x32x8bf16_1k}
       mfma_16x16x16: {fp16: v_mfma_f32_16x16x16f16, bf16: v_mfma_f32_16x16x16bf16_1k}
       mfma_4x4x4: {fp16: v_mfma_f32_4x4x4f16, bf16: v_mfma_f32_4x4x4bf16_1k}
+      mfma_32x32x8_i8: {int8: v_mfma_i32_32x32x8i8}
   gfx942:
     vendor: amd
     family: cdna3
@@ -57,6 +58,7 @@ targets:
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8_f16, bf16: v_mfma_f32_32x32x8_bf16}
       mfma_16x16x16: {fp16: v_mfma_f32_16x16x16_f16, bf16: v_mfma_f32_16x16x16_bf16}
       mfma_4x4x4: {fp16: v_mfma_f32_4x4x4_16b_f16, bf16: v_mfma_f32_4x4x4_16b_bf16}
+      mfma_32x32x16_i8: {int8: v_mfma_i32_32x32x16_i8}
       mfma_32x32x16_f8:
         fp8: v_mfma_f32_32x32x16_fp8_fp8
         fp8_bf8: v_mfma_f32_32x32x16_fp8_bf8
@@ -79,6 +81,8 @@ targets:
       <<: *cdna3
       mfma_32x32x16: {fp16: v_mfma_f32_32x32x16_f16, bf16: v_mfma_f32_32x32x16_bf16}
       mfma_16x16x32: {fp16: v_mfma_f32_16x16x32_f16, bf16: v_mfma_f32_16x16x32_bf16}
+      mfma_32x32x32_i8: {int8: v_mfma_i32_32x32x32_i8}
+      mfma_32x32x64_f8: {fp8: &f8f6f4 v_mfma_f32_32x32x64_f8f6f4, fp8_bf8: *f8f6f4, bf8_fp8: *f8f6f4, bf8: *f8f6f4}
   gfx1100:
     vendor: amd
     family: rdna3
@@ -92,6 +96,7 @@ targets:
     features: [repeated_operands]
     instructions: &wmma
       wmma_16x16x16: {fp16: v_wmma_f32_16x16x16_f16, bf16: v_wmma_f32_16x16x16_bf16}
+      wmma_16x16x16_i8: {int8: v_wmma_i32_16x16x16_iu8}
   gfx1201:
     vendor: amd
     family: rdna4
@@ -119,6 +124,7 @@ targets:
       mma_16x8x16:
         fp16: mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32
         bf16: mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32
+      mma_16x8x32_i8: {int8: mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32}
   sm_90a:
     vendor: nvidia
     family: hopper

@@ -1,4 +1,4 @@
-// Tensor maps of batched matrices with 16-bit elements, as kernelmill/warp/hopper/matrix_boxes.h reads them.
+// Tensor maps of batched matrices as kernelmill/warp/hopper/matrix_boxes.h reads them.
 #pragma once
 
 #include "merged_dimensions.h"
@@ -14,6 +14,7 @@ struct MappedMatrix {
   const void* data;
   Dimensions<MostRank> batch;
   int64_t rows, cols, row_stride;
+  int element_bytes = 2;
 
   // Whether a tensor map can hold it: no stride is negative or huge.
   bool mappable() const {
@@ -23,15 +24,15 @@ struct MappedMatrix {
   // A box is `box_rows` of one slab of a swizzled tile.
   Status encode(Launcher& launcher, TensorMap& map, int box_rows) const {
     TensorMapShape shape{data,
-                         2,
+                         element_bytes,
                          2 + kMappedBatchRank,
                          {uint64_t(cols), uint64_t(rows), 1, 1, 1},
-                         {0, 2 * used_row_stride()},
-                         {64, uint32_t(box_rows), 1, 1, 1},
+                         {0, element_bytes * used_row_stride()},
+                         {128u / element_bytes, uint32_t(box_rows), 1, 1, 1},
                          128};
     for (int i = 0; i < batch.rank; ++i) {
       shape.extents[2 + i] = batch.lengths[i];
-      shape.stride_bytes[2 + i] = 2 * batch.strides[i];
+      shape.stride_bytes[2 + i] = element_bytes * batch.strides[i];
     }
     return launcher.encode(&map, shape);
   }

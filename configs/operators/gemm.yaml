@@ -1,6 +1,6 @@
 version: 1
 operator: gemm
-summary: Batched, strided matrix product with float32 accumulation.
+summary: Batched, strided matrix product with optional scales and bias.
 folder: gemm
 host: [launch.cpp]
 python: operator.py
@@ -18,6 +18,10 @@ arguments:
   a_batch_strides: {type: int64, count: 8, doc: "Their strides in a, with 0 to broadcast."}
   b_batch_strides: {type: int64, count: 8, doc: "Their strides in b, with 0 to broadcast."}
   c_batch_strides: {type: int64, count: 8, doc: Their strides in c.}
+  scale_a: {input: 1, since: 2, doc: "float32 [m], multiplies c's rows; may be null."}
+  scale_b: {input: 1, since: 2, doc: "float32 [n], multiplies c's columns; may be null."}
+  bias: {input: 1, since: 2, doc: "float32 [n], added after the scales; may be null."}
+  out_dtype: {enum: [usual, fp16, bf16], since: 2, doc: "The type of c, for one-byte inputs. The usual one is bf16."}
 
 facts:
   batch: {min: 1, size: true, tuned: false, doc: Matrices in c.}
@@ -26,6 +30,7 @@ facts:
   columns: {min: 1, size: true, doc: "Columns of all of c's matrices, since a batch adds tiles as a wider matrix does."}
   k: {min: 0, size: true, doc: Columns of a and rows of b.}
   outputs: {min: 1, doc: Elements in c.}
+  best_tile: {min: 0, max: 7, size: true, tuned: false, doc: "Which default gemm/schedule.h expects to be the fastest on a GPU with wgmma, or 0."}
   alignment: {values: [1, 2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
   mappable: {values: [0, 1], doc: "1 when tensor maps hold the matrices: no stride is negative or huge, and at most three batch dimensions stay apart."}
 
@@ -38,6 +43,8 @@ traits:
       fp8_bf8: {a: fp8, b: bf8, acc: fp32, c: bf16}
       bf8_fp8: {a: bf8, b: fp8, acc: fp32, c: bf16}
       bf8: {a: bf8, b: bf8, acc: fp32, c: bf16}
+      int8: {a: int8, b: int8, acc: int32, c: bf16}
+    on_request: [int8]
   a_layout: {values: [row, col], label: "a{}"}
   b_layout: {values: [row, col], label: "b{}"}
   pad_m: {values: [false, true], guard: "pad_m or m % tile.m == 0", label: pm}
@@ -62,22 +69,42 @@ kernels:
           128x128x64: {m: 128, n: 128, k: 64}
           128x192x64: {m: 128, n: 192, k: 64}
           128x256x64: {m: 128, n: 256, k: 64}
+          192x128x64: {m: 192, n: 128, k: 64}
           256x128x64: {m: 256, n: 128, k: 64}
+          64x64x128: {m: 64, n: 64, k: 128}
+          64x128x128: {m: 64, n: 128, k: 128}
+          128x128x128: {m: 128, n: 128, k: 128}
+          128x192x128: {m: 128, n: 192, k: 128}
+          128x256x128: {m: 128, n: 256, k: 128}
+          192x128x128: {m: 192, n: 128, k: 128}
       stages: {values: [2, 3, 4, 6, 8], label: "s{}"}
     let:
       element_bytes: 2 if dtype.a in ['fp16', 'bf16'] else 1
+      has_wgmma: target.wgmma and (element_bytes == 2 or (a_layout == 'row' and b_layout == 'col'))
     rules:
       unaligned_is_a_fallback:
         require: not unaligned or (pad_m and pad_n and pad_k)
         because: element-wise access only catches what vectors cannot, so it is built with every pad
     # These come before the pipelines' own.
     defaults:
-      - when: target.matrix_unit == 'mma' and not unaligned
+      - when: target.matrix_unit == 'mma' and not unaligned and has_wgmma
+        prefer: best_tile == 1
+        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
+      - when: target.matrix_unit == 'mma' and not unaligned and has_wgmma
+        prefer: best_tile == 1
+        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
+      - when: target.matrix_unit == 'mma' and not unaligned and has_wgmma
+        prefer: best_tile == 1
+        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_i8_16x8x32, split_k: 1}
+      - when: target.matrix_unit == 'mma' and not unaligned and not has_wgmma
         prefer: m <= 32
         use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
-      - when: target.matrix_unit == 'mma' and not unaligned
+      - when: target.matrix_unit == 'mma' and not unaligned and not has_wgmma
         prefer: m <= 32
         use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
+      - when: target.matrix_unit == 'mma' and not unaligned and not has_wgmma
+        prefer: m <= 32
+        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_i8_16x8x32, split_k: 1}
     pipelines:
       wgmma:
         header: wgmma.h
@@ -90,20 +117,31 @@ kernels:
           tensor_maps: mappable == 1 and k >= 1
         rules:
           types:
-            require: element_bytes == 2 and dtype.b == dtype.a and dtype.c in ['fp16', 'bf16']
-            because: wgmma sums one-byte types in less than float32, and the result is written in 16-bit elements
+            require: (dtype.b == dtype.a or (dtype.a in ['fp8', 'bf8'] and dtype.b in ['fp8', 'bf8'])) and dtype.c in ['fp16', 'bf16']
+            because: wgmma mixes no types but fp8 and bf8, and the result is written in 16-bit elements
+          layouts:
+            require: has_wgmma
+            because: wgmma reads one-byte types only with k contiguous
           tile:
-            require: tile.m in [64, 128] and tile.k == 64 and stages >= 3
-            because: one or two warpgroups take 64 rows each, and hold two stages while a third is loaded
+            require: tile.m in [64, 128, 192] and tile.k * element_bytes == 128 and stages >= 3
+            because: up to three warpgroups take 64 rows each, 128 bytes of k at a time, and hold two stages while a third is loaded
           fits_lds:
-            require: 2 * stages * (tile.m + tile.n) * tile.k + 256 * tile.m + 1024 <= target.lds_bytes
-            because: the stages and the result's slabs must fit in shared memory
+            require: 128 * stages * (tile.m + tile.n) + 256 * tile.m + 3072 <= target.lds_bytes
+            because: the stages, the result's slabs, its scales and its bias must fit in shared memory
         defaults:
-          - prefer: outputs >= 2200000 and m >= 129 and n >= 129
-            use: {tile: 128x256x64, stages: 4, cluster: 2}
-          - prefer: outputs >= 1100000 and m >= 129
-            use: {tile: 128x128x64, stages: 6, cluster: 2}
-          - use: {tile: 64x128x64, stages: 8, cluster: 1}
+          - {prefer: best_tile == 2, use: {tile: 64x64x64, stages: 8, cluster: 1}}
+          - {prefer: best_tile == 2, use: {tile: 64x64x128, stages: 8, cluster: 1}}
+          - {prefer: best_tile == 3, use: {tile: 64x128x64, stages: 8, cluster: 1}}
+          - {prefer: best_tile == 3, use: {tile: 64x128x128, stages: 8, cluster: 1}}
+          - {prefer: best_tile == 5, use: {tile: 128x192x64, stages: 4, cluster: 2}}
+          - {prefer: best_tile == 5, use: {tile: 128x192x128, stages: 4, cluster: 2}}
+          - {prefer: best_tile == 6, use: {tile: 192x128x64, stages: 4, cluster: 2}}
+          - {prefer: best_tile == 6, use: {tile: 192x128x128, stages: 4, cluster: 2}}
+          - {prefer: best_tile == 7, use: {tile: 128x256x64, stages: 4, cluster: 2}}
+          - {prefer: best_tile == 7, use: {tile: 128x256x128, stages: 4, cluster: 2}}
+          # best_tile 4, and the best tile to have alone.
+          - use: {tile: 128x128x64, stages: 6, cluster: 2}
+          - use: {tile: 128x128x128, stages: 6, cluster: 2}
 
       portable:
         header: portable.h
@@ -124,8 +162,11 @@ kernels:
             require: tile.m >= warp_gemm.m and tile.n >= warp_gemm.n and tile.m * tile.n >= warps * warp_gemm.m * warp_gemm.n
             because: each warp takes at least one whole warp GEMM
           tile:
-            require: 256 % tile.n == 0
+            require: 256 % tile.m == 0 and 256 % tile.n == 0
             because: the portable pipeline's tile is a power of two of warp GEMMs each way
+          long_steps_are_for_few_rows:
+            require: tile.m < 64 or tile.k * element_bytes <= 128
+            because: a large tile's stages would leave no room for a second block
           two_steps:
             require: tile.k >= 2 * warp_gemm.k
             because: a warp reads one step's fragments while it multiplies another's
@@ -148,6 +189,9 @@ kernels:
           - when: target.matrix_unit == 'mma' and not unaligned
             prefer: outputs >= 2097152
             use: {tile: 128x128x64, stages: 4, warps: 8, warp_gemm: mma_16x8x32, split_k: 1}
+          - when: target.matrix_unit == 'mma' and not unaligned
+            prefer: outputs >= 2097152
+            use: {tile: 128x128x64, stages: 4, warps: 8, warp_gemm: mma_i8_16x8x32, split_k: 1}
           # Four warps are faster, but spill where an operand is strided.
           - when: unaligned and (a_layout == 'col' or b_layout == 'row')
             prefer: outputs >= 2097152
@@ -157,12 +201,16 @@ kernels:
             use: {tile: 128x128x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
           - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
           - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
+          - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_i8_16x8x32, split_k: 1}
           - when: not unaligned
             prefer: m <= 32
             use: {tile: 16x64x128, stages: 2, warps: 4, warp_gemm: mfma_16x16x32_t, split_k: 1}
           - use: {tile: 128x128x32, stages: 2, warps: 4, warp_gemm: mfma_32x32x16_t, split_k: 1}
           - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_f8_32x32x16_t, split_k: 1}
+          - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_i8_32x32x32_t, split_k: 1}
+          - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_i8_32x32x8x4_t, split_k: 1}
           - when: not unaligned
             prefer: m <= 32
             use: {tile: 16x64x128, stages: 2, warps: 4, warp_gemm: wmma_16x16x16_t, split_k: 1}
           - use: {tile: 128x128x32, stages: 2, warps: 8, warp_gemm: wmma_16x16x16_t, split_k: 1}
+          - use: {tile: 128x128x64, stages: 2, warps: 8, warp_gemm: wmma_i8_16x16x16_t, split_k: 1}

@@ -3,6 +3,7 @@
 #include "matrix_maps.h"
 #include "overlap.h"
 #include "params.h"
+#include "schedule.h"
 
 namespace km::host::gemm {
 namespace {
@@ -12,6 +13,11 @@ using namespace km::gemm;
 // The rows of C that blocks running together share.
 constexpr int64_t kBandRows = 2048;
 
+// The most tiles that may read one of B for it to be streamed past the L2 cache.
+constexpr int64_t kMostReaders = 6;
+
+constexpr int64_t kLongestInt8Sum = INT32_MAX / (128 * 128);
+
 BatchedMatrix batched(const Args& args, const Tensor<2>& matrix, const int64_t* batch_strides) {
   return {matrix, merge<kMostBatchRank>(args.batch, batch_strides, args.batch_rank)};
 }
@@ -20,16 +26,31 @@ Tensor<2> transposed(const Tensor<2>& matrix) {
   return {matrix.data, {matrix.strides[1], matrix.strides[0]}};
 }
 
-Problem make_problem(const Args& args) {
+ElementBytes bytes_of(const Args& args) {
+  Call types{};
+  types.dtype = Dtype(args.dtype);
+  return element_bytes(types);
+}
+
+int64_t count_matrices(const Args& args) {
   int64_t batch = 1;
   for (int i = 0; i < args.batch_rank; ++i) batch *= args.batch[i];
+  return batch;
+}
+
+Problem make_problem(const Args& args) {
   return {batched(args, KM_TENSOR(args, a), args.a_batch_strides),
           batched(args, transposed(KM_TENSOR(args, b)), args.b_batch_strides),
           batched(args, KM_TENSOR(args, c), args.c_batch_strides),
           int(args.m),
           int(args.n),
           int(args.k),
-          int(batch)};
+          int(count_matrices(args)),
+          KM_TENSOR(args, scale_a),
+          KM_TENSOR(args, scale_b),
+          KM_TENSOR(args, bias),
+          args.scale_a || args.scale_b || args.bias,
+          ResultType(args.out_dtype)};
 }
 
 bool is_column_major(const int64_t (&strides)[2], int64_t cols) {
@@ -59,14 +80,16 @@ void describe_strides(const Args& args, const ElementBytes& bytes, Call& call) {
 }
 
 // A strided matrix is mapped as its transpose.
-MappedMatrix<kMostBatchRank> mapped(const BatchedMatrix& batched, int rows, int cols, bool strided) {
+MappedMatrix<kMostBatchRank> mapped(const BatchedMatrix& batched, int rows, int cols, bool strided,
+                                    int element_bytes) {
   const Tensor<2>& matrix = batched.matrix;
-  return {matrix.data, batched.batch, strided ? cols : rows, strided ? rows : cols, matrix.strides[strided]};
+  return {matrix.data,           batched.batch,           strided ? cols : rows,
+          strided ? rows : cols, matrix.strides[strided], element_bytes};
 }
 
-TileGrid tile_grid(const Problem& problem, const GemmInstance& instance, int cluster = 1) {
-  const int64_t height = instance.tile.m * cluster, rows = ceil_div(problem.m, height);
-  return {int(rows), int(ceil_div(problem.n, instance.tile.n)), int(min(rows, kBandRows / height))};
+TileGrid tile_grid(const Problem& problem, const GemmInstance& instance, int down = 1, int across = 1) {
+  const int64_t height = instance.tile.m * down, rows = ceil_div(problem.m, height);
+  return {int(rows), int(ceil_div(problem.n, instance.tile.n * across)), int(min(rows, kBandRows / height))};
 }
 
 int64_t count_tiles(const Problem& problem, const TileGrid& grid) {
@@ -82,49 +105,74 @@ Status launch_portable(const Problem& problem, const GemmInstance& instance, Lau
   if (instance.split_k > 1) {
     char* const workspace = static_cast<char*>(launcher.workspace());
     params.partials = {reinterpret_cast<u32*>(workspace),
-                       reinterpret_cast<float*>(workspace + arrival_bytes(tiles))};
+                       reinterpret_cast<u32*>(workspace + arrival_bytes(tiles))};
     KM_TRY(launcher.zero(workspace, arrival_bytes(tiles)));
   }
   return launch_blocks(launcher, instance, tiles * instance.split_k, params);
 }
 
-Status launch_wgmma(const Problem& problem, const Device& device, const GemmInstance& instance,
+Shape shape_of(const Args& args, int64_t batch) {
+  const int element_bytes = bytes_of(args).a;
+  return {batch,  args.m,        args.n,
+          args.k, element_bytes, element_bytes == 1 && Dtype(args.dtype) != Dtype::int8};
+}
+
+Schedule schedule_of(const Args& args, const Device& device, const GemmInstance& instance) {
+  const Tiling tiling{instance.tile.m, instance.tile.n, instance.cluster};
+  return Scheduler(shape_of(args, count_matrices(args)), tiling, device)
+      .best(device.workspace_offered)
+      .schedule;
+}
+
+Status launch_wgmma(const Args& args, const Device& device, const GemmInstance& instance,
                     Launcher& launcher) {
-  TmaParams params{{}, {}, {}, problem, tile_grid(problem, instance, instance.cluster), 0, 0, 0};
-  const int64_t tiles = count_tiles(problem, params.grid);
-  KM_TRY(check_range("the number of C's tiles", tiles, 0, INT32_MAX));
   const auto& tile = instance.tile;
-  const int64_t clusters = resident_clusters(device, instance.cluster), parts = parts_of_tile(tile.n);
-  const int64_t last_round = tiles % clusters, in_parts = last_round * parts <= clusters ? last_round : 0;
-  params.whole_tiles = tiles - in_parts;
-  params.jobs = params.whole_tiles + in_parts * parts;
+  const Problem problem = make_problem(args);
+  const ElementBytes bytes = bytes_of(args);
+  KM_TRY(check_range("the number of C's tiles", count_tiles(problem, tile_grid(problem, instance)), 0,
+                     INT32_MAX));
+  const Schedule schedule = schedule_of(args, device, instance);
+  const int across = schedule.abreast ? instance.cluster : 1, down = instance.cluster / across;
+  const TileGrid grid = tile_grid(problem, instance, down, across);
   const bool a_strided = instance.a_layout == ALayout::col, b_strided = instance.b_layout == BLayout::row;
-  const int a_rows = a_strided ? tile.m : min(tile.m, problem.m);
-  params.a_bytes = 2 * a_rows * tile.k;
-  KM_TRY(mapped(problem.a, problem.m, problem.k, a_strided)
-             .encode(launcher, params.a, a_strided ? tile.k : a_rows));
-  KM_TRY(mapped(problem.b, problem.n, problem.k, b_strided)
-             .encode(launcher, params.b, (b_strided ? tile.k : tile.n / parts) / instance.cluster));
-  KM_TRY(mapped(problem.c, problem.m, problem.n, false).encode(launcher, params.c, 16));
-  return launcher.launch(instance, {min(params.jobs, clusters) * instance.cluster}, params);
+  const int a_rows = a_strided || across > 1 ? tile.m : min(tile.m, problem.m);
+  const int64_t clusters = resident_clusters(device, instance.cluster);
+  // The blocks that read a tile of B must run at about the same time, or it is gone before the last one
+  // comes.
+  const bool b_repeats = problem.batch > 1 && stride_bits(problem.b.batch) == 0;
+  const bool streams_b =
+      schedule.jobs <= clusters || (int64_t(grid.rows) * (b_repeats ? problem.batch : 1) <= kMostReaders);
+  TmaParams params{
+      {},        {},   {}, problem, grid, schedule, launcher.workspace(), u32(bytes.a * a_rows * tile.k),
+      streams_b, false};
+  KM_TRY(mapped(problem.a, problem.m, problem.k, a_strided, bytes.a)
+             .encode(launcher, params.a, (a_strided ? tile.k : a_rows) / across));
+  KM_TRY(mapped(problem.b, problem.n, problem.k, b_strided, bytes.b)
+             .encode(launcher, params.b, (b_strided ? tile.k : tile.n / parts_of_tile(tile.n)) / down));
+  KM_TRY(mapped(problem.c, problem.m, problem.n, false, bytes.c).encode(launcher, params.c, 16));
+  KM_TRY(launcher.launch(instance, {min(params.schedule.jobs, clusters) * instance.cluster}, params));
+  if (params.schedule.splits == 1) return Status::ok();
+  params.joins = true;
+  return launcher.launch(instance, {clusters * instance.cluster}, params, LaunchOrder::overlap_previous);
 }
 
 Status check_memory(const Args& args, const Region& workspace) {
-  Call types{};
-  types.dtype = Dtype(args.dtype);
-  const ElementBytes bytes = element_bytes(types);
+  const ElementBytes bytes = bytes_of(args);
   const auto batch = [&](Region matrix, const int64_t* strides) {
     return matrix.along(args.batch, strides, args.batch_rank);
   };
   return check_no_overlap(
       {batch({"c", args.c, bytes.c, {args.m, args.n}, args.c_strides}, args.c_batch_strides), workspace},
       {batch({"a", args.a, bytes.a, {args.m, args.k}, args.a_strides}, args.a_batch_strides),
-       batch({"b", args.b, bytes.b, {args.k, args.n}, args.b_strides}, args.b_batch_strides)});
+       batch({"b", args.b, bytes.b, {args.k, args.n}, args.b_strides}, args.b_batch_strides),
+       Region("scale_a", args.scale_a, sizeof(float), {args.m}, args.scale_a_strides),
+       Region("scale_b", args.scale_b, sizeof(float), {args.n}, args.scale_b_strides),
+       Region("bias", args.bias, sizeof(float), {args.n}, args.bias_strides)});
 }
 
 }  // namespace
 
-[[gnu::flatten]] Status describe(const Args& args, const Device&, Call& call) {
+[[gnu::flatten]] Status describe(const Args& args, const Device& device, Call& call) {
   KM_TRY(check_range("m", args.m, 0, kLongest));
   KM_TRY(check_range("n", args.n, 0, kLongest));
   KM_TRY(check_range("k", args.k, 0, kLongest));
@@ -138,6 +186,16 @@ Status check_memory(const Args& args, const Region& workspace) {
   KM_TRY(check_pointer("a", args.a, bytes.a, args.k > 0));
   KM_TRY(check_pointer("b", args.b, bytes.b, args.k > 0));
   KM_TRY(check_pointer("c", args.c, bytes.c));
+  KM_TRY(check_pointer("scale_a", args.scale_a, sizeof(float), false));
+  KM_TRY(check_pointer("scale_b", args.scale_b, sizeof(float), false));
+  KM_TRY(check_pointer("bias", args.bias, sizeof(float), false));
+  if (args.out_dtype != 0 && (bytes.a != 1 || bytes.c != 2)) {
+    return Status::invalid("out_dtype is for one-byte inputs with a 16-bit result; leave it 0");
+  }
+  if (call.dtype == Dtype::int8 && args.k > kLongestInt8Sum) {
+    return Status::invalid("k is %lld, but int8 sums stay within int32 only up to %lld", (long long)args.k,
+                           (long long)kLongestInt8Sum);
+  }
 
   call.a_layout = is_column_major(args.a_strides, args.k) ? ALayout::col : ALayout::row;
   call.b_layout = is_column_major(args.b_strides, args.n) ? BLayout::col : BLayout::row;
@@ -150,11 +208,17 @@ Status check_memory(const Args& args, const Region& workspace) {
   } else {
     describe_strides<kMostBatchRank>(args, bytes, call);
   }
+  call.best_tile = best_tile(shape_of(args, call.batch), device);
   return Status::ok();
 }
 
-size_t workspace_size(const Args& args, const Device&, const Plan& plan) {
+size_t workspace_size(const Args& args, const Device& device, const Plan& plan) {
   const GemmInstance& instance = *plan.gemm;
+  if (instance.pipeline == Pipeline::wgmma) {
+    const Schedule schedule = schedule_of(args, device, instance);
+    const int64_t split_jobs = schedule.splits > 1 ? schedule.jobs - schedule.whole_tiles : 0;
+    return split_jobs * instance.cluster * instance.tile.m * instance.tile.n * sizeof(float);
+  }
   if (instance.split_k <= 1) return 0;
   const Problem problem = make_problem(args);
   const int64_t tiles = count_tiles(problem, tile_grid(problem, instance));
@@ -165,8 +229,7 @@ Status launch(const Args& args, const Device& device, const Plan& plan, Launcher
   const GemmInstance& instance = *plan.gemm;
   KM_TRY(
       check_memory(args, Region("the workspace", launcher.workspace(), workspace_size(args, device, plan))));
-  if (instance.pipeline == Pipeline::wgmma)
-    return launch_wgmma(make_problem(args), device, instance, launcher);
+  if (instance.pipeline == Pipeline::wgmma) return launch_wgmma(args, device, instance, launcher);
   return launch_portable(make_problem(args), instance, launcher);
 }
 

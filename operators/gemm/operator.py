@@ -7,14 +7,39 @@ from typing import Any
 import numpy as np
 
 from kernelmill.library import Array, Binder, Binding, View
-from kernelmill.profile import Check, Maker, Option, Problem, Sampler, Work, choice, integer, rounding_error
+from kernelmill.profile import (
+    Check,
+    Maker,
+    Option,
+    Problem,
+    Sampler,
+    Work,
+    choice,
+    flag,
+    integer,
+    rounding_error,
+)
 
 MOST_BATCH_RANK = 8
+_HALVES = ("fp16", "bf16")
 _CHECKED_COLUMNS = 64  # in each run that is sampled
 
 
-def bind(call: Binder, a: Array, b: Array, *, c: Array = None) -> Binding:
-    """[..., m, k] @ [..., k, n], with the batch dimensions broadcast. c has a's dtype, or bf16 for fp8."""
+def bind(
+    call: Binder,
+    a: Array,
+    b: Array,
+    scale_a: Array = None,
+    scale_b: Array = None,
+    bias: Array = None,
+    out_dtype: Any = None,
+    *,
+    c: Array = None,
+) -> Binding:
+    """([..., m, k] @ [..., k, n])·scale_a[:, None]·scale_b + bias, with the batch dimensions broadcast.
+
+    c has a's dtype. For one-byte inputs it is bf16, or fp16 by `out_dtype`.
+    """
     left, right = call.input("a", a), call.input("b", b)
     if min(len(left.shape), len(right.shape)) < 2 or left.shape[-1] != right.shape[-2]:
         raise ValueError(
@@ -26,14 +51,46 @@ def bind(call: Binder, a: Array, b: Array, *, c: Array = None) -> Binding:
     if right.shape[:-2] != batch:
         batch = _broadcast(batch, right.shape[:-2])
         left, right = call.broadcast("a", a, (*batch, m, k)), call.broadcast("b", b, (*batch, k, n))
-    c = call.output("c", c, (*batch, m, n), roles["c"])
+    result = roles["c"] if out_dtype is None else _result_type(out_dtype, roles)
+    c = call.output("c", c, (*batch, m, n), result)
     views = {"a": left, "b": right, "c": c}
     lengths, strides = _fewest_dimensions(batch, list(views.values()))
+    arguments: dict[str, Any]
     arguments = {"dtype": dtype, "m": m, "n": n, "k": k, "batch_rank": len(lengths), "batch": lengths}
     for (name, view), steps in zip(views.items(), strides, strict=True):
         arguments[name] = view._replace(strides=view.strides[-2:])
         arguments[f"{name}_batch_strides"] = steps
+    if scale_a is not None:
+        arguments["scale_a"] = _vector(call, "scale_a", scale_a, (m, 1))
+    if scale_b is not None:
+        arguments["scale_b"] = _vector(call, "scale_b", scale_b, (1, n))
+    if bias is not None:
+        arguments["bias"] = _vector(call, "bias", bias, (1, n))
+    if result != roles["c"]:
+        arguments["out_dtype"] = result
     return Binding(arguments, c.array)
+
+
+def _result_type(out_dtype: Any, roles: Mapping[str, Any]) -> str:
+    """From a blueprint's name, or a dtype of NumPy or torch."""
+    name = getattr(out_dtype, "__name__", str(out_dtype)).removeprefix("torch.").lower()
+    element = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32"}.get(name, name)
+    chooses = roles["a"] not in _HALVES and roles["c"] in _HALVES
+    if element not in (allowed := _HALVES if chooses else (roles["c"],)):
+        raise ValueError(f"out_dtype is {name}, but {roles['a']} inputs give {' or '.join(allowed)}")
+    return element
+
+
+def _vector(call: Binder, name: str, array: Array, matrix: tuple[int, int]) -> View:
+    """A float32 vector, which may come as one element or in the shape of C's column or row, `matrix`."""
+    view, length = call.input(name, array, None, "fp32"), math.prod(matrix)
+    if math.prod(view.shape) == 1:
+        return view._replace(shape=(length,), strides=(0,))
+    if view.shape not in ((length,), matrix):
+        raise ValueError(
+            f"{name} has shape {list(view.shape)}, but must be [{length}], {list(matrix)} or one element"
+        )
+    return view._replace(shape=(length,), strides=(view.strides[view.shape.index(length)],))
 
 
 def _broadcast(first: tuple[int, ...], second: tuple[int, ...]) -> tuple[int, ...]:
@@ -78,16 +135,40 @@ OPTIONS = (
     Option("a_layout", _LAYOUT, "row", "row or col"),
     Option("b_layout", _LAYOUT, "col", "row or col; col is a·bᵀ of a row-major b"),
     Option("prec", str.lower, "fp16", "the dtype", ("dtype",)),
+    Option(
+        "scales",
+        choice("none", "tensor", "vector"),
+        "none",
+        "one for each of a and b, or for each row and column",
+    ),
+    Option("bias", flag, 0, "1: add a bias"),
+    Option("out_dtype", choice("usual", *_HALVES), "usual", "the type of c, for one-byte inputs"),
 )
 
 
 def inputs(problem: Problem, make: Maker) -> dict[str, Any]:
     roles, orders = make.roles(problem["prec"]), {"row": (0, 1, 2), "col": (0, 2, 1)}
     batch, m, n, k = (problem[name] for name in "bmnk")
+    terms = {"bias": make.random((n,), "fp32")} if problem["bias"] else {}
+    if problem["scales"] != "none":
+        for name, length in (("scale_a", m), ("scale_b", n)):
+            terms[name] = make.random((length if problem["scales"] == "vector" else 1,), "fp32")
     return {
+        **terms,
+        "out_dtype": None if problem["out_dtype"] == "usual" else problem["out_dtype"],
         "a": make.random((batch, m, k), roles["a"], orders[problem["a_layout"]]),
         "b": make.random((batch, k, n), roles["b"], orders[problem["b_layout"]]),
     }
+
+
+def _summing_error(dtype: np.dtype[Any], k: int) -> float:
+    """As a share of the sum of the products' magnitudes."""
+    if dtype == np.int8:
+        return 2.0**-22  # the sum is exact, but its conversion and scaling round
+    # Matrix units may truncate as they accumulate, so float32's error grows with the sum's length.
+    error = 2.0**-23 * (8 + math.sqrt(k))
+    # Hopper's keeps about 14 bits within each run of 128 fp8 products, and the runs' errors are independent.
+    return error + (2.0**-11 / math.sqrt(max(1, k / 128)) if dtype.itemsize == 1 else 0)
 
 
 def checks(
@@ -95,16 +176,24 @@ def checks(
 ) -> Iterator[Check]:
     batch = np.broadcast_shapes(inputs["a"].shape[:-2], inputs["b"].shape[:-2])
     a, b = (np.broadcast_to(inputs[name], batch + inputs[name].shape[-2:]) for name in "ab")
-    k, n = b.shape[-2:]
+    m, (k, n) = a.shape[-2], b.shape[-2:]
+    scale_a, scale_b, bias = (
+        np.broadcast_to(
+            absent if inputs.get(name) is None else inputs[name].astype(np.float64).ravel(), length
+        )
+        for name, length, absent in (("scale_a", m, 1.0), ("scale_b", n, 1.0), ("bias", n, 0.0))
+    )
+    summing = _summing_error(a.dtype, k)
     for flat in sample.slices(math.prod(batch)):
-        entry, rows = np.unravel_index(flat, batch), sample.rows(a.shape[-2])
+        entry, rows = np.unravel_index(flat, batch), sample.rows(m)
         left = a[entry][rows].astype(np.float64)
         for first in _CHECKED_COLUMNS * sample.rows(-(-n // _CHECKED_COLUMNS)):
             right = b[entry][:, first : first + _CHECKED_COLUMNS].astype(np.float64)
-            exact = left @ right
-            # Matrix units may truncate as they accumulate, so float32's error grows with the sum's length.
-            noise = 2.0**-23 * (8 + math.sqrt(k)) * (np.abs(left) @ np.abs(right))
-            index = (*entry, rows[:, None], first + np.arange(right.shape[1]))
+            cols = first + np.arange(right.shape[1])
+            scale = scale_a[rows, None] * scale_b[cols]
+            exact = left @ right * scale + bias[cols]
+            noise = summing * (np.abs(left) @ np.abs(right)) * np.abs(scale) + 2.0**-23 * np.abs(bias[cols])
+            index = (*entry, rows[:, None], cols)
             yield Check("c", index, exact, noise + rounding_error(np.abs(exact) + noise, outputs["c"]))
 
 
@@ -119,12 +208,16 @@ def from_trace(arguments: Mapping[str, Any], facts: Mapping[str, int]) -> Proble
         down, across = arguments[name]["strides"]
         return "col" if down == 1 and (across != 1 or cols == 1) else "row"
 
+    steps = [arguments[name]["strides"][0] for name in ("scale_a", "scale_b") if arguments.get(name)]
     return {
         "b": facts["batch"],
         **{name: facts[name] for name in "mnk"},
         "a_layout": layout("a", facts["k"]),
         "b_layout": layout("b", facts["n"]),
         "prec": arguments["dtype"],
+        "scales": "vector" if any(steps) else "tensor" if steps else "none",
+        "bias": int(arguments.get("bias") is not None),
+        "out_dtype": arguments.get("out_dtype", "usual"),
     }
 
 
@@ -133,4 +226,5 @@ def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
     m, n, k = (facts[name] // vector * vector for name in "mnk")
     layouts = {name: traits[name] for name in ("a_layout", "b_layout")}
     # A long k goes round a pipeline's ring of stages.
-    return {"prec": traits["dtype"], "b": 2, "m": m, "n": n, "k": 3 * k, **layouts}
+    terms = {"scales": "vector", "bias": 1}
+    return {"prec": traits["dtype"], "b": 2, "m": m, "n": n, "k": 3 * k, **layouts, **terms}

@@ -12,9 +12,15 @@ struct BatchedMatrix {
   Dimensions<kMostBatchRank> batch;
 };
 
+// In the order of the argument out_dtype.
+enum class ResultType { usual, fp16, bf16 };
+
 struct Problem {
   BatchedMatrix a, b, c;  // [m][k], [n][k] and [m][n]
   int m, n, k, batch;
+  Tensor<1> scale_a, scale_b, bias;  // the terms: float32, or null
+  bool has_terms;
+  ResultType result;
 };
 
 // One matrix of C in tiles. They are taken a band of rows at a time, column by column.
@@ -25,7 +31,7 @@ struct TileGrid {
 // The workspace of split-K.
 struct Partials {
   u32* arrivals;  // [tile], zeroed
-  float* sums;    // [tile][split][tile.m * tile.n]
+  u32* sums;      // [tile][split][tile.m * tile.n]
 };
 
 struct Params {
@@ -38,13 +44,23 @@ struct Params {
 // How many parts of whole slabs a wgmma tile has, side by side.
 constexpr int parts_of_tile(int cols) { return cols % 128 == 0 ? 2 : 1; }
 
-// A tile here is a cluster's. Those of a last round that would leave most clusters idle go in parts.
+// A tile here is a cluster's. Those of a last round that would leave many clusters idle are cut into pieces:
+// splits along k, or else parts. The jobs are the whole tiles, then each cut tile's first piece, and so on.
+struct Schedule {
+  u32 whole_tiles, cut_tiles, jobs;
+  int splits, split_depth;  // the depth is in elements of k
+  bool abreast;             // whether a cluster's blocks lie side by side, and not one below the other
+};
+
 struct TmaParams {
   TensorMap a, b, c;
   Problem problem;
   TileGrid grid;
-  u32 whole_tiles, jobs;  // a job is a whole tile or, after those, a part of one
-  u32 a_bytes;            // of a stage; the rows that a short A leaves unloaded are never written to C
+  Schedule schedule;
+  void* partial_sums;
+  u32 a_bytes;     // of a stage; the rows that a short A leaves unloaded are never written to C
+  bool streams_b;  // whether B is the first to leave the L2 cache
+  bool joins;      // in the second launch
 };
 
 }  // namespace km::gemm

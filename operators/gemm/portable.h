@@ -2,6 +2,7 @@
 // stages ahead in shared memory, and each warp's fragments one step ahead in registers.
 #pragma once
 
+#include "epilogue.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/core/offset.h"
 #include "kernelmill/warp/product.h"
@@ -22,7 +23,8 @@ template <class Config>
 struct Kernel {
   using Params = gemm::Params;
   using Roles = typename Config::dtype;
-  static_assert(kSame<typename Roles::acc, fp32>, "the acc role must be fp32");
+  static_assert(kSame<typename Roles::acc, SumOf<typename Roles::a>>,
+                "the acc role must be fp32, or int32 for int8");
 
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kK = Config::tile::k;
   static constexpr int kStages = Config::stages, kSplits = Config::split_k;
@@ -31,7 +33,7 @@ struct Kernel {
 
   using Block = BlockProduct<typename Config::warp_gemm, kM, kN, Config::warps, kAStrided, kBStrided>;
   using Warp = typename Block::Warp;
-  using Sum = Tile<typename Block::C>;
+  using Sum = Tile<typename Block::C, typename Roles::acc>;
   static constexpr int kSteps = kK / Warp::kStep;
   static_assert(Block::kWarpsM * Block::kWarpsN == Config::warps, "every warp needs a share of the tile");
   static_assert(kSteps > 1 && kStages > 1, "fragments and tiles are both double-buffered");
@@ -133,7 +135,11 @@ struct Kernel {
     } else {
       block_barrier();
     }
-    Block::store(shared.result.c.view(), sum);
+    const auto result =
+        finish_sums(sum, problem, GlobalTerms{problem, row + Block::row(), col + Block::col()});
+    with_result_type<Roles>(problem, [&](auto element) KM_INLINE {
+      Block::store(reinterpret_cast<SharedTile<decltype(element), kM, kN>&>(shared.result.c).view(), result);
+    });
     block_barrier();
     const auto c = matrix_of<typename Roles::c>(problem.c, place.entry, problem.m, problem.n);
     write_tile<Checks<Config::pad_m, Config::pad_n>, kThreads>(c.below(row).right_of(col), shared.result.c);

@@ -7,13 +7,17 @@
 namespace km::gemm {
 
 // Returns true in the block that arrives last, whose `sum` is then the whole. `last` is in shared memory.
-template <int Splits, int Threads, class L>
-KM_DEVICE bool join_splits(const Partials& partials, u32 tile, int split, Tile<L>& sum, int& last) {
+template <int Splits, int Threads, class L, class Sum>
+KM_DEVICE bool join_splits(const Partials& partials, u32 tile, int split, Tile<L, Sum>& sum, int& last) {
   constexpr int kRun = 4, kPart = L::kSize * Threads;
-  float* const parts = partials.sums + i64(tile) * Splits * kPart + thread_id() * kRun;
+  u32* const parts = partials.sums + i64(tile) * Splits * kPart + thread_id() * kRun;
   KM_UNROLL
-  for (int i = 0; i < L::kSize; i += kRun)
-    store(parts + split * kPart + i * Threads, pack<float, kRun>(&sum[i]));
+  for (int i = 0; i < L::kSize; i += kRun) {
+    Packed<u32, kRun> run;
+    KM_UNROLL
+    for (int j = 0; j < kRun; ++j) run.words[j] = bit_cast<u32>(sum[i + j]);
+    store(parts + split * kPart + i * Threads, run);
+  }
   device_fence();
   block_barrier();
   if (thread_id() == 0) {
@@ -30,9 +34,9 @@ KM_DEVICE bool join_splits(const Partials& partials, u32 tile, int split, Tile<L
   for (int part = 0; part < Splits; ++part) {
     KM_UNROLL
     for (int i = 0; i < L::kSize; i += kRun) {
-      const Packed<float, kRun> run = load<kRun>(parts + part * kPart + i * Threads);
+      const Packed<u32, kRun> run = load<kRun>(parts + part * kPart + i * Threads);
       KM_UNROLL
-      for (int j = 0; j < kRun; ++j) sum[i + j] += run[j];
+      for (int j = 0; j < kRun; ++j) sum[i + j] += bit_cast<Sum>(run.words[j]);
     }
   }
   return true;

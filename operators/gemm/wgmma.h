@@ -1,144 +1,225 @@
 // GEMM for Hopper. Blocks are persistent: a producer thread streams tiles of A and B, and each consumer
 // warpgroup sums 64 rows of C, which it writes under the next tile's products. The blocks of a cluster take
-// tiles one below the other, and each loads its share of B for all.
+// tiles one below the other and share their loads of B, or tiles abreast and share those of A.
+//
+// Where the last tiles are split along k, their sums go to the workspace, and a second launch joins them.
 #pragma once
 
+#include "hopper/jobs.h"
+#include "hopper/partial_sums.h"
+#include "hopper/staged_terms.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/warp/hopper/cluster.h"
 #include "kernelmill/warp/hopper/matrix_boxes.h"
 #include "kernelmill/warp/hopper/row_writer.h"
-#include "tile_order.h"
 
 namespace km::gemm {
-
-// A tile of A or B, seen as [row][k]. It is stored as it lies in memory.
-template <class T, int Rows, int K, bool Strided>
-struct MappedSide {
-  hopper::SwizzledTile<T, Strided ? K : Rows, Strided ? Rows : K> tile;
-
-  // `at` is in rows and k.
-  template <int Blocks = 1>
-  KM_DEVICE void load(const TensorMap& map, hopper::Coordinates at, hopper::Barrier& barrier, int rank = 0) {
-    if constexpr (Strided) at = {at.row, at.col, {at.outer[0], at.outer[1], at.outer[2]}};
-    tile.template load<Blocks>(map, at, barrier, rank);
-  }
-
-  KM_DEVICE auto view() const {
-    if constexpr (Strided) {
-      return tile.view().transposed();
-    } else {
-      return tile.view();
-    }
-  }
-};
 
 template <class Config>
 struct Kernel {
   using Params = TmaParams;
   using Roles = typename Config::dtype;
-  static_assert(kSame<typename Roles::acc, fp32>, "the acc role must be fp32");
+  using Sum = typename Roles::acc;
+  static_assert(kSame<Sum, SumOf<typename Roles::a>>, "the acc role must be fp32, or int32 for int8");
 
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kK = Config::tile::k;
-  static constexpr int kStages = Config::stages, kCluster = Config::cluster, kGroups = kM / 64;
+  static constexpr int kStages = Config::stages, kCluster = Config::cluster, kGroups = kM / 64,
+                       kWarps = 4 * kGroups;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
-  static constexpr int kParts = parts_of_tile(kN), kPartCols = kN / kParts;
-  static_assert(kK == 64, "B's parts make one operand only if each is one slab deep");
+  static constexpr int kSlabsPerWarp = kN / 64, kSlabsPerTile = kCluster * kWarps * kSlabsPerWarp;
+  static constexpr bool kPromotes = sizeof(typename Roles::a) == 1 && kSame<Sum, fp32>;
 
   using Cluster = hopper::Cluster<kCluster>;
   using Cursor = hopper::Cursor<kStages>;
   using Writer = hopper::RowWriter<typename Roles::c, kN>;
-
-  struct Stage {
-    MappedSide<typename Roles::a, kM, kK, Config::a_layout::col> a;
-    MappedSide<typename Roles::b, kPartCols, kK, Config::b_layout::row> b[kParts];
-  };
+  using Jobs = gemm::Jobs<kM, kN, kCluster>;
 
   struct Shared {
-    Stage stages[kStages];
-    hopper::RowStaging<typename Roles::c> staging[4 * kGroups];
+    Stage<Config> stages[kStages];
+    hopper::RowStaging<typename Roles::c> staging[kWarps];
+    StagedTerms<kM, kN> terms;
     hopper::Ring<kStages> ring;
+    hopper::Ring<1> terms_ring;
   };
 
-  // Where this block's share of a job starts in C.
-  struct Corner {
-    int entry, row, col;
-  };
-
-  // TMA is slow to fill a box with zeros, so a last tile moves back inside. Where it overlaps its
-  // neighbour, both write the same bits.
-  KM_DEVICE static int moved_inside(int start, int width, int length) {
-    return max(0, min(start, length - width));
-  }
-
-  KM_DEVICE static Corner corner_of(const Params& params, u32 job) {
-    const u32 part = job < params.whole_tiles ? 0 : job - params.whole_tiles;
-    const TilePlace place = place_tile(params.grid, job - part + part / kParts);
-    return {place.entry, moved_inside((place.row * kCluster + Cluster::rank()) * kM, kM, params.problem.m),
-            moved_inside(place.col * kN, kN, params.problem.n) + int(part % kParts) * kPartCols};
-  }
-
-  KM_DEVICE static void produce(const Params& params, Shared& shared) {
+  // SharersOfA blocks load each tile of A together, and SharersOfB each tile of B.
+  template <int SharersOfA, int SharersOfB>
+  KM_DEVICE static void load_operands(const Params& params, Shared& shared) {
     const Problem& problem = params.problem;
+    const Jobs jobs{params};
     Cursor at;
-    for (u32 job = Cluster::index(); job < params.jobs; job += Cluster::count()) {
-      const Corner corner = corner_of(params, job);
-      const int parts = job < params.whole_tiles ? kParts : 1;
-      hopper::Coordinates a = hopper::box_of(problem.a.batch, corner.entry, corner.row, 0);
-      hopper::Coordinates b = hopper::box_of(problem.b.batch, corner.entry, corner.col, 0);
+    for (u32 job = Cluster::index(); job < params.schedule.jobs; job += Cluster::count()) {
+      const Corner corner = jobs.corner(job, Cluster::rank());
+      const Depth depth = jobs.depth(job);
+      const int parts = jobs.is_narrow(job) ? 1 : Jobs::kParts;
+      hopper::Coordinates a = hopper::box_of(problem.a.batch, corner.entry, corner.row, depth.begin);
+      hopper::Coordinates b = hopper::box_of(problem.b.batch, corner.entry, corner.col, depth.begin);
       KM_NO_UNROLL
-      for (; a.col < problem.k; a.col += kK, b.col += kK, at.advance()) {
-        Stage& stage = shared.stages[at.stage];
+      for (; a.col < depth.end; a.col += kK, b.col += kK, at.advance()) {
+        Stage<Config>& stage = shared.stages[at.stage];
         hopper::Barrier& barrier = shared.ring.acquire(at, params.a_bytes + parts * sizeof(stage.b[0]));
-        stage.a.load(params.a, a, barrier);
+        stage.a.template load<SharersOfA>(params.a, a, barrier, Cluster::rank() % SharersOfA, false);
         KM_UNROLL
-        for (int part = 0; part < kParts; ++part) {
-          b.row = corner.col + part * kPartCols;
-          if (part < parts) stage.b[part].template load<kCluster>(params.b, b, barrier, Cluster::rank());
+        for (int part = 0; part < Jobs::kParts; ++part) {
+          b.row = corner.col + part * Jobs::kPartCols;
+          if (part < parts)
+            stage.b[part].template load<SharersOfB>(params.b, b, barrier, Cluster::rank() % SharersOfB,
+                                                    params.streams_b);
         }
       }
     }
     Cluster::outlast_releases(shared.ring, at);
   }
 
-  // Sums a job that is Cols wide, and leaves it with the writer. `warp` counts the consumers'.
-  template <int Cols>
-  KM_DEVICE static void multiply(const Params& params, Shared& shared, u32 job, u32 warp, Cursor& at,
-                                 Writer& writer) {
-    using namespace hopper;
-    Accumulator<Cols> sum;
-    const auto start = [&](bool accumulate) KM_INLINE {
-      shared.ring.wait(at);
-      const Stage& stage = shared.stages[at.stage];
-      start_product<kK>(sum, stage.a.view().from(warp / 4 * 64, 0), stage.b[0].view(), accumulate);
-    };
-    start(false);
-    KM_NO_UNROLL
-    for (int k = kK; k < params.problem.k; k += kK) {
-      const Cursor previous = at;
-      at.advance();
-      start(true);
-      wait_wgmmas<1>();
-      shared.ring.template release<kCluster>(previous);
-      writer.advance();
+  KM_DEVICE static void load_terms(const Params& params, Shared& shared) {
+    const Jobs jobs{params};
+    hopper::Cursor<1> at;
+    for (u32 job = Cluster::index(); job < params.schedule.jobs && !jobs.is_split(job);
+         job += Cluster::count(), at.advance()) {
+      const Corner corner = jobs.corner(job, Cluster::rank());
+      shared.terms_ring.wait_until_free(at);
+      shared.terms.load({params.problem, corner.row, corner.col});
+      shared.terms_ring.fill(at);
     }
-    writer.flush();
-    const Corner corner = corner_of(params, job);
-    const Coordinates box =
-        box_of(params.problem.c.batch, corner.entry, corner.row + int(warp) * 16, corner.col);
-    finish_product<0>(sum);
-    shared.ring.template release<kCluster>(at);
-    at.advance();
-    writer.hold(sum, box);
   }
 
-  KM_DEVICE static void consume(const Params& params, Shared& shared) {
-    const int warp = hopper::uniform(warp_id()) - 4;
-    Writer writer(params.c, shared.staging[warp]);
-    Cursor at;
+  template <class Terms>
+  KM_DEVICE static typename Writer::Slab finish_slab(const Problem& problem, const Sums<64, Sum>& sums,
+                                                     const Terms& terms) {
+    const hopper::Accumulator<64> c = finish_sums(sums, problem, terms);
+    typename Writer::Slab slab;
+    with_result_type<Roles>(problem, [&](auto element) {
+      slab = bit_cast<typename Writer::Slab>(hopper::round_to<decltype(element)>(c));
+    });
+    return slab;
+  }
+
+  // One warp of a consumer warpgroup.
+  struct Consumer {
+    const Params& params;
+    Shared& shared;
+    u32 warp;  // counts the consumers' alone
+    Writer writer;
+    Cursor at = {};
+    hopper::Cursor<1> terms_at = {};
+
+    KM_DEVICE void release(Cursor stage) { shared.ring.template release<kCluster>(stage); }
+
+    // Each step's products run while the next are started and the previous job's rows are written.
+    template <int Cols>
+    KM_DEVICE void multiply(Sums<Cols, Sum>& sums, Depth depth) {
+      shared.ring.wait(at);
+      start_step(sums, shared.stages[at.stage], warp, false);
+      KM_NO_UNROLL
+      for (int k = depth.begin + kK; k < depth.end; k += kK) {
+        const Cursor previous = at;
+        at.advance();
+        shared.ring.wait(at);
+        start_step(sums, shared.stages[at.stage], warp, true);
+        hopper::wait_wgmmas<1>();
+        release(previous);
+        writer.advance();
+      }
+      writer.flush();
+    }
+
+    template <int Cols>
+    KM_DEVICE void multiply_promoting(Sums<Cols, Sum>& sums, Depth depth) {
+      sums = {};
+      KM_NO_UNROLL
+      for (int k = depth.begin; k < depth.end; k += kK, at.advance()) {
+        shared.ring.wait(at);
+        add_promoted_step(sums, shared.stages[at.stage], warp, [&] { release(at); });
+      }
+    }
+
+    template <int Cols>
+    KM_DEVICE static Sums<64, Sum> slab_of(const Sums<Cols, Sum>& sums, int slab) {
+      Sums<64, Sum> part;
+      KM_UNROLL
+      for (int i = 0; i < 32; ++i) part[i] = sums[32 * slab + i];
+      return part;
+    }
+
+    // Promoting leaves no registers in which rows could wait for the next job.
+    template <int Cols>
+    KM_DEVICE void write(const Sums<Cols, Sum>& sums, hopper::Coordinates box) {
+      if (params.problem.has_terms) shared.terms_ring.wait(terms_at);
+      if constexpr (!kPromotes) writer.hold_from(box);
+      KM_UNROLL
+      for (int i = 0; i < Cols / 64; ++i, box.col += 64) {
+        const auto slab = finish_slab(params.problem, slab_of(sums, i), shared.terms.from(warp * 16, i * 64));
+        if constexpr (kPromotes) {
+          writer.send(slab, box);
+        } else {
+          writer.hold_slab(i, slab);
+        }
+      }
+      if (params.problem.has_terms) shared.terms_ring.release(terms_at);
+      terms_at.advance();
+    }
+
+    template <int Cols>
+    KM_DEVICE void run(u32 job) {
+      const Jobs jobs{params};
+      Sums<Cols, Sum> sums;
+      if constexpr (kPromotes) {
+        multiply_promoting(sums, jobs.depth(job));
+      } else {
+        multiply(sums, jobs.depth(job));
+      }
+      // This is worked out under the last products.
+      const Corner corner = jobs.corner(job, Cluster::rank());
+      const auto box =
+          hopper::box_of(params.problem.c.batch, corner.entry, corner.row + warp * 16, corner.col);
+      if constexpr (!kPromotes) {
+        hopper::wait_wgmmas<0>();
+        pin_all(sums);
+        release(at);
+        at.advance();
+      }
+      if (Cols < kN || !jobs.is_split(job)) return write(sums, box);
+      writer.hold_nothing();
+      if (box.row >= params.problem.m) return;
+      const u32 first = (job - params.schedule.whole_tiles) * kSlabsPerTile +
+                        (Cluster::rank() * kWarps + warp) * kSlabsPerWarp;
+      KM_UNROLL
+      for (int i = 0; i < Cols / 64; ++i) partial_sums(params).write(first + i, slab_of(sums, i));
+    }
+  };
+
+  KM_DEVICE static PartialSums<Sum> partial_sums(const Params& params) {
+    return {static_cast<Sum*>(params.partial_sums)};
+  }
+
+  KM_DEVICE static void consume(const Params& params, Shared& shared, u32 warp) {
+    Consumer consumer{params, shared, warp, {params.c, shared.staging[warp]}};
     u32 job = Cluster::index();
-    for (; job < params.whole_tiles; job += Cluster::count())
-      multiply<kN>(params, shared, job, warp, at, writer);
-    if (job < params.jobs) multiply<kPartCols>(params, shared, job, warp, at, writer);
+    for (; job < params.schedule.jobs && !Jobs{params}.is_narrow(job); job += Cluster::count())
+      consumer.template run<kN>(job);
+    if constexpr (Jobs::kParts > 1) {
+      if (job < params.schedule.jobs) consumer.template run<Jobs::kPartCols>(job);
+    }
+    consumer.writer.finish();
+  }
+
+  // The second launch. The split tiles' slabs are dealt out to the warps of all blocks.
+  KM_DEVICE static void join(const Params& params, Shared& shared, u32 warp) {
+    const Problem& problem = params.problem;
+    const u32 slabs = params.schedule.cut_tiles * kSlabsPerTile;
+    Writer writer(params.c, shared.staging[warp]);
+    KM_NO_UNROLL
+    for (u32 slab = warp * grid_x() + block_x(); slab < slabs; slab += kWarps * grid_x()) {
+      u32 index = slab;
+      const int col = take_digit(index, kSlabsPerWarp) * 64, row = take_digit(index, kWarps) * 16;
+      const int rank = take_digit(index, kCluster);
+      const Corner corner = Jobs{params}.corner(params.schedule.whole_tiles + index, rank);
+      const auto box = hopper::box_of(problem.c.batch, corner.entry, corner.row + row, corner.col + col);
+      if (box.row >= problem.m) continue;
+      wait_for_previous_kernel();
+      const auto sums = partial_sums(params).total(slab, slabs, params.schedule.splits);
+      writer.send(finish_slab(problem, sums, GlobalTerms{problem, box.row, box.col}), box);
+    }
     writer.finish();
   }
 
@@ -147,15 +228,27 @@ struct Kernel {
       hopper::prefetch_map(&params.a);
       hopper::prefetch_map(&params.b);
       hopper::prefetch_map(&params.c);
-      shared.ring.init(4 * kGroups * kCluster);
+      shared.ring.init(kWarps * kCluster);
+      shared.terms_ring.init(kWarps);
       hopper::publish_barriers();
     }
     Cluster::barrier();
-    hopper::specialise<kGroups, 40>(
+    if (params.schedule.splits > 1 && !params.joins) let_next_kernel_start();
+    hopper::specialise<kGroups, 40, 2>(
         [&] {
-          if (lane_id() == 0) produce(params, shared);
+          if (params.joins) return;
+          if (hopper::uniform(warp_id()) == 0) {
+            if (!hopper::elect_one()) return;
+            if (kCluster > 1 && params.schedule.abreast) return load_operands<kCluster, 1>(params, shared);
+            load_operands<1, kCluster>(params, shared);
+          } else if (params.problem.has_terms) {
+            load_terms(params, shared);
+          }
         },
-        [&](int) { consume(params, shared); });
+        [&](int) {
+          const int warp = hopper::uniform(warp_id()) - 4;
+          params.joins ? join(params, shared, warp) : consume(params, shared, warp);
+        });
   }
 };
 

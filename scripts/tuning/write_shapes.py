@@ -1,10 +1,8 @@
 #!/usr/bin/env python3
-"""Writes problem files for the profiler: gemm's grid into OUT/shapes, and random shapes into OUT/drawn."""
+"""Writes problem files for the profiler: random shapes, into OUT/drawn."""
 
-import math
 import random
 from collections.abc import Callable, Iterator
-from itertools import product
 from pathlib import Path
 
 import click
@@ -12,26 +10,6 @@ import yaml
 
 Problem = dict[str, int | str]
 Draw = Callable[[random.Random], Problem]
-
-
-def steps(first: int, last: int, in_a_doubling: int) -> list[int]:
-    """From above `first` up to `last`."""
-    starts = (first << power for power in range(int(math.log2(last // first))))
-    return [start + start * step // in_a_doubling for start in starts for step in range(1, in_a_doubling + 1)]
-
-
-def gemm_grid() -> Iterator[tuple[str, Problem]]:
-    """Each problem, and the file whose name says which instances can win it.
-
-    How the tiles fill the GPU's last wave decides, so the steps are fine until the waves are many.
-    """
-    rows = [16, 20, 32, *steps(32, 1024, 4), *steps(1024, 16384, 8)]
-    columns = [64, 256, 512, *steps(512, 16384, 8)]
-    coarse = steps(512, 16384, 2)
-    for m, n, k in product(rows, columns, [512, 2048, 8192]):
-        if m * n <= 2**24 or (m in coarse and n in coarse and m * n <= 2**26):
-            name = "gemm" if m * n <= 2**18 else "gemm-wgmma" if m * n <= 1.3 * 2**20 else "gemm-wgmma_128"
-            yield name, {"m": m, "n": n, "k": k}
 
 
 def size(rng: random.Random, least: int, most: int, multiple: int = 1) -> int:
@@ -101,7 +79,6 @@ def write(folder: Path, problems: Iterator[tuple[str, Problem]]) -> None:
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--seed", default=3, show_default=True)
 def main(out: Path, seed: int) -> None:
-    write(out / "shapes", gemm_grid())
     write(out / "drawn", drawn(seed))
 
 

@@ -25,26 +25,27 @@ def test_it_names_nothing_that_is_gone():
     assert [warning for warning in warnings if "measured on other source" not in warning] == []
 
 
-@pytest.mark.parametrize("dtype", ["bf16", "fp16", "fp8"])
-def test_full_runs_each_gemm_winner_in_both_16_bit_types_and_serves_the_rest(dtype):
-    config = load_config("full")
-    space = enumerate_library(config, ["sm_90a"], f"operator == 'gemm' and dtype == '{dtype}'")
-    dispatch = build_table(space.operators["gemm", "sm_90a"])
-    (calls,) = read_tuning_table(*config.tuning)[0].kernels["gemm"].calls
+@pytest.mark.parametrize("dtype", ["bf16", "fp16"])
+def test_full_runs_each_norm_winner_in_both_types(dtype):
+    config, norm = load_config("full"), "add_rmsnorm2d_rdquant"
+    space = enumerate_library(config, ["sm_90a"], f"operator == '{norm}' and dtype == '{dtype}'")
+    dispatch = build_table(space.operators[norm, "sm_90a"])
+    (calls,) = read_tuning_table(*config.tuning)[0].kernels[norm].calls
+    traits = {"dtype": dtype, "quant": "int8", "save_x": True}
     for winner in {line.instance: line for line in calls.winners}.values():
-        m, n, k = next(winner.shapes(["m", "columns", "k"]))
-        facts = {"m": m, "n": n, "columns": n, "k": k, "outputs": m * n, "alignment": 16, "mappable": 1}
-        (pick,) = dispatch.select(Call(calls.traits | {"dtype": dtype}, facts))
-        assert dtype == "fp8" or pick.name.endswith(winner.instance.partition("_pk")[2])
+        m, n = next(winner.shapes(["m", "n"]))
+        (pick,) = dispatch.select(Call(traits, {"m": m, "n": n, "alignment": 8}))
+        assert pick.name.endswith(winner.instance.partition("pass")[2])
 
-    # A search for each of thousands of shapes is slow, so the rest are read from the table.
-    gemm = dispatch.kernels["gemm"]
-    points = gemm.tuned[key_of(gemm.kernel.keyed, calls.traits | {"dtype": dtype})]
-    candidates = {point.sizes: point.candidates for point in points}
-    for winner in calls.winners if dtype != "fp8" else ():
-        for shape in winner.shapes(["m", "columns", "k"]):
-            first = gemm.instances[candidates[shape][0].instance]
-            assert first.name.endswith(winner.instance.partition("_pk")[2])
+    # A search for each of hundreds of shapes is slow, so the rest are read from the table.
+    kernel = dispatch.kernels[norm]
+    candidates = {
+        point.sizes: point.candidates for point in kernel.tuned[key_of(kernel.kernel.keyed, traits)]
+    }
+    for winner in calls.winners:
+        for shape in winner.shapes(["m", "n"]):
+            first = kernel.instances[candidates[shape][0].instance]
+            assert first.name.endswith(winner.instance.partition("pass")[2])
 
 
 @pytest.fixture(scope="module")

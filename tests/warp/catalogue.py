@@ -14,7 +14,11 @@ from kernelmill.build.compilers.toolchain import MissingCompilerError, find_comp
 from kernelmill.render.text import template
 
 PROJECT = Path(__file__).parent / "project"
-GPUS = {name: target for name, target in load_targets().items() if not target.emulated}
+# The other targets repeat these ones' instructions.
+GPUS = {
+    name: load_targets()[name]
+    for name in ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80", "sm_90a")
+}
 AMD_GPUS = [name for name, target in GPUS.items() if target.vendor == "amd"]
 
 

@@ -19,7 +19,7 @@ from kernelmill.build.compilers.lane_layouts import lane_layouts, run_over_heade
 DIGESTS = PROJECT.parent / "layout_digests.yaml"
 # gfx950 keeps gfx942's layouts. The calculator lacks the instructions that it adds.
 CALCULATOR_FAMILY = {"cdna4": "cdna3"}
-NOT_IN_CALCULATOR = {"mfma_32x32x16", "mfma_16x16x32"}
+NOT_IN_CALCULATOR = {"mfma_32x32x16", "mfma_16x16x32", "mfma_32x32x32_i8", "mfma_32x32x64_f8"}
 
 
 @pytest.fixture(scope="module")

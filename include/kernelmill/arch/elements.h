@@ -29,6 +29,18 @@ struct bf8 {
   u8 bits;
 };
 
+// What matrix instructions sum an operand type in.
+template <class T>
+struct Summed {
+  using Type = fp32;
+};
+template <>
+struct Summed<int8> {
+  using Type = int32;
+};
+template <class T>
+using SumOf = typename Summed<T>::Type;
+
 // The largest magnitude that quantising to a one-byte type gives.
 template <class T>
 inline constexpr float kLargest = kSame<T, int8>  ? 127.f

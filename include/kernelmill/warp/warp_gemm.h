@@ -33,7 +33,7 @@ struct IterateK : Base {
   using A = Longer<typename Base::A>;
   using B = Longer<typename Base::B>;
 
-  KM_DEVICE static void run(float* c, const u32* a, const u32* b) {
+  KM_DEVICE static void run(SumOf<typename Base::AType>* c, const u32* a, const u32* b) {
     constexpr int kWords = Base::A::kSize * sizeof(typename Base::AType) / 4;
     KM_UNROLL
     for (int step = 0; step < Times; ++step) Base::run(c, a + step * kWords, b + step * kWords);
@@ -66,7 +66,7 @@ struct TransposeC {
   using B = typename Base::A;
   using C = typename Base::C::Transposed;
 
-  KM_DEVICE static void run(float* c, const u32* a, const u32* b) { Base::run(c, b, a); }
+  KM_DEVICE static void run(SumOf<AType>* c, const u32* a, const u32* b) { Base::run(c, b, a); }
 };
 
 template <class Instruction, int Iterations, bool TransposedC, int SwizzledA, int SwizzledB, int BlocksM,

@@ -24,7 +24,7 @@ template <class Gemm, class A, class B>
 KM_DEVICE void product(const Operands& operands) {
   using C = typename Gemm::C;
   float* const c = operands.c + km::block_x() * kSide * kSide;
-  float sums[C::kSize];
+  km::SumOf<A> sums[C::kSize];
   for (int slot = 0; slot < C::kSize; ++slot) sums[slot] = c[place<C>(slot)];
   Gemm::run(sums, read<A, typename Gemm::A>(operands.a).words, read<B, typename Gemm::B>(operands.b).words);
   for (int slot = 0; slot < C::kSize; ++slot) c[place<C>(slot)] = sums[slot];

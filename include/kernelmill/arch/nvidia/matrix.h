@@ -23,4 +23,12 @@ KM_DEVICE void matrix_instruction(float* c, const u32* a, const u32* b) {
 #undef KM_MMA
 }
 
+template <class Instruction>
+KM_DEVICE void matrix_instruction(int* c, const u32* a, const u32* b) {
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, "
+      "%1, %2, %3};"
+      : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
 }  // namespace km

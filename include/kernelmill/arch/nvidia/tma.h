@@ -30,17 +30,24 @@ KM_DEVICE void load_box(void* shared, const void* map, const Coordinates& at, Ba
 }
 
 // The same with a choice of whether the box's lines are the first to leave the L2 cache.
+template <int Blocks = 1>
 KM_DEVICE void load_box(void* shared, const void* map, const Coordinates& at, Barrier& barrier,
                         bool evict_first) {
-  u64 first, normal;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
-  const u64 policy = evict_first ? first : normal;
-  asm volatile(
-      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-      " [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(shared_address(shared)),
-      "l"(map), KM_COORDINATES(at), "r"(shared_address(&barrier)), "l"(policy)
-      : "memory");
+  if (!evict_first) return load_box<Blocks>(shared, map, at, barrier);  // faster than a hint of evict_normal
+  u64 policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+#define KM_LOAD_BOX(multicast, blocks)                                                                       \
+  asm volatile(                                                                                              \
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast                \
+      ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5, %6}], [%7]" blocks ", %9;" ::"r"(shared_address(shared)), \
+      "l"(map), KM_COORDINATES(at), "r"(shared_address(&barrier)), "h"(u16((1 << Blocks) - 1)), "l"(policy)  \
+      : "memory")
+  if constexpr (Blocks == 1) {
+    KM_LOAD_BOX("", "");
+  } else {
+    KM_LOAD_BOX(".multicast::cluster", ", %8");
+  }
+#undef KM_LOAD_BOX
 }
 
 KM_DEVICE void store_box(const void* map, const Coordinates& at, const void* shared) {

@@ -3,10 +3,10 @@
 
 #include "kernelmill/arch/elements.h"
 
-// Inline assembly needs every register spelled out, so the lists grow by eight at a time.
-#define KM_EIGHT(i)                                                                           \
-  "+f"(c[i]), "+f"(c[i + 1]), "+f"(c[i + 2]), "+f"(c[i + 3]), "+f"(c[i + 4]), "+f"(c[i + 5]), \
-      "+f"(c[i + 6]), "+f"(c[i + 7])
+// Inline assembly needs every register spelled out, so the lists grow by eight at a time. `r` is a
+// constraint.
+#define KM_EIGHT(r, i) \
+  r(c[i]), r(c[i + 1]), r(c[i + 2]), r(c[i + 3]), r(c[i + 4]), r(c[i + 5]), r(c[i + 6]), r(c[i + 7])
 #define KM_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7"
 #define KM_NAMES_32 KM_NAMES_16 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define KM_NAMES_48 KM_NAMES_32 ", %16, %17, %18, %19, %20, %21, %22, %23"
@@ -23,22 +23,22 @@
 #define KM_NAMES_224 KM_NAMES_208 ", %104, %105, %106, %107, %108, %109, %110, %111"
 #define KM_NAMES_240 KM_NAMES_224 ", %112, %113, %114, %115, %116, %117, %118, %119"
 #define KM_NAMES_256 KM_NAMES_240 ", %120, %121, %122, %123, %124, %125, %126, %127"
-#define KM_VALUES_16 KM_EIGHT(0)
-#define KM_VALUES_32 KM_VALUES_16, KM_EIGHT(8)
-#define KM_VALUES_48 KM_VALUES_32, KM_EIGHT(16)
-#define KM_VALUES_64 KM_VALUES_48, KM_EIGHT(24)
-#define KM_VALUES_80 KM_VALUES_64, KM_EIGHT(32)
-#define KM_VALUES_96 KM_VALUES_80, KM_EIGHT(40)
-#define KM_VALUES_112 KM_VALUES_96, KM_EIGHT(48)
-#define KM_VALUES_128 KM_VALUES_112, KM_EIGHT(56)
-#define KM_VALUES_144 KM_VALUES_128, KM_EIGHT(64)
-#define KM_VALUES_160 KM_VALUES_144, KM_EIGHT(72)
-#define KM_VALUES_176 KM_VALUES_160, KM_EIGHT(80)
-#define KM_VALUES_192 KM_VALUES_176, KM_EIGHT(88)
-#define KM_VALUES_208 KM_VALUES_192, KM_EIGHT(96)
-#define KM_VALUES_224 KM_VALUES_208, KM_EIGHT(104)
-#define KM_VALUES_240 KM_VALUES_224, KM_EIGHT(112)
-#define KM_VALUES_256 KM_VALUES_240, KM_EIGHT(120)
+#define KM_VALUES_16(r) KM_EIGHT(r, 0)
+#define KM_VALUES_32(r) KM_VALUES_16(r), KM_EIGHT(r, 8)
+#define KM_VALUES_48(r) KM_VALUES_32(r), KM_EIGHT(r, 16)
+#define KM_VALUES_64(r) KM_VALUES_48(r), KM_EIGHT(r, 24)
+#define KM_VALUES_80(r) KM_VALUES_64(r), KM_EIGHT(r, 32)
+#define KM_VALUES_96(r) KM_VALUES_80(r), KM_EIGHT(r, 40)
+#define KM_VALUES_112(r) KM_VALUES_96(r), KM_EIGHT(r, 48)
+#define KM_VALUES_128(r) KM_VALUES_112(r), KM_EIGHT(r, 56)
+#define KM_VALUES_144(r) KM_VALUES_128(r), KM_EIGHT(r, 64)
+#define KM_VALUES_160(r) KM_VALUES_144(r), KM_EIGHT(r, 72)
+#define KM_VALUES_176(r) KM_VALUES_160(r), KM_EIGHT(r, 80)
+#define KM_VALUES_192(r) KM_VALUES_176(r), KM_EIGHT(r, 88)
+#define KM_VALUES_208(r) KM_VALUES_192(r), KM_EIGHT(r, 96)
+#define KM_VALUES_224(r) KM_VALUES_208(r), KM_EIGHT(r, 104)
+#define KM_VALUES_240(r) KM_VALUES_224(r), KM_EIGHT(r, 112)
+#define KM_VALUES_256(r) KM_VALUES_240(r), KM_EIGHT(r, 120)
 
 // The numbers that follow N are those of the operands after the accumulators.
 #define KM_EACH_WIDTH(X, type)                \
@@ -60,7 +60,7 @@
 #define KM_FROM_SHARED(type, n, i0, i1, i2, i3, i4, i5, i6)                                       \
   if constexpr (N == n) {                                                                         \
     asm volatile(KM_WGMMA(type, n, i2) "%" #i0 ", %" #i1 ", p, 1, 1, %" #i3 ", %" #i4 ";}"        \
-                 : KM_VALUES_##n                                                                  \
+                 : KM_VALUES_##n("+f")                                                            \
                  : "l"(a), "l"(b), "r"(int(accumulate)), "n"(int(AStrided)), "n"(int(BStrided))); \
   }
 
@@ -68,7 +68,7 @@
   if constexpr (N == n) {                                                                                \
     asm volatile(                                                                                        \
         KM_WGMMA(type, n, i5) "{%" #i0 ", %" #i1 ", %" #i2 ", %" #i3 "}, %" #i4 ", p, 1, 1, %" #i6 ";}"  \
-        : KM_VALUES_##n                                                                                  \
+        : KM_VALUES_##n("+f")                                                                            \
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int(accumulate)), "n"(int(BStrided))); \
   }
 
@@ -100,6 +100,14 @@ KM_DEVICE void wgmma(float* c, const u32* a, u64 b, bool accumulate) {
   }
 }
 
+// True in one lane of a whole warp. Unlike a test of the lane's id, it shows the compiler that only one runs
+// on.
+KM_DEVICE bool elect_one() {
+  int elected;
+  asm volatile("{.reg .pred p; elect.sync _|p, 0xffffffff; selp.s32 %0, 1, 0, p;}" : "=r"(elected));
+  return elected;
+}
+
 KM_DEVICE void begin_wgmmas() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 KM_DEVICE void commit_wgmmas() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
@@ -110,6 +118,7 @@ KM_DEVICE void wait_wgmmas() {
 
 // Keeps the compiler from moving a register's uses across the instructions above.
 KM_DEVICE void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
+KM_DEVICE void pin(int& value) { asm volatile("" : "+r"(value)::"memory"); }
 KM_DEVICE void pin(u32& value) { asm volatile("" : "+r"(value)::"memory"); }
 
 }  // namespace km::hopper

@@ -62,14 +62,14 @@ struct Ring {
 };
 
 // Warpgroup 0 gives its registers to the Groups after it. produce() runs in its first warp.
-template <int Groups, int ProducerRegisters, class Produce, class Consume>
+template <int Groups, int ProducerRegisters, int ProducerWarps = 1, class Produce, class Consume>
 KM_DEVICE void specialise(Produce produce, Consume consume) {
   constexpr int kAtLaunch = 512 / (Groups + 1) / 8 * 8;
   constexpr int kConsumerRegisters = (kAtLaunch * (Groups + 1) - ProducerRegisters) / Groups / 8 * 8;
   const int group = warpgroup_id();
   if (group == 0) {
     if constexpr (Groups > 1) shrink_registers<ProducerRegisters>();
-    if (uniform(warp_id()) == 0) produce();
+    if (uniform(warp_id()) < ProducerWarps) produce();
   } else {
     if constexpr (Groups > 1) grow_registers<kConsumerRegisters>();
     consume(group - 1);

@@ -14,10 +14,11 @@ struct RowStaging {
 
 template <class T, int Cols>
 class RowWriter {
-  using Slab = Operand<T, Rows16<64>>;
   static_assert(sizeof(T) == 2 && Cols % 64 == 0);
 
  public:
+  using Slab = Operand<T, Rows16<64>>;
+
   // The map's box is 16 rows of one slab.
   KM_DEVICE RowWriter(const TensorMap& map, RowStaging<T>& staging) : map_(map), staging_(staging) {}
 
@@ -31,21 +32,36 @@ class RowWriter {
     left_ = N / 64;
   }
 
-  // Sends the next slab, if any is left.
+  // The same in steps, for rows that the caller rounds: their place, then each slab from the first on.
+  KM_DEVICE void hold_from(const Coordinates& at) { at_ = at; }
+  KM_DEVICE void hold_slab(int index, const Slab& slab) {
+    KM_UNROLL
+    for (int i = 0; i < Slab::kWords; ++i) held_.words[index * Slab::kWords + i] = slab.words[i];
+    left_ = index + 1;
+  }
+
+  // After a flush, shows the compiler that the rows' registers are free.
+  KM_DEVICE void hold_nothing() { held_ = {}; }
+
+  // Sends the next slab that is held, if any is left.
   KM_DEVICE void advance() {
     if (left_ == 0) return;
     --left_;
+    send(take_slab(), at_);
+    at_.col += 64;
+  }
+
+  KM_DEVICE void send(const Slab& slab, const Coordinates& at) {
     auto& staged = staging_.slabs[turn_ ^= 1];
     wait_stores<1>();
     wave_barrier();
-    staged.store(0, take_slab());
+    staged.store(0, slab);
     publish_shared_writes();
     wave_barrier();
     if (lane_id() == 0) {
-      store_box(&map_, at_, &staged);
+      store_box(&map_, at, &staged);
       commit_stores();
     }
-    at_.col += 64;
   }
 
   KM_DEVICE void flush() {

@@ -18,7 +18,7 @@ struct Descriptor {
   // Tile rows move by multiples of 8. Tile columns move by 16 along k, else by 64.
   KM_DEVICE Descriptor from(u32 outer, u32 k) const {
     const u32 row = Strided ? k : outer, col = Strided ? outer : k;
-    return {address + row * 8 + col / 64 * kSlabUnits + col % 64 / 8};
+    return {address + row * 8 + col * u32(sizeof(T)) / 128 * kSlabUnits + col * u32(sizeof(T)) % 128 / 16};
   }
 
   KM_DEVICE Descriptor<T, TileRows, !Strided> transposed() const { return {address}; }
@@ -61,14 +61,15 @@ struct alignas(1024) SwizzledTile {
   // In a cluster, a shared address also holds the block's rank.
   KM_DEVICE Descriptor<T, Rows, false> view() const { return {shared_address(this) / 16 & 0x3fff}; }
 
-  // The map's box is one slab, or with Blocks > 1 this block's share of its rows.
-  template <int Blocks = 1>
-  KM_DEVICE void load(const TensorMap& map, Coordinates at, Barrier& barrier, int rank = 0) {
+  // The map's box is one slab, or with Blocks > 1 this block's share of its rows. `hint` is load_box's
+  // `evict_first`, or nothing.
+  template <int Blocks = 1, class... Hint>
+  KM_DEVICE void load(const TensorMap& map, Coordinates at, Barrier& barrier, int rank = 0, Hint... hint) {
     const int row = rank * (Rows / Blocks);
     at.row += row;
     KM_UNROLL
     for (int slab = 0; slab < kSlabs; ++slab, at.col += kSlabCols)
-      load_box<Blocks>(slabs[slab][row], &map, at, barrier);
+      load_box<Blocks>(slabs[slab][row], &map, at, barrier, hint...);
   }
 
   // A warp's 16 rows as a wgmma operand.
