@@ -13,8 +13,7 @@ features:
   vector_atomics: {doc: One atomic instruction adds several floats.}
   bf16_convert: {doc: One instruction rounds floats to bf16.}
   fp8_convert: {doc: One instruction rounds floats to fp8 or bf8.}
-  direct_load: {doc: "A load can go straight to LDS, 4 bytes a lane."}
-  wide_direct_load: {doc: "A load can go straight to LDS, 16 bytes a lane."}
+  unified_registers: {doc: "A lane can have 512 registers, and MFMA instructions take any of them."}
   repeated_operands: {doc: Both halves of a wave must hold the same matrix operands.}
   transposing_read: {doc: A read from LDS can transpose two-byte elements (ds_read_b64_tr_b16).}
   wide_lds: {doc: "LDS has 64 banks, not 32."}
@@ -35,7 +34,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: ocp
-    features: [flushing_products]
+    features: [flushing_products, unified_registers]
     instructions:
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8f16, bf16: v_mfma_f32_32x32x8bf16_1k}
       mfma_16x16x16: {fp16: v_mfma_f32_16x16x16f16, bf16: v_mfma_f32_16x16x16bf16_1k}
@@ -52,7 +51,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: fnuz
-    features: [fp8_convert, direct_load, eight_dies]
+    features: [fp8_convert, unified_registers, eight_dies]
     pipelines: [pingpong]
     instructions: &cdna3
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8_f16, bf16: v_mfma_f32_32x32x8_bf16}
@@ -75,7 +74,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: ocp
-    features: [bf16_convert, fp8_convert, direct_load, wide_direct_load, transposing_read, wide_lds, eight_dies]
+    features: [bf16_convert, fp8_convert, unified_registers, transposing_read, wide_lds, eight_dies]
     pipelines: [pingpong]
     instructions:
       <<: *cdna3

@@ -114,6 +114,34 @@ kernels:
             use: {tile: 64x128, stages: 2}
           - {when: hdim == 256, use: {tile: 64x64, stages: 2}}
 
+      resident:
+        header: backward/resident.h
+        needs: [unified_registers]
+        # Buffers check bounds at no cost, so only the padded instances are built.
+        takes: {dtype: all, hdim: [64, 128], mode: all, mask: all, bias: [none, alibi], deterministic: all,
+                pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: true, pad_hdim_v: true, softcap: all}
+        choices:
+          tile: {values: {32x128: {m: 32, n: 128}, 64x128: {m: 64, n: 128}}}
+          warp_gemm:
+            from: warp_gemms
+            a: dtype.gemm
+            b: dtype.gemm
+            where: name in ['mfma_32x32x16_sb_t', 'mfma_native_32x32x16_sb_t']
+        guards:
+          buffers: near_rows == 1
+        rules:
+          converts_nothing:
+            require: dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm and dtype.d_o == dtype.gemm
+            because: buffer loads copy elements as they are
+          tile:
+            require: tile.n == 128 and tile.m * hdim == 4096
+            because: each of four waves takes 32 keys, and a 32 x 32 part of dQ
+        defaults:
+          - {when: "hdim == 64 and target.wide_lds", use: {tile: 64x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+          - {when: "hdim == 128 and target.wide_lds", use: {tile: 32x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+          - {when: "hdim == 64 and not target.wide_lds", use: {tile: 64x128, warp_gemm: mfma_32x32x16_sb_t}}
+          - {when: "hdim == 128 and not target.wide_lds", use: {tile: 32x128, warp_gemm: mfma_32x32x16_sb_t}}
+
       portable:
         header: backward/portable.h
         label: ""

@@ -147,6 +147,7 @@ Status check_memory(const Args& args, const Region& workspace) {
   alignment.add(KM_TENSOR(args, dv), bytes.dv, args.hdim_v);
   call.alignment = alignment.fact();
   call.mappable = alignment.mappable();
+  call.near_rows = alignment.near_rows();
   return Status::ok();
 }
 

@@ -186,6 +186,7 @@ Status check_memory(const Args& args, const Region& workspace) {
   }
   call.alignment = alignment.fact();
   call.mappable = alignment.mappable();
+  call.near_rows = alignment.near_rows();
   return Status::ok();
 }
 

@@ -58,14 +58,18 @@ class Alignment {
     bits_ |= extent;
     gaps_ |= tensor.strides[along] ^ 1;
     strides_ |= tensor.strides[0] | tensor.strides[1] | tensor.strides[5 - along];
+    near_rows_ &= tensor.strides[5 - along] >= extent && tensor.strides[5 - along] < 1 << 22;
   }
 
   int64_t fact() const { return 2 * common_power_of_two(bits_ | strides_ | (gaps_ != 0), 8); }
   // Whether tensor maps can hold the strides: none is negative or huge.
   bool mappable() const { return strides_ >> 36 == 0; }
+  // Whether a tile's rows can be found by the 32-bit offsets of AMD's buffers, which also bound them.
+  bool near_rows() const { return near_rows_; }
 
  private:
   uint64_t bits_ = 0, gaps_ = 0, strides_ = 0;
+  bool near_rows_ = true;
 };
 
 template <class Args>

@@ -44,6 +44,7 @@ facts:
   ragged_k: {values: [0, 1], doc: 1 when real key lengths are given.}
   alignment: {values: [2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
   mappable: {values: [0, 1], doc: 1 when no stride is negative or past what a tensor map holds.}
+  near_rows: {values: [0, 1], doc: "1 when no matrix's rows overlap, go backwards or lie 2^22 elements apart."}
 
 traits:
   dtype:

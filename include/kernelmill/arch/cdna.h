@@ -8,9 +8,6 @@ namespace km::cdna {
 // An offset that lies past the end of any buffer.
 inline constexpr u32 kOutsideBuffer = 1u << 31;
 
-// What each lane moves in one direct load.
-inline constexpr int kDirectBytes = kHasWideDirectLoad ? 16 : 4;
-
 }  // namespace km::cdna
 
 #if defined(KM_EMULATED)

@@ -1,6 +1,6 @@
-// Flash attention forward for CDNA 3 and 4. Eight waves form two groups, so that each SIMD has one
-// wave of each. The second group runs one barrier behind: while one multiplies, the other does its
-// softmax and starts the loads for a later tile.
+// Flash attention forward for CDNA. Eight waves form two groups, so that each SIMD has one wave of each.
+// The second group runs one barrier behind: while one multiplies, the other does its softmax and moves a
+// later tile into LDS.
 #pragma once
 
 #include "common/score.h"
@@ -8,9 +8,10 @@
 #include "common/work.h"
 #include "forward/finish.h"
 #include "forward/params.h"
+#include "kernelmill/core/block_order.h"
 #include "kernelmill/core/kernel.h"
-#include "kernelmill/warp/cdna/direct_tile.h"
-#include "kernelmill/warp/product.h"
+#include "kernelmill/warp/cdna/read_ahead.h"
+#include "kernelmill/warp/cdna/row_registers.h"
 
 namespace km::fmha_fwd {
 
@@ -24,27 +25,22 @@ struct Kernel {
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim;
   static constexpr int kWarps = 8, kWarpRows = kM / kWarps;
   static constexpr int kThreads = kWarps * kWaveSize, kBlocksPerCu = 1;
-  // Each group reads a stage, and the third is being filled.
-  static constexpr int kStages = 3;
-  static constexpr int kReadsPerTurn = 2 * kN * kDim * sizeof(T) / (16 * kWaveSize);
 
   using QK = WarpProduct<typename Config::warp_gemm, kWarpRows, kN>;
-  using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kDim, false, true>;
+  using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kDim>;
+  using KReads = cdna::ReadAhead<QK, kDim, T>;
+  using VReads = cdna::ReadAhead<PV, kN, T>;
   using S = typename QK::C;
-  static_assert(S::kRowsPerLane == 1, "each lane must hold one query");
 
   // What one turn at the matrix unit reads: a tile's V, and the next tile's K.
   struct Stage {
-    cdna::DirectTile<T, kN, kDim> v, next_k;
+    cdna::ColumnTile<T, kN, kDim> v;
+    cdna::SwizzledTile<T, kN, kDim> next_k;
   };
 
   struct Shared {
-    Stage stages[kStages];
+    Stage stages[2];
   };
-
-  // Shows a lane its own row of a matrix in global memory, whichever row it asks for.
-  template <class Element>
-  using OwnRow = SharedView<Element, 0, 1>;
 
   KM_DEVICE static void change_turns() {
     cdna::scheduling_barrier();
@@ -55,48 +51,63 @@ struct Kernel {
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     using namespace attention;
     const Problem& problem = params.problem;
-    const Work work = find_query_tile<Config>(problem, params.order, block_x(), kM);
+    const bool equally_long = Config::mode::batch && !Config::mask && !problem.real_seqlen_k;
+    const u32 block = equally_long ? block_in_die_order(params.order.tiles * params.order.heads) : block_x();
+    const Work work = find_query_tile<Config>(problem, params.order, block, kM);
     const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
     const int query = work.tile * kM;
     if (Config::mode::group && query >= sequence.queries) return;
 
     const Window<Config> window(problem, sequence);
-    const Range tiles = tiles_of(window.keys_of(query, min(query + kM, sequence.queries) - 1), kN);
+    const Range keys = window.keys_of(query, min(query + kM, sequence.queries) - 1);
     const int key_head = u32(work.head) / problem.group, warp_query = query + warp_id() * kWarpRows;
-    const ScoreFunction<Config, S, false> score(problem, sequence, work.head, warp_query);
-    const auto& queries = score.rows;
-    const Matrix<T> q = sequence.by_query<T>(problem.q, work.head, kDim);
-    const Matrix<T> k = sequence.by_key<T>(problem.k, key_head, kDim);
-    const Matrix<T> v = sequence.by_key<T>(problem.v, key_head, kDim).at_most(window.seen().end, kDim);
-    const auto start_loading = [&](Stage& stage, int key) KM_INLINE {
-      stage.v.template start_loading<kWarps>(v, key);
-      stage.next_k.template start_loading<kWarps>(k, key + kN);
-    };
+    const ScoreFunction<Config, S, !kOnlyScales<Config>> score(problem, sequence, work.head, warp_query);
 
     Tile<typename PV::C> output{};
-    OnlineSoftmax<T, S, false> softmax(problem.scale, sequence.keys);
-    if (tiles.begin < tiles.end) {
-      const int first_key = tiles.begin * kN, end_key = tiles.end * kN;
-      auto& first_k = shared.stages[kStages - 1].next_k;
-      first_k.template start_loading<kWarps>(k, first_key);
-      start_loading(shared.stages[0], first_key);
-      const auto own_q =
-          load_tile<typename QK::template A<kDim>>(OwnRow<T>{q.row(min(queries[0], q.rows - 1))});
+    OnlineSoftmax<T, S, !kOnlyScales<Config>> softmax(problem.scale, sequence.keys);
+    if (keys.begin < keys.end) {
+      // Tiles start at the first key that the block sees, and are zero past its last: hidden keys may be NaN.
+      const auto seen = [&](const Tensor<4>& tensor, int cols) {
+        return sequence.by_key<T>(tensor, key_head, cols).at_most(keys.end, cols).below(keys.begin);
+      };
+      Matrix<T> k = seen(problem.k, problem.hdim_q), v = seen(problem.v, problem.hdim_v);
+      cdna::BufferLoader<T, kN, kDim, kThreads> k_loader(k.row_stride, k.cols);
+      cdna::BufferLoader<T, kN, kDim, kThreads, true> v_loader(v.row_stride, v.cols);
+      const auto fetch_stage = [&]() KM_INLINE {
+        v_loader.fetch(v);
+        v = v.below(kN);
+        k = k.below(kN);
+        k_loader.fetch(k);
+      };
+      const auto fill = [&](Stage& stage) KM_INLINE {
+        v_loader.deliver(stage.v);
+        k_loader.deliver(stage.next_k);
+        fetch_stage();
+      };
+
+      k_loader.fetch(k);
+      const auto own_q = cdna::load_rows<typename QK::template A<kDim>>(
+          sequence.by_query<T>(problem.q, work.head, problem.hdim_q).below(warp_query));
+      k_loader.deliver(shared.stages[1].next_k);
+      fetch_stage();
       cdna::compute_now(own_q);
-      cdna::wait_direct_loads();
       block_barrier();
 
-      const bool leads = warp_id() < kWarps / 2;
-      if (!leads) change_turns();
+      // A stage is filled in the turn before the leading group reads it. The other group is then at the
+      // softmax of the tile before.
+      const bool trails = warp_id() >= kWarps / 2;
+      if (trails) {
+        fill(shared.stages[0]);
+        change_turns();
+      }
       Tile<S> scores{};
-      QK::accumulate(scores, own_q, first_k.view());
+      QK::accumulate(scores, own_q, shared.stages[1].next_k.view());
       change_turns();
 
-      int stage = 0;
+      u32 stage = 0;
       KM_NO_UNROLL
-      for (int key = first_key; key < end_key; key += kN) {
-        const int next_stage = stage + 1 == kStages ? 0 : stage + 1;
-        if (key + kN < end_key) start_loading(shared.stages[next_stage], key + kN);
+      for (int key = keys.begin; key < keys.end; key += kN, stage ^= 1) {
+        fill(shared.stages[stage ^ trails]);
         score(scores, key);
         softmax.update(scores, output);
         const auto weights = to_operand<T, typename PV::template A<kN>>(scores);
@@ -106,21 +117,22 @@ struct Kernel {
 
         // The last tile's next scores go unused: a branch around them would cost every tile more.
         cdna::set_priority<1>();
+        const auto v_columns = shared.stages[stage].v.columns();
+        const auto next_k = shared.stages[stage].next_k.view();
+        typename KReads::Batch first_k;
+        VReads::accumulate(output, weights, v_columns, VReads::read(v_columns),
+                           [&] { first_k = KReads::read(next_k); });
         scores = {};
-        PV::accumulate(output, weights, shared.stages[stage].v.view().transposed());
-        QK::accumulate(scores, own_q, shared.stages[stage].next_k.view());
-        cdna::interleave_reads<kReadsPerTurn, 8>();
+        KReads::accumulate(scores, own_q, next_k, first_k, [] {});
         cdna::set_priority<0>();
-        cdna::wait_direct_loads();
         change_turns();
-        stage = next_stage;
       }
-      if (leads) change_turns();
+      if (!trails) change_turns();
     }
 
-    finish_rows<Config, S>(problem, sequence, work.head, queries, softmax, output);
-    const auto o = sequence.by_query<typename Roles::o>(problem.o, work.head, kDim);
-    if (queries[0] < o.rows) store_tile(OwnRow<typename Roles::o>{o.row(queries[0])}, output);
+    finish_rows<Config, S>(problem, sequence, work.head, score.rows, softmax, output);
+    cdna::store_rows(
+        sequence.by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(warp_query), output);
   }
 };
 

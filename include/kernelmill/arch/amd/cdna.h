@@ -55,8 +55,7 @@ KM_DEVICE void add_to_buffer(Buffer buffer, u32 offset, float value) {
   llvm::add(value, buffer, offset, 0, 0);
 }
 
-// In each group of 16 lanes, gives every lane the values of all 16. The compiler folds the moves into their
-// uses.
+// In each group of 16 lanes, gives every lane the values of all 16.
 template <int Lane = 0>
 KM_DEVICE void share_among_16(float* values, float own) {
   constexpr int kRowBroadcast = 0x150, kAllLanes = 0xf;
@@ -64,21 +63,6 @@ KM_DEVICE void share_among_16(float* values, float own) {
       __builtin_amdgcn_update_dpp(0, bit_cast<int>(own), kRowBroadcast + Lane, kAllLanes, kAllLanes, true));
   if constexpr (Lane < 15) share_among_16<Lane + 1>(values, own);
 }
-
-// Starts a copy from each lane's own address. The lanes' bytes land side by side, from `shared` on.
-// It is assembly because, given the builtin, the compiler waits for the copy at the next barrier or
-// LDS read. The s_nop is the wait state that M0 needs after it is written.
-KM_DEVICE void load_direct(void* shared, const void* global) {
-  const u32 address = __builtin_amdgcn_readfirstlane(u64(shared));  // the low half is the offset in LDS
-  if constexpr (kDirectBytes == 16) {
-    asm volatile("s_nop 0\n global_load_lds_dwordx4 %0, off" ::"v"(global), "{m0}"(address) : "memory");
-  } else {
-    asm volatile("s_nop 0\n global_load_lds_dword %0, off" ::"v"(global), "{m0}"(address) : "memory");
-  }
-}
-
-// Waits for this wave's direct loads. Other waves may read them after the next barrier.
-KM_DEVICE void wait_direct_loads() { asm volatile("s_waitcnt vmcnt(0)" ::: "memory"); }
 
 // Of the waves on a SIMD that are ready, the one with the highest priority, 0 to 3, issues first.
 template <int Priority>
@@ -111,20 +95,6 @@ KM_DEVICE void wait_once_for(const Registers& registers) {
   llvm::Words4 parts[kParts];
   __builtin_memcpy(parts, &registers, sizeof parts);
   asm volatile("" ::"v"(parts[0]), "v"(parts[1 % kParts]), "v"(parts[2 % kParts]), "v"(parts[kParts - 1]));
-}
-
-// Orders the LDS reads between two scheduling barriers: Ahead of them come first, and each of the
-// rest follows one matrix instruction, which hides its latency.
-template <int Reads, int Ahead>
-KM_DEVICE void interleave_reads() {
-  constexpr int kMatrixInstructions = 0x8, kLdsReads = 0x100;
-  __builtin_amdgcn_sched_group_barrier(kLdsReads, Ahead, 0);
-  KM_UNROLL
-  for (int read = Ahead; read < Reads; ++read) {
-    __builtin_amdgcn_sched_group_barrier(kMatrixInstructions, 1, 0);
-    __builtin_amdgcn_sched_group_barrier(kLdsReads, 1, 0);
-  }
-  __builtin_amdgcn_sched_group_barrier(kMatrixInstructions, Ahead, 0);
 }
 
 // Has the registers computed by this point. Passes before the scheduler would sink the work to its use.

@@ -39,17 +39,6 @@ inline void share_among_16(float* values, float own) {
   __builtin_memcpy(values, emu::gather_from_all(own) + thread_id() % kWaveSize / 16 * 16, 16 * sizeof own);
 }
 
-// As on the GPU, the first lane's `shared` counts for the whole wave.
-inline void load_direct(void* shared, const void* global) {
-  char* first = static_cast<char*>(emu::gather(shared)[0]);
-  emu::hooks().copy_async(first + thread_id() % kWaveSize * kDirectBytes, global, kDirectBytes, kDirectBytes);
-}
-
-inline void wait_direct_loads() {
-  commit_copies();
-  wait_copies<0>();
-}
-
 // The order of issue changes no result.
 template <int Priority>
 void set_priority() {}
@@ -58,8 +47,6 @@ template <int Products, int Each>
 void interleave_with_products() {}
 template <class Registers>
 void wait_once_for(const Registers&) {}
-template <int Reads, int Ahead>
-void interleave_reads() {}
 template <class Registers>
 void compute_now(const Registers&) {}
 

@@ -53,7 +53,7 @@ struct ReadAhead {
   }
 
  private:
-  // In a batch. Where LDS is twice as wide, each takes twice the bytes.
+  // In a batch, if they are the target's deepest. It only steers the order of issue.
   static constexpr int kInstructions = sizeof(Batch) / (kHasWideLds ? 16 : 8);
 };
 
