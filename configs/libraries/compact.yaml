@@ -1,13 +1,13 @@
 # Serves every call that `full` does, with the traits outside `keep` collapsed by "serves".
-# Keeping `unaligned` and `vector` spares aligned calls the element-wise fallback.
+# Keeping `pipeline` keeps the fast pipelines; `unaligned` and `vector` spare aligned calls the element-wise fallback.
 version: 1
 extends: full
 tuning: []  # winners would add instances
 operators:
   fmha_fwd:
-    smallest: {keep: [dtype, hdim, mode, bias, unaligned, softcap]}
+    smallest: {keep: [pipeline, dtype, hdim, mode, bias, unaligned, softcap]}
   fmha_bwd:
-    smallest: {keep: [dtype, hdim, mode, bias, unaligned, softcap]}
+    smallest: {keep: [pipeline, dtype, hdim, mode, bias, unaligned, softcap]}
   add_rmsnorm2d_rdquant:
     smallest: {keep: [dtype, vector]}
   gemm:
