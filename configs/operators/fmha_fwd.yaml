@@ -74,6 +74,12 @@ kernels:
       group_col_v_is_unaligned:
         require: v_layout == 'row' or mode == 'batch' or unaligned
         because: a sequence may start anywhere in a column of V
+    # These come before the pipelines' own. `pingpong` is declared last, since names follow the order of the choices.
+    defaults:
+      - {when: "hdim == 64 and target.wide_lds", use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: "hdim == 128 and target.wide_lds", use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: "hdim == 64 and not target.wide_lds", use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: "hdim == 128 and not target.wide_lds", use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_32x32x16_sb_t}}
     pipelines:
       wgmma:
         header: forward/wgmma.h
@@ -105,37 +111,6 @@ kernels:
           - {when: "hdim == 64 and dropout == 'none'", use: {tile: 192x128, stages: 2}}
           - {when: "hdim == 128 or (hdim == 64 and dropout != 'none')", use: {tile: 128x128, stages: 2}}
           - {when: hdim == 256, use: {tile: 128x80, stages: 2}}
-
-      pingpong:
-        header: forward/pingpong.h
-        needs: [unified_registers]
-        # Buffers check bounds at no cost, so few pad combinations are built.
-        takes: {dtype: all, hdim: [64, 128], mode: all, mask: all, bias: [none, alibi], lse: all,
-                pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
-        choices:
-          tile: {values: {256x32: {m: 256, n: 32}, 256x64: {m: 256, n: 64}, 256x128: {m: 256, n: 128}}}
-          warp_gemm:
-            from: warp_gemms
-            a: dtype.gemm
-            b: dtype.gemm
-            where: name in ['mfma_32x32x16_sb_t', 'mfma_native_32x32x16_sb_t']
-        guards:
-          buffers: near_rows == 1
-        rules:
-          pads:
-            require: pad_hdim_q == pad_hdim_v
-            because: buffers check bounds at no cost, so fewer pad combinations are built
-          converts_nothing:
-            require: dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm
-            because: buffer loads copy elements as they are
-          tile:
-            require: tile.m == 256 and tile.n * hdim in [4096, 8192]
-            because: each of eight waves takes 32 queries, and two stages of K and V fit in 64 KiB
-        defaults:
-          - {when: "hdim == 64 and target.wide_lds", use: {tile: 256x128, warp_gemm: mfma_native_32x32x16_sb_t}}
-          - {when: "hdim == 128 and target.wide_lds", use: {tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
-          - {when: "hdim == 64 and not target.wide_lds", use: {tile: 256x128, warp_gemm: mfma_32x32x16_sb_t}}
-          - {when: "hdim == 128 and not target.wide_lds", use: {tile: 256x64, warp_gemm: mfma_32x32x16_sb_t}}
 
       portable:
         header: forward/portable.h
@@ -189,6 +164,29 @@ kernels:
             use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
           - when: target.matrix_unit == 'mma' and hdim == 256
             use: {tile: 128x64, warps: 8, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 1}
+
+      pingpong:
+        header: forward/pingpong.h
+        needs: [unified_registers]
+        # Buffers check bounds at no cost, so few pad combinations are built.
+        takes: {dtype: all, hdim: [64, 128], mode: all, mask: all, bias: [none, alibi], lse: all,
+                pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
+        choices:
+          tile: {values: {256x32: {m: 256, n: 32}, 256x64: {m: 256, n: 64}, 256x128: {m: 256, n: 128}}}
+          warp_gemm:
+            where: name in ['mfma_32x32x16_sb_t', 'mfma_native_32x32x16_sb_t']
+        guards:
+          buffers: near_rows == 1
+        rules:
+          pads:
+            require: pad_hdim_q == pad_hdim_v
+            because: buffers check bounds at no cost, so fewer pad combinations are built
+          converts_nothing:
+            require: dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm
+            because: buffer loads copy elements as they are
+          tile:
+            require: tile.m == 256 and tile.n * hdim in [4096, 8192]
+            because: each of eight waves takes 32 queries, and two stages of K and V fit in 64 KiB
 
   fmha_fwd_splitkv:
     type: km::fmha_fwd::SplitKvKernel
