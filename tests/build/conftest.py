@@ -139,9 +139,7 @@ def device_only(project, host_objects, monkeypatch):
 
     def run(recipe, *rest):
         return (
-            run_compiler(recipe, *rest)
-            if recipe.target
-            else Compiled(host_objects[recipe.source.name], (), "")
+            run_compiler(recipe, *rest) if recipe.target else Compiled(host_objects[recipe.file_name], (), "")
         )
 
     monkeypatch.setattr("kernelmill.build.session.run_compiler", run)

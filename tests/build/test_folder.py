@@ -48,7 +48,7 @@ def test_8000_code_objects_link_in_a_long_folder_with_a_space(tmp_path, monkeypa
             return run_compiler(recipe, *rest)
         if not first:
             first.append(run_compiler(recipe, *rest))
-        code = first[0].artifact.content() + recipe.source.name.encode()
+        code = first[0].artifact.content() + recipe.file_name.encode()
         frame = zstandard.ZstdCompressor(1, write_checksum=True).compress(code)
         return replace(first[0], artifact=replace(first[0].artifact, frame=frame, size=len(code)))
 

@@ -1,6 +1,7 @@
 """Writes a library's instance files and the commands that compile them, and compiles nothing."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from kernelmill.build.compilers.toolchain import compiler_or_usual
@@ -14,16 +15,17 @@ from kernelmill.space.model import Space
 
 
 def generate(space: Space, out: Path, instances_folder: Path, say: Callable[[str], None]) -> Written:
-    sources = instance_sources(space.instances().values())
-    toolchain = Toolchain(space, compiler_or_usual)
-
     def in_the_way() -> list[Path]:
         return foreign_files(out, [COMPILE_COMMANDS]) + foreign_instances(instances_folder, sources)
 
-    with locked(out, say, in_the_way), scratch_folder(out) as stage:
+    sources = instance_sources(space.instances().values())
+    with locked(out, say, in_the_way), scratch_folder(out) as stage, ThreadPoolExecutor(1) as pool:
+        # Looking for compilers is mostly waiting for them, so it goes on beside the writing.
+        search = pool.submit(Toolchain, space, compiler_or_usual)
+        written = write_instances(sources, instances_folder)
+        toolchain = search.result()
         if toolchain.host_functions:
             toolchain.host_units(out / HOST_FOLDER)  # for the headers that they include
-        written = write_instances(sources, instances_folder)
         units = toolchain.instance_units(instances_folder, out / HOST_FOLDER)
         (stage / COMPILE_COMMANDS).write_bytes(compile_commands(units))
         publish(stage, out, library=None)

@@ -116,7 +116,7 @@ class _Estimator:
 
     def _source_digest(self, unit: Unit) -> str:
         if unit.instance is None:
-            return self._digests.of_file(str(unit.recipe.source))
+            return self._digests.of_file(unit.recipe.source)
         return hashlib.sha256(instance_source(unit.instance).encode()).hexdigest()
 
 

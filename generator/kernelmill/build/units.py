@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelmill.blueprint.model import Target
-from kernelmill.build.compilers.compile import Recipe
 from kernelmill.build.compilers.debug import debug_flags
 from kernelmill.build.compilers.flags import device_flags, host_function_flags
+from kernelmill.build.compilers.recipe import Recipe
 from kernelmill.build.compilers.toolchain import Compiler
 from kernelmill.paths import INCLUDE, RUNTIME
 from kernelmill.render.host import HOST_FLAGS, write_host_sources
@@ -59,10 +59,11 @@ class Toolchain:
     def host_units(self, folder: Path) -> list[Unit]:
         """Renders the generated host sources into `folder`."""
         flags = (*HOST_FLAGS, "-c", *self._extra_flags(None, self.host))
-        return [
-            Unit(source.name, HOST, source.stem, Recipe(self.host, flags, source, folders, None, self.debug))
-            for source, folders in write_host_sources(self._space, folder).items()
-        ]
+        units = []
+        for source, folders in write_host_sources(self._space, folder).items():
+            recipe = Recipe(self.host, flags, source.parent, source.name, folders, None, self.debug)
+            units.append(Unit(source.name, HOST, source.stem, recipe))
+        return units
 
     def instance_units(self, instances_folder: Path, host_folder: Path) -> list[Unit]:
         """A host function includes its operator's host header, which `host_units` renders."""
@@ -77,31 +78,16 @@ class Toolchain:
             if not kernel.instances:
                 continue
             if function := kernel.kernel.host_function:
-                compiler, flags = (
-                    self.host_functions[target.name],
-                    (*host_function_flags(target), *function.flags),
-                )
-                folders = (
-                    host_folder,
-                    function.template.parent,
-                    *function.include_dirs,
-                    *own,
-                    RUNTIME,
-                    INCLUDE,
-                )
+                compiler = self.host_functions[target.name]
+                flags = (*host_function_flags(target), *function.flags)
+                templates = (function.template.parent, *function.include_dirs)
+                folders = (host_folder, *templates, *own, RUNTIME, INCLUDE)
             else:
                 compiler, flags, folders = self.device[target.name], device_flags(target), (INCLUDE, *own)
-            flags += self._extra_flags(target, compiler)
+            extra, code_for = self._extra_flags(target, compiler), None if function else target
             for instance in kernel.instances:
-                source = instances_folder / f"{instance.name}.hip"
-                recipe = Recipe(
-                    compiler,
-                    flags + instance.flags,
-                    source,
-                    folders,
-                    None if function else target,
-                    self.debug,
-                )
+                all_flags, file = flags + instance.flags + extra, f"{instance.name}.hip"
+                recipe = Recipe(compiler, all_flags, instances_folder, file, folders, code_for, self.debug)
                 yield Unit(instance.name, target.name, name, recipe, instance)
 
     def _extra_flags(self, target: Target | None, compiler: Compiler) -> tuple[str, ...]:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shlex
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,59 +11,12 @@ from pathlib import Path
 import zstandard
 from elftools.common.exceptions import ELFError
 
-from kernelmill.blueprint.model import Target
 from kernelmill.build.compilers.code_object import Resources, host_function_resources, read_resources
 from kernelmill.build.compilers.process import run_process
-from kernelmill.build.compilers.toolchain import Compiler
+from kernelmill.build.compilers.recipe import Recipe
 
 COMPRESSION_LEVEL = 9
 ROOT_LINK = re.compile(r"\bkm_root(\d+)/")
-
-
-@dataclass(frozen=True)
-class Recipe:
-    compiler: Compiler
-    flags: tuple[str, ...]
-    source: Path
-    include_dirs: tuple[Path, ...]
-    target: Target | None
-    """None for what gives a host object: host code, and instances that are host functions."""
-    real_paths: bool = False
-    """Whether the compiler sees where its files really are, which debug information has to name."""
-
-    @property
-    def roots(self) -> tuple[Path, ...]:
-        """Where a quoted include is looked for, in order."""
-        return (self.source.parent, *self.include_dirs)
-
-    @property
-    def environment(self) -> dict[str, str]:
-        """Debug information names the compiler's working folder, and g++ takes that name from PWD."""
-        return self.compiler.environment | ({"PWD": "/proc/self/cwd"} if self.real_paths else {})
-
-    @property
-    def confuses_nvcc(self) -> bool:
-        """nvcc hands its arguments to a shell, and splits lists at commas."""
-        return self.compiler.kind == "nvidia" and bool(
-            re.search(r"""[$`"',\\]""", "".join(map(str, self.roots)))
-        )
-
-    def command(self) -> str:
-        """A shell command that repeats the compile from any folder."""
-        files = [str(self.source), "-o", f"{self.source.stem}.o"]
-        if not self.confuses_nvcc:
-            return f"{self.command_start()} {shlex.join(files)}"
-        files[0] = self.source.name
-        return f"cd {shlex.quote(str(self.source.parent))} && {self.command_start()} {shlex.join(files)}"
-
-    def command_start(self) -> str:
-        """All but the source and the output."""
-        environment, includes = self.environment, [f"-I{folder}" for folder in self.include_dirs]
-        if self.confuses_nvcc:
-            folders = [*map(str, self.include_dirs), *filter(None, [environment.get("CPATH")])]
-            environment, includes = environment | {"CPATH": os.pathsep.join(folders)}, []
-        settings = ["env", *(f"{name}={value}" for name, value in environment.items())] if environment else []
-        return shlex.join([*settings, *self.compiler.argv, *self.flags, *includes])
 
 
 @dataclass(frozen=True)
@@ -117,7 +69,7 @@ def run_compiler(
             (folder / f"km_root{number}").symlink_to(root)
         real = recipe.real_paths and not recipe.confuses_nvcc
         roots = [str(root) if real else f"km_root{n}" for n, root in enumerate(recipe.roots)]
-        source = f"{roots[0]}/{recipe.source.name}"
+        source = f"{roots[0]}/{recipe.file_name}"
         argv = _argv(recipe, source, roots[1:])
         finished = run_process(argv, folder, recipe.environment, timeout, cancelled)
         if finished.fault:

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import uuid
 from collections.abc import Iterable
 
 from kernelmill.build.units import Unit
@@ -14,15 +15,20 @@ def object_name(instance: str, target: str) -> str:
 
 
 def compile_commands(units: Iterable[Unit]) -> bytes:
-    starts: dict[tuple[tuple[str, str], tuple[str, ...]], tuple[str, str, bool]] = {}
+    """A kernel's entries differ only in the instance's name, so the rest is quoted and encoded once."""
+    pieces: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
     entries = []
     for unit in units:
-        recipe, output = unit.recipe, object_name(unit.name, unit.target_name)
-        if (key := (unit.group, recipe.flags)) not in starts:
-            starts[key] = str(recipe.source.parent), recipe.command_start(), recipe.confuses_nvcc
-        directory, start, by_name_alone = starts[key]
-        source = recipe.source.name if by_name_alone else str(recipe.source)
-        command = f"{start} {shlex.join([source, '-o', output])}"
-        entry = {"directory": directory, "file": str(recipe.source), "command": command, "output": output}
-        entries.append(json.dumps(entry))
+        if not (around_name := pieces.get(key := (unit.target_name, unit.kernel, unit.recipe.flags))):
+            mark = uuid.uuid4().hex
+            around_name = pieces[key] = json.dumps(_entry(unit, mark)).split(mark)
+        entries.append(unit.name.join(around_name))
     return "[\n{}\n]\n".format(",\n".join(entries)).encode()
+
+
+def _entry(unit: Unit, name: str) -> dict[str, str]:
+    recipe = unit.recipe._replace(file_name=f"{name}.hip")
+    output = object_name(name, unit.target_name)
+    files = [recipe.file_name if recipe.confuses_nvcc else recipe.source, "-o", output]
+    command = f"{recipe.command_start()} {shlex.join(files)}"
+    return {"directory": str(recipe.folder), "file": recipe.source, "command": command, "output": output}

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from kernelmill.build.compilers.compile import Recipe
 from kernelmill.build.compilers.probe import Probe
+from kernelmill.build.compilers.recipe import Recipe
 from kernelmill.build.compilers.toolchain import Compiler
 from kernelmill.build.files import Stamp, changed_since, stamp
 
@@ -61,7 +61,7 @@ class Digests:
 
     def held_still(self, recipe: Recipe, names: tuple[str, ...], read: Iterable[str], since_ns: int) -> bool:
         """Whether a compile that began at `since_ns`, and read those paths, met the contents hashed here."""
-        for path in {str(recipe.source), *read, *self._of_names(self.folders(recipe), names)[1]}:
+        for path in {recipe.source, *read, *self._of_names(self.folders(recipe), names)[1]}:
             now = stamp(path)
             if not self.of_file(path) or now != self.stamps[path] or changed_since(now, since_ns):
                 return False

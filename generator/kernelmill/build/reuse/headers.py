@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelmill.build.compilers.compile import ROOT_LINK, Recipe
+from kernelmill.build.compilers.compile import ROOT_LINK
+from kernelmill.build.compilers.recipe import Recipe
 from kernelmill.build.reuse.digests import Digests, Folders
 
 _INCLUDE = re.compile(
@@ -41,7 +42,7 @@ class HeaderFinder:
 
     def headers(self, recipe: Recipe, listed: tuple[str, ...]) -> Headers:
         """`listed` is what the compiler said that it read."""
-        key = self._digests.folders(recipe), listed, _scan(str(recipe.source))
+        key = self._digests.folders(recipe), listed, _scan(recipe.source)
         if key not in self._found:
             self._found[key] = self._find(*key)
         return self._found[key]

@@ -4,10 +4,12 @@ import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from kernelmill.blueprint.model import Target
-from kernelmill.build.compilers.compile import Compiled, Failed, Recipe
+from kernelmill.build.compilers.compile import Compiled, Failed
+from kernelmill.build.compilers.recipe import Recipe
 from kernelmill.build.compilers.toolchain import Compiler
 from kernelmill.build.scheduling.worker import compile_on_worker, compiler_difference, pack_headers
 from kernelmill.build.units import Unit
@@ -59,7 +61,7 @@ class Cluster:
 
     def run(self, recipe: Recipe, interrupted: Callable[[], bool]) -> Compiled | Failed:
         """Blocks one of SCons's jobs until a worker is done. Dask gives a lost worker's task to another."""
-        source, headers = recipe.source.read_bytes(), self._headers[recipe.include_dirs]
+        source, headers = Path(recipe.source).read_bytes(), self._headers[recipe.include_dirs]
         try:
             future = self._client.submit(
                 compile_on_worker, recipe, source, headers, self._timeout, pure=False

@@ -58,7 +58,7 @@ class Objects:
             self._cache.trim()
 
     def _source_digest(self, unit: Unit) -> str:
-        return self.digests.of_file(str(unit.recipe.source))
+        return self.digests.of_file(unit.recipe.source)
 
     def _compile(self, unit: Unit, here: Runner, remote: Runner | None) -> None:
         recipe, began = unit.recipe, time.time_ns()

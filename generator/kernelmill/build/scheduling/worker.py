@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 
 from kernelmill.blueprint.model import Target
-from kernelmill.build.compilers.compile import Compiled, Failed, Recipe, run_compiler
+from kernelmill.build.compilers.compile import Compiled, Failed, run_compiler
 from kernelmill.build.compilers.probe import Probe
+from kernelmill.build.compilers.recipe import Recipe
 from kernelmill.build.compilers.toolchain import Compiler, MissingCompilerError, find_compiler
 from kernelmill.build.reuse.digests import Digests
 from kernelmill.build.reuse.headers import HeaderFinder
@@ -48,11 +49,10 @@ def compile_on_worker(recipe: Recipe, source: bytes, headers: bytes, timeout: fl
         return Failed(f"differs: the worker {difference}", "")
     unpacked = _unpack(headers)  # held, in case another thread's copy took its place in the cache
     with tempfile.TemporaryDirectory(prefix="kernelmill-") as name:
-        path = Path(name, recipe.source.name)
-        path.write_bytes(source)
+        Path(name, recipe.file_name).write_bytes(source)
         include_dirs = tuple(Path(unpacked.name, str(number)) for number in range(len(recipe.include_dirs)))
         compiler = _own_compiler(recipe.target)
-        here = dataclasses.replace(recipe, compiler=compiler, source=path, include_dirs=include_dirs)
+        here = recipe._replace(compiler=compiler, folder=Path(name), include_dirs=include_dirs)
         outcome = run_compiler(here, Path(name), timeout)
         if isinstance(outcome, Failed):
             return outcome
