@@ -36,7 +36,7 @@ traits:
   pad_seqlen_q: {values: [false, true], guard: "pad_seqlen_q or seqlen_q % rows == 0", label: pq}
   pad_seqlen_k: {label: pk}
   pad_hdim_q: {values: [false, true], guard: "pad_hdim_q or (hdim_q == hdim and alignment % 16 == 0)", label: pd}
-  pad_hdim_v: {values: [false, true], guard: "pad_hdim_v or (hdim_v == hdim and alignment % 16 == 0)", label: pv}
+  pad_hdim_v: {values: [false, true], guard: "pad_hdim_v or (hdim_v == (128 if hdim == 192 else hdim) and alignment % 16 == 0)", label: pv}
 
 calls:
   bias_grad_needs_bias: &bias_grad_needs_bias
@@ -54,6 +54,9 @@ kernels:
     let: &row_kernel_rows
       rows: block_size * 32 // hdim
     rules: &row_kernel_rules
+      whole_teams:
+        require: 256 % hdim == 0
+        because: a power of two of threads takes a row
       whole_waves:
         require: block_size % target.wave_size == 0
         because: the block size must be a multiple of the target's wave size
@@ -77,6 +80,8 @@ kernels:
           128x128: {m: 128, n: 128}
     let:
       rows: tile.m
+    guards:
+      narrow_values: hdim != 192 or hdim_v <= 128
     rules:
       bias_grad_needs_bias: *bias_grad_needs_bias
     pipelines:
@@ -84,15 +89,21 @@ kernels:
         header: backward/wgmma.h
         needs: [wgmma, tma]
         # TMA checks bounds at no cost, so few pad combinations are built.
-        takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], dropout: [none, on],
+        takes: {dtype: all, hdim: [64, 96, 128, 256], mode: all, mask: all, bias: all, dropout: [none, on],
                 deterministic: all, pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           stages: {values: [2, 3], label: "s{}"}
         let:
-          handover_bytes: 6 * tile.m * tile.n if hdim == 256 else 4 * tile.m * (tile.n + hdim)
+          wide: 128 if hdim == 96 else hdim
+          stage_bytes: tile.m * (4 * wide + 8 + (2 * tile.n if bias == 'elementwise' else 0))
+          handover_bytes: 6 * tile.m * tile.n if hdim == 256 else 4 * tile.m * (tile.n + wide)
         guards:
           tensor_maps: mappable == 1 and seqlen_q >= 1 and seqlen_k >= 1
+          bias_map: bias != 'elementwise' or mappable_bias == 1
         rules:
+          staged_bias:
+            require: bias != 'elementwise' or (mode == 'batch' and hdim <= 128 and 128 % tile.n == 0 and dtype.bias == dtype.gemm)
+            because: TMA stages the bias as it is, from a column that is a multiple of 8, beside tiles that leave room
           pads:
             require: pad_hdim_q == pad_hdim_v
             because: TMA checks bounds at no cost, so fewer pad combinations are built
@@ -105,12 +116,12 @@ kernels:
             require: tile == '64x64' if hdim == 256 else tile.n == 128 and tile.m * hdim <= 8192
             because: each of two warpgroups holds the gradients of 64 keys, or at head dim 256 one of them
           fits_lds:
-            require: 4 * hdim * (tile.n + stages * tile.m) + 8 * stages * tile.m + handover_bytes + 2048 <= target.lds_bytes
+            require: 4 * wide * tile.n + stages * stage_bytes + handover_bytes + 2048 <= target.lds_bytes
             because: the keys, the stages and what the warpgroups hand over must fit in shared memory
         defaults:
           - when: hdim == 64 and bias == 'none' and dropout == 'none' and not softcap
             use: {tile: 128x128, stages: 2}
-          - when: hdim == 128 or bias != 'none' or dropout != 'none' or softcap
+          - when: hdim in [96, 128] or bias != 'none' or dropout != 'none' or softcap
             use: {tile: 64x128, stages: 2}
           - {when: hdim == 256, use: {tile: 64x64, stages: 2}}
 
@@ -145,7 +156,7 @@ kernels:
       portable:
         header: backward/portable.h
         label: ""
-        takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, bias_grad: all, dropout: all, deterministic: all,
+        takes: {dtype: all, hdim: [32, 64, 128, 256], mode: all, mask: all, bias: all, bias_grad: all, dropout: all, deterministic: all,
                 pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         choices:
           warps: {values: [4, 8], label: "w{}"}

@@ -35,7 +35,7 @@ traits:
   pad_seqlen_q: {values: [false, true], guard: "pad_seqlen_q or seqlen_q % tile.m == 0", label: psq}
   pad_seqlen_k: {label: psk}
   pad_hdim_q: {values: [false, true], guard: "pad_hdim_q or hdim_q == hdim", label: pdq}
-  pad_hdim_v: {values: [false, true], guard: "pad_hdim_v or hdim_v == hdim", label: pdv}
+  pad_hdim_v: {values: [false, true], guard: "pad_hdim_v or hdim_v == (128 if hdim == 192 else hdim)", label: pdv}
 
 calls:
   paged_is_for_inference:
@@ -66,6 +66,7 @@ kernels:
           256x32: {m: 256, n: 32}
           256x64: {m: 256, n: 64}
     guards:
+      narrow_values: hdim != 192 or hdim_v <= 128
       scale_folds_into_exponent: positive_scale == 1 or unaligned or bias != 'none' or softcap
     rules:
       softcap_stores_lse:
@@ -85,13 +86,21 @@ kernels:
         header: forward/wgmma.h
         needs: [wgmma, tma]
         # TMA checks bounds at no cost, so few pad combinations are built.
-        takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], lse: all, dropout: [none, on],
+        takes: {dtype: all, hdim: [64, 96, 128, 192, 256], mode: all, mask: all, bias: all, lse: all, dropout: [none, on],
                 pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           stages: {values: [2, 3], label: "s{}"}
+        let:
+          value_dim: 128 if hdim == 192 else hdim
+          wide: 128 if hdim == 96 else hdim
+          stage_bytes: 2 * tile.n * (wide + min(wide, max(value_dim, 128)) + (tile.m if bias == 'elementwise' else 0))
         guards:
           tensor_maps: mappable == 1 and seqlen_q >= 1 and seqlen_k >= 1
+          bias_map: bias != 'elementwise' or mappable_bias == 1
         rules:
+          staged_bias:
+            require: bias != 'elementwise' or (mode == 'batch' and hdim <= 128 and 128 % tile.n == 0 and dtype.bias == dtype.gemm)
+            because: TMA stages the bias as it is, from a column that is a multiple of 8, beside tiles that leave room
           pads:
             require: pad_hdim_q == pad_hdim_v
             because: TMA checks bounds at no cost, so fewer pad combinations are built
@@ -99,23 +108,24 @@ kernels:
             require: dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm and dtype.o == dtype.gemm
             because: TMA copies elements as they are
           tile:
-            require: tile.m in [128, 192] and tile.n >= 64 and 3 * tile.n // 4 + hdim // 2 <= (200 if tile.m == 128 else 128)
+            require: tile.m in [128, 192] and tile.n >= 64 and 3 * tile.n // 4 + value_dim // 2 <= (200 if tile.m == 128 else 128)
             because: two or three warpgroups take 64 rows each, and hold scores, weights and output in registers
           dropout_tile:
             require: dropout == 'none' or 128 % tile.n == 0
             because: dropout finds a score's random value by the bits of its column
           fits_lds:
-            require: 2 * hdim * (tile.m + 2 * stages * tile.n) + 1024 <= target.lds_bytes
+            require: 2 * wide * tile.m + stages * stage_bytes + 1024 <= target.lds_bytes
             because: Q and the stages must fit in shared memory
         defaults:
-          - {when: "hdim == 64 and dropout == 'none'", use: {tile: 192x128, stages: 2}}
-          - {when: "hdim == 128 or (hdim == 64 and dropout != 'none')", use: {tile: 128x128, stages: 2}}
-          - {when: hdim == 256, use: {tile: 128x80, stages: 2}}
+          - {when: "hdim == 64 and dropout == 'none' and not softcap", use: {tile: 192x128, stages: 2}}
+          - {when: "hdim in [96, 128, 192] or (hdim == 64 and (dropout != 'none' or softcap))", use: {tile: 128x128, stages: 2}}
+          - {when: hdim == 256 and softcap, use: {tile: 128x64, stages: 2}}
+          - {when: hdim == 256 and not softcap, use: {tile: 128x80, stages: 2}}
 
       portable:
         header: forward/portable.h
         label: ""
-        takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, lse: all, dropout: all, v_layout: all,
+        takes: {dtype: all, hdim: [32, 64, 128, 256], mode: all, mask: all, bias: all, lse: all, dropout: all, v_layout: all,
                 pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         choices:
           warps: {values: [4, 8], label: "w{}"}
@@ -244,7 +254,7 @@ kernels:
       portable:
         header: decoding/portable.h
         label: ""
-        takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, v_layout: all, paged: all,
+        takes: {dtype: all, hdim: [32, 64, 128, 256], mode: all, mask: all, bias: all, v_layout: all, paged: all,
                 pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         let:
           lds: stages * 4 * tile.n * (hdim + 8) + 2 * tile.m * (hdim + (stages + 2) * (tile.n + 8))
@@ -262,5 +272,9 @@ kernels:
     traits: [dtype, hdim, mode]
     choices:
       block_size: {values: [128, 256], label: "t{}"}
+    rules:
+      whole_teams:
+        require: 256 % hdim == 0
+        because: a power of two of threads takes a row
     defaults:
       - use: {block_size: 256}

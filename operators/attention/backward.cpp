@@ -19,13 +19,14 @@ Status launch_rows(const Args& args, const RowInstance& instance, Params params,
 Status launch_persistent(const Args& args, const Device& device, const FmhaBwdDqDkDvInstance& instance,
                          const Workspace& workspace, const Params& common, Launcher& launcher) {
   u32* tickets = static_cast<u32*>(launcher.workspace()) + workspace.tickets;
-  km::fmha_bwd::TmaParams params{common, tickets, {}, {}, {}, {}, {}};
+  km::fmha_bwd::TmaParams params{common, tickets, {}, {}, {}, {}, {}, {}};
   const auto by_query = [&](int64_t cols) { return query_shape(args, entries(args), cols); };
   const auto by_key = [&](int64_t cols) { return key_shape(args, entries(args), cols); };
   KM_TRY(encode_rows(launcher, params.q_maps, params.problem.q, by_query(args.hdim_q), instance.tile.m));
   KM_TRY(encode_rows(launcher, params.k_maps, params.problem.k, by_key(args.hdim_q), instance.tile.n));
   KM_TRY(encode_rows(launcher, params.v_maps, params.problem.v, by_key(args.hdim_v), instance.tile.n));
   KM_TRY(encode_rows(launcher, params.d_o_maps, params.d_o, by_query(args.hdim_v), instance.tile.m));
+  KM_TRY(encode_bias(launcher, params.bias_maps, args, instance.tile.m));
   const Shape sums = query_shape(args, workspace.splits * entries(args), args.hdim_q);
   KM_TRY(encode_rows(launcher, params.dq_sums_maps, params.dq_sums, sums, 16, sizeof(float)));
   return launcher.launch(instance, {min(blocks(params.order), device.compute_units)}, params);

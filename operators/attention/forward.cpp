@@ -94,11 +94,12 @@ bool takes_tickets(const Args& args, const FmhaFwdInstance& instance) {
 
 Status launch_persistent(const Args& args, const Device& device, const FmhaFwdInstance& instance,
                          const km::fmha_fwd::Params& common, Launcher& launcher) {
-  km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}};
+  km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}, {}};
   const Problem& problem = params.problem;
   KM_TRY(encode_rows(launcher, params.q, problem.q, query_shape(args, entries(args), args.hdim_q),
                      instance.tile.m));
   KM_TRY(encode_keys(args, params, instance.tile.n, 128, launcher));
+  KM_TRY(encode_bias(launcher, params.bias, args, instance.tile.m));
   if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
     params.tickets = static_cast<u32*>(launcher.workspace());
     KM_TRY(launcher.zero(params.tickets, sizeof(u32)));

@@ -136,6 +136,9 @@ void describe_common(const Args& args, Call& call) {
   call.seqlen_k = longest_key(args);
   call.hdim_q = args.hdim_q;
   call.hdim_v = args.hdim_v;
+  Alignment bias;
+  bias.add(KM_TENSOR(args, bias), 2, 0);
+  call.mappable_bias = !args.bias_fp32 && bias.fact() == 16 && bias.mappable();
   call.ragged_k = args.real_seqlen_k != nullptr;
 }
 

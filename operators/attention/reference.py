@@ -122,7 +122,7 @@ class Head:
         if not self.dropout:
             return 1.0
         kept_bytes = 1 + int(np.float32(255) * (np.float32(1) - np.float32(self.dropout)))
-        return (self.randval(rows, keys) < kept_bytes) * (256 / kept_bytes)
+        return np.where(self.randval(rows, keys) < kept_bytes, 256 / kept_bytes, 0.0)
 
 
 def probabilities(scores: Floats, lse: Floats) -> Floats:

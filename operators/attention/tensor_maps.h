@@ -48,4 +48,11 @@ inline Status encode_rows(Launcher& launcher, km::attention::RowMaps& maps, cons
   return shape.ragged ? encode(maps.by_row, 1, 1) : Status::ok();
 }
 
+template <class Args>
+Status encode_bias(Launcher& launcher, km::attention::RowMaps& maps, const Args& args, int tile_rows) {
+  if (!args.bias) return Status::ok();
+  return encode_rows(launcher, maps, KM_TENSOR(args, bias), query_shape(args, entries(args), args.seqlen_k),
+                     tile_rows);
+}
+
 }  // namespace km::host::attention

@@ -45,13 +45,14 @@ facts:
   alignment: {values: [2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
   mappable: {values: [0, 1], doc: 1 when no stride is negative or past what a tensor map holds.}
   near_rows: {values: [0, 1], doc: "1 when no matrix's rows overlap, go backwards or lie 2^22 elements apart."}
+  mappable_bias: {values: [0, 1], doc: 1 when the bias is in the dtype's own type and its rows start on 16 bytes.}
 
 traits:
   dtype:
     values:
       fp16: {q: fp16, k: fp16, v: fp16, gemm: fp16, bias: fp16, randval: uint8, lse: fp32, acc: fp32, o: fp16}
       bf16: {q: bf16, k: bf16, v: bf16, gemm: bf16, bias: bf16, randval: uint8, lse: fp32, acc: fp32, o: bf16}
-  hdim: {values: [32, 64, 128, 256], fits: [hdim_q, hdim_v], label: "d{}"}
+  hdim: {values: [32, 64, 96, 128, 192, 256], on_request: [96, 192], fits: [hdim_q, hdim_v], label: "d{}"}
   mode: [batch, group]
   mask: {values: [false, true], serves: {true: [false]}}
   bias: {values: [none, elementwise, alibi], label: {none: "", elementwise: bias}}

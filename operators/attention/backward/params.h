@@ -41,7 +41,7 @@ struct Params {
 
 struct TmaParams : Params {
   u32* tickets;  // zeroed; blocks take key tiles as they get free
-  attention::RowMaps q_maps, k_maps, v_maps, d_o_maps, dq_sums_maps;
+  attention::RowMaps q_maps, k_maps, v_maps, d_o_maps, bias_maps, dq_sums_maps;
 };
 
 }  // namespace km::fmha_bwd

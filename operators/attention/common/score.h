@@ -37,6 +37,12 @@ KM_DEVICE bool stages_bias(const Problem& problem) {
   return Config::bias::elementwise && (kSame<typename Config::dtype::bias, fp32> || !problem.bias_fp32);
 }
 
+// Marks the view of a pipeline that never gets such a call.
+template <class View>
+struct AlwaysStaged {
+  View view;
+};
+
 // For a warp's tiles of layout L, whose rows are queries, or keys if Transposed. Without Scales the
 // scale is left to the caller, who folds it into the exponent's multiply-add.
 template <class Config, class L, bool Scales, bool Transposed = false>
@@ -161,10 +167,15 @@ struct ScoreFunction {
     } else if constexpr (kSame<View, Nothing>) {
       if (problem.bias.data) add_bias_from_memory<typename Config::dtype::bias>(scores, col);
     } else {
-      const auto tile = load_tile<L>(staged);
-      KM_UNROLL
-      for (int i = 0; i < L::kSize; ++i) scores[i] += tile[i];
+      add_bias(scores, col, AlwaysStaged<View>{staged});
     }
+  }
+
+  template <class View>
+  KM_DEVICE void add_bias(Tile<L>& scores, int, AlwaysStaged<View> staged) const {
+    const auto tile = load_tile<L>(staged.view);
+    KM_UNROLL
+    for (int i = 0; i < L::kSize; ++i) scores[i] += tile[i];
   }
 
   template <class Element>

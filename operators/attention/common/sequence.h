@@ -6,6 +6,10 @@
 
 namespace km::attention {
 
+// Head dim 192 goes with a V of 128.
+template <class Config>
+inline constexpr int kValueDim = Config::hdim == 192 ? 128 : Config::hdim;
+
 struct Range {
   int begin, end;
 

@@ -11,7 +11,7 @@ struct Params {
 
 struct TmaParams : Params {
   u32* tickets;  // zeroed, where tiles differ in length and blocks must take them as they get free; else null
-  attention::RowMaps q, k, v;
+  attention::RowMaps q, k, v, bias;
 };
 
 // Of the split-KV and the combine kernel.

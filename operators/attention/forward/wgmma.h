@@ -3,8 +3,8 @@
 // A tile's softmax runs under the previous tile's P·V, and under the other warpgroups' products.
 #pragma once
 
-#include "common/boxes.h"
 #include "common/dropout.h"
+#include "common/hopper_tiles.h"
 #include "common/softmax.h"
 #include "common/work.h"
 #include "forward/finish.h"
@@ -23,12 +23,12 @@ struct Kernel {
 
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
                        kStages = Config::stages;
+  static constexpr int kValueDim = attention::kValueDim<Config>;
   static constexpr int kGroups = kM / 64;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
   static constexpr bool kPrescaled = !attention::kOnlyScales<Config>;
 
   using S = hopper::Rows16<kN>;
-  using KeyTile = hopper::SwizzledTile<T, kN, kDim>;
   using Cursor = hopper::Cursor<kStages>;
 
   // Travels with Q. A negative head says that the work is done.
@@ -38,9 +38,14 @@ struct Kernel {
     int head, query;
   };
 
+  struct KeyStage : attention::BiasStage<Config> {
+    attention::HeadTile<T, kN, kDim> k;
+  };
+
   struct Shared {
-    hopper::SwizzledTile<T, kM, kDim> q;
-    KeyTile k[kStages], v[kStages];
+    attention::HeadTile<T, kM, kDim> q;
+    KeyStage keys[kStages];
+    attention::HeadTile<T, kN, kValueDim> v[kStages];
     hopper::Ring<1> q_ring;
     hopper::Ring<kStages> k_ring, v_ring;
     Job jobs[2];  // by Q's phase, so that the next one need not wait in the producer's few registers
@@ -51,10 +56,13 @@ struct Kernel {
     const Problem& problem = params.problem;
     hopper::Cursor<1> q_at;
     Cursor k_at, v_at;
-    const auto load_keys = [&](KeyTile* tiles, hopper::Ring<kStages>& ring, Cursor& at, const RowMaps& maps,
-                               const RowRun& keys) {
-      load_rows(tiles[at.stage], maps, keys, ring.acquire(at, sizeof(KeyTile)));
-      at.advance();
+    const auto load_keys = [&](const Job& job, const RowRun& keys) {
+      KeyStage& stage = shared.keys[k_at.stage];
+      hopper::Barrier& loaded = shared.k_ring.acquire(k_at, sizeof(stage));
+      load_rows(stage.k, params.k, keys, loaded);
+      // Only batch mode has a bias here, so a key's row is its column.
+      stage.load_bias(params.bias, queries_from(job.sequence, job.head, job.query), keys.first, loaded);
+      k_at.advance();
     };
     const u32 count = params.order.tiles * params.order.heads;
     for (u32 index = block_x(); index < count;
@@ -68,7 +76,7 @@ struct Kernel {
       Job& job = shared.jobs[q_at.phase];
       job = {sequence, tiles, work.head, query};
       RowRun keys = keys_from<Config>(problem, sequence, u32(work.head) / problem.group, tiles.begin * kN);
-      if (tiles.begin < tiles.end) load_keys(shared.k, shared.k_ring, k_at, params.k, keys);
+      if (tiles.begin < tiles.end) load_keys(job, keys);
 
       hopper::Barrier& q_loaded = shared.q_ring.acquire(q_at, sizeof(shared.q));
       load_rows(shared.q, params.q, queries_from(job.sequence, job.head, job.query), q_loaded);
@@ -78,8 +86,9 @@ struct Kernel {
         const RowRun current = keys;
         keys.first += kN;
         keys.skipped = 0;
-        if (left > 1) load_keys(shared.k, shared.k_ring, k_at, params.k, keys);
-        load_keys(shared.v, shared.v_ring, v_at, params.v, current);
+        if (left > 1) load_keys(job, keys);
+        load_rows(shared.v[v_at.stage], params.v, current, shared.v_ring.acquire(v_at, sizeof(shared.v[0])));
+        v_at.advance();
       }
     }
     shared.q_ring.wait_until_free(q_at);
@@ -103,7 +112,7 @@ struct Kernel {
       const ScoreFunction<Config, S, kPrescaled> score(problem, job.sequence, job.head, query);
       const int begin = uniform(job.tiles.begin * kN), end = uniform(job.tiles.end * kN);
 
-      Accumulator<kDim> output{};
+      Accumulator<kValueDim> output{};
       Accumulator<kN> scores;
       Operand<T, S> weights;
       typename Tile<S>::Rows factors;
@@ -111,7 +120,7 @@ struct Kernel {
       const auto start_scores = [&]() KM_INLINE {
         shared.k_ring.wait(k_at);
         turns.take();
-        start_product<kDim>(scores, q, shared.k[k_at.stage].view(), false);
+        start_product<kDim>(scores, q, shared.keys[k_at.stage].k.view(), false);
       };
       const auto start_output = [&]() KM_INLINE {
         shared.v_ring.wait(v_at);
@@ -124,10 +133,11 @@ struct Kernel {
       };
       // Returns whether the output needs rescaling.
       const auto weigh_scores = [&](int key) KM_INLINE {
-        shared.k_ring.release(k_at);
-        k_at.advance();
+        if constexpr (!Config::bias::elementwise) shared.k_ring.release(k_at);
         if (key + kN >= end) shared.q_ring.release(q_at);
-        score(scores, key);
+        score(scores, key, shared.keys[k_at.stage].bias_of_queries(group * 64 + warp_row()));
+        if constexpr (Config::bias::elementwise) shared.k_ring.release(k_at);
+        k_at.advance();
         const bool raised = softmax.raise(scores, factors);
         softmax.exponentiate(scores);
         if constexpr (!Config::dropout::none)

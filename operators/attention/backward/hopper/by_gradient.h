@@ -47,7 +47,8 @@ struct ByGradient {
     const Factors<Config> factors = feed.job_factors;
     Accumulator<kDim> gradient{};
     job.for_each_tile(params, [&](int head, int query, bool) KM_INLINE {
-      const auto q = feed.q[at.queries.stage].view(), d_o = feed.d_o[at.queries.stage].view();
+      auto& stage = feed.stages[at.queries.stage];
+      const auto q = stage.q.view(), d_o = stage.d_o.view();
       const TransposedScores<Config> scores{
           params.problem, job, factors, feed.statistics[at.queries.stage], head, query, job.key + warp_row()};
       Scores p, ds;

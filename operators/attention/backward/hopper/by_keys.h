@@ -13,7 +13,7 @@ struct ByKeys {
   using T = typename Config::dtype::gemm;
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim;
   static_assert(kN == 128);
-  static constexpr int kDqCols = kM * kDim / 128;  // of a warpgroup's 64 rows of dQ
+  static constexpr int kDqCols = kM * ((kDim + 63) / 64) / 2;  // of a warpgroup's 64 rows of dQ
 
   hopper::SwizzledTile<T, kN, kM> ds_tiles[2];
   DqStaging<kDqCols> stagings[kConsumerWarps];
@@ -48,7 +48,8 @@ struct ByKeys {
     const Factors<Config> factors = feed.job_factors;
     Accumulator<kDim> dk{}, dv{};
     job.for_each_tile(params, [&](int head, int query, bool is_first) KM_INLINE {
-      const auto q = feed.q[at.queries.stage].view(), d_o = feed.d_o[at.queries.stage].view();
+      auto& stage = feed.stages[at.queries.stage];
+      const auto q = stage.q.view(), d_o = stage.d_o.view();
       const TransposedScores<Config> scores{
           params.problem, job, factors, feed.statistics[at.queries.stage], head, query, job.key + own_row};
       Accumulator<kM> p, ds;
@@ -60,7 +61,7 @@ struct ByKeys {
         start_product<kDim>(ds, feed.v.view().from(group * 64, 0), d_o, false);
       };
       if constexpr (kOverlaps) start_dp();
-      const auto weights = scores.template finish_weights<kOverlaps>(p);
+      const auto weights = scores.template finish_weights<kOverlaps>(p, stage.bias_of_keys(own_row));
       if constexpr (!kOverlaps) start_dp();
       scores.finish_gradients(p, ds);
 

@@ -3,7 +3,7 @@
 
 #include "backward/hopper/job.h"
 #include "backward/hopper/lane_ring.h"
-#include "common/boxes.h"
+#include "common/hopper_tiles.h"
 
 namespace km::fmha_bwd {
 
@@ -24,8 +24,17 @@ struct Feed {
   static constexpr int kM = Config::tile::m, kStages = Config::stages;
   using Cursor = hopper::Cursor<kStages>;
 
-  hopper::SwizzledTile<typename Roles::gemm, Config::tile::n, Config::hdim> k, v;
-  hopper::SwizzledTile<typename Roles::gemm, kM, Config::hdim> q[kStages], d_o[kStages];
+  template <int Rows, int Dim>
+  using Tile = attention::HeadTile<typename Roles::gemm, Rows, Dim>;
+
+  struct QueryStage : attention::BiasStage<Config> {
+    Tile<kM, Config::hdim> q;
+    Tile<kM, attention::kValueDim<Config>> d_o;
+  };
+
+  Tile<Config::tile::n, Config::hdim> k;
+  Tile<Config::tile::n, attention::kValueDim<Config>> v;
+  QueryStage stages[kStages];
   Statistics<kM> statistics[kStages];
   LaneRing<kStages> query_ring;
   LaneRing<1> key_ring;
@@ -65,7 +74,7 @@ struct Feed {
         const auto factors = Factors<Config>::find(params, job.sequence, job.key_head);
         if (!job.has_tiles()) announce(index, round, factors, 0);
         job.for_each_tile(params, [&](int head, int query, bool is_first) {
-          load_queries(params, job.sequence, factors, head, query, at);
+          load_queries(params, job.sequence, factors, head, query, job.key, at);
           at.advance();
           // The first queries need not wait for the previous job's keys to be free.
           if (!is_first) return;
@@ -82,7 +91,7 @@ struct Feed {
   }
 
   KM_DEVICE void load_queries(const TmaParams& params, const attention::Sequence& sequence,
-                              Factors<Config> factors, int head, int query, Cursor at) {
+                              Factors<Config> factors, int head, int query, int key, Cursor at) {
     float lse[kM / kWaveSize], d[kM / kWaveSize];
     KM_UNROLL
     for (int i = 0; i < kM / kWaveSize; ++i) {
@@ -94,9 +103,11 @@ struct Feed {
     hopper::Barrier& full = query_ring.full[at.stage];
     if (lane_id() == 0) {
       const attention::RowRun rows = queries_from(sequence, head, query);
-      full.arrive_expecting(sizeof(q[0]) + sizeof(d_o[0]));
-      load_rows(q[at.stage], params.q_maps, rows, full);
-      load_rows(d_o[at.stage], params.d_o_maps, rows, full);
+      QueryStage& stage = stages[at.stage];
+      full.arrive_expecting(sizeof(stage));
+      load_rows(stage.q, params.q_maps, rows, full);
+      load_rows(stage.d_o, params.d_o_maps, rows, full);
+      stage.load_bias(params.bias_maps, rows, key, full);
     }
     KM_UNROLL
     for (int i = 0; i < kM / kWaveSize; ++i) {

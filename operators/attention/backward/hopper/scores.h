@@ -22,14 +22,14 @@ struct TransposedScores {
 
   // Leaves in `p` what finish_gradients needs: each weight times its score's derivative, marked if dropout
   // removes it. The result is for kept_weights.
-  template <int Pending>
-  KM_DEVICE auto finish_weights(Scores& p) const {
+  template <int Pending, class BiasView = Nothing>
+  KM_DEVICE auto finish_weights(Scores& p, BiasView bias = {}) const {
     using namespace attention;
     const ScoreFunction<Config, S, !kOnlyScales<Config>, true> score(problem, job.sequence, head, key);
     const ColumnValues offsets(statistics.offsets);
     Scores derivatives, kept;
     hopper::finish_product<Pending>(p);
-    score.apply(p, query, Nothing{}, derivatives, [&] {
+    score.apply(p, query, bias, derivatives, [&] {
       offsets.for_each([&](int i, float offset) { p[i] = p[i] * to_log2<Config>(problem) - offset; });
     });
     const auto finish = [&](int i, bool dropped) {
