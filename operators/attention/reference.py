@@ -130,22 +130,28 @@ def probabilities(scores: Floats, lse: Floats) -> Floats:
     return np.exp(scores - np.where(np.isneginf(lse), np.inf, lse)[:, None])
 
 
-def forward(head: Head, rows: Indices) -> tuple[Sum, Floats]:
-    """Those rows of o and of lse."""
-    scores = head.scores(rows, head.keys)
-    logits = np.pad(scores, [(0, 0), (0, 1)], constant_values=head.sink)
+def softmax(head: Head, rows: Indices) -> tuple[Floats, Floats]:
+    """Those rows' probabilities, with the sink's as a last column, and their lse."""
+    logits = np.pad(head.scores(rows, head.keys), [(0, 0), (0, 1)], constant_values=head.sink)
     peak = logits.max(axis=1)
     weights = probabilities(logits, peak)
     total = weights.sum(axis=1)
     with np.errstate(divide="ignore"):
-        lse = peak + np.log(total)
-    weights = weights[:, :-1] / np.where(total == 0, 1, total)[:, None]
-    return product(weights * head.kept(rows, head.keys), head.v), lse
+        return weights / np.where(total == 0, 1, total)[:, None], peak + np.log(total)
+
+
+def forward(head: Head, rows: Indices) -> tuple[Sum, Floats]:
+    """Those rows of o and of lse."""
+    weights, lse = softmax(head, rows)
+    return product(weights[:, :-1] * head.kept(rows, head.keys), head.v), lse
 
 
 @dataclass(frozen=True)
 class Backward:
-    """The gradients of one head. Like the kernels, it takes o and lse as given."""
+    """The gradients of one head. Like the kernels, it takes o and lse as given.
+
+    A large lse says little in float32. Where it is the row's own, rounded, it stands for the exact one.
+    """
 
     head: Head
     do: Floats
@@ -171,7 +177,8 @@ class Backward:
 
     def dsink_terms(self) -> Floats:
         """Each row's part of the sink's gradient."""
-        share = probabilities(np.full((len(self.lse), 1), self.head.sink), self.lse)[:, 0]
+        rows = self.head.rows
+        share = self._shares(np.full((len(rows), 1), self.head.sink), rows, np.array([-1]))[:, 0]
         terms: Floats = -share * np.einsum("ij,ij->i", self.do, self.o)
         return terms
 
@@ -179,4 +186,14 @@ class Backward:
         return self.head.scale * self.dscores(rows, keys) * self.head.curve(rows, keys)[1]
 
     def _probabilities(self, rows: Indices, keys: Indices) -> Floats:
-        return probabilities(self.head.scores(rows, keys), self.lse[rows])
+        return self._shares(self.head.scores(rows, keys), rows, keys)
+
+    def _shares(self, scores: Floats, rows: Indices, columns: Indices) -> Floats:
+        lse = self.lse[rows]
+        with np.errstate(over="ignore"):
+            shares = probabilities(scores, lse)
+        large = np.flatnonzero(np.isfinite(lse) & (np.abs(lse) > 100))
+        exact, own = softmax(self.head, rows[large])
+        rounded = np.isclose(lse[large], own, rtol=2.0**-23, atol=0)
+        shares[large[rounded]] = exact[rounded][:, columns]
+        return shares

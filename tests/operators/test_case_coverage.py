@@ -1,8 +1,9 @@
 """The cases reach what they claim to. Nothing here builds more than one instance for each operator."""
 
 import pytest
-from operators import planning, test_fmha_bwd, test_fmha_decode, test_fmha_fwd
-from operators.attention_cases import BACKWARD, DECODE, FORWARD
+from operators import planning
+from operators.attention.calls import test_backward, test_decoding, test_forward
+from operators.attention.cases import BACKWARD, DECODE, FORWARD
 from operators.harness import AMD
 from operators.norm import cases as norm_cases
 from operators.pairwise import pairs_of
@@ -14,7 +15,7 @@ PAIRWISE = {
     "add_rmsnorm2d_rdquant": norm_cases.PAIRS,
 }
 CHOICES = [
-    case for module in (test_fmha_fwd, test_fmha_decode, test_fmha_bwd, norm_cases) for case in module.CHOICES
+    case for module in (test_forward, test_decoding, test_backward, norm_cases) for case in module.CHOICES
 ]
 
 
@@ -55,5 +56,5 @@ def test_the_instances_that_run_have_every_choice_value(planned, operator):
 
 
 def test_decoding_takes_the_4x64x16_warp_gemm_in_both_products(planned):
-    taken = set().union(*map(planning.choice_values, planned(test_fmha_decode.CHOICES)))
+    taken = set().union(*map(planning.choice_values, planned(test_decoding.CHOICES)))
     assert {("fmha_fwd_splitkv", f"warp_gemm_{product}", "mfma_4x64x16") for product in ("qk", "pv")} <= taken

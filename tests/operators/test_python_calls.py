@@ -8,7 +8,7 @@ import sys
 import ml_dtypes
 import numpy as np
 import pytest
-from operators.attention import Attention
+from operators.attention.calls import Attention
 from operators.harness import AMD, GPU, Trial
 from operators.norm.cases import Norm
 from operators.versus_torch import errors_beside_torch, to_torch, verify_corner

@@ -4,7 +4,7 @@ import csv
 from functools import cache
 
 import pytest
-from operators.attention import Attention
+from operators.attention.calls import Attention
 from operators.contraction.cases import packed
 from operators.gemm.cases import OPERANDS, Gemm
 from operators.harness import on

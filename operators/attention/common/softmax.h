@@ -62,7 +62,14 @@ class OnlineSoftmax {
       offsets[row] = (is_large(row) ? 0 : reference_[row]) * -to_log2() - lowering_;
     KM_UNROLL
     for (int i = 0; i < L::kSize; ++i) scores[i] = exp2(scores[i] * to_log2() + offsets[L::row_number(i)]);
-    scores.fold_rows(sum_, Sum{});
+    // The tile's own sum first: small weights that are added one by one to a large sum all round the same
+    // way.
+    Rows sums;
+    KM_UNROLL
+    for (int i = 0; i < L::kSize; ++i)
+      sums[L::row_number(i)] = L::slot_col(i) == 0 ? scores[i] : sums[L::row_number(i)] + scores[i];
+    KM_UNROLL
+    for (int row = 0; row < kRows; ++row) sum_[row] += sums[row];
   }
 
   template <class Output>

@@ -1,9 +1,9 @@
 """contraction on a GPU, with tensors too large for an emulator."""
 
 import pytest
+from operators.attention.test_on_gpu import filled
 from operators.contraction.cases import packed
 from operators.harness import GPU, on
-from operators.test_fmha_gpu import filled
 from operators.versus_torch import verify_corner
 
 # Each case is a small call that takes the same instances as the huge one, which is made on the device.

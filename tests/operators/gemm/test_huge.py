@@ -1,9 +1,9 @@
 """gemm on a GPU, with tensors too large for an emulator."""
 
 import pytest
+from operators.attention.test_on_gpu import filled
 from operators.gemm.cases import Gemm
 from operators.harness import GPU, on
-from operators.test_fmha_gpu import filled
 from operators.versus_torch import verify_corner
 
 from kernelmill.profile import Sampler

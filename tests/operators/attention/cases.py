@@ -1,6 +1,6 @@
 """The seeded random attention cases, which between them take every pair of each kernel's trait values."""
 
-from operators.attention import drawn
+from operators.attention.calls import drawn
 from operators.pairwise import pairwise
 
 FLAG = (False, True)
@@ -13,8 +13,14 @@ COMMON = {
     "pad_hdim_q": FLAG,
     "pad_hdim_v": FLAG,
     "unaligned": FLAG,
+    "softcap": FLAG,
 }
 TILED = {**COMMON, "dropout": ("none", "on", "stored"), "pad_seqlen_q": FLAG, "pad_seqlen_k": FLAG}
+
+
+def _cap_exists(softcap, mask, **traits):
+    """A soft cap is built only in the instances that serve the most calls."""
+    return not softcap or (mask and all(on for name, on in traits.items() if name.startswith(("pad", "lse"))))
 
 
 def _tiled_exists(mode, unaligned, pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, **_):
@@ -37,7 +43,9 @@ def _decode_exists(v_layout, unaligned, pad_hdim_q, pad_hdim_v, **_):
 def _cases(direction, stem, axes, exists, **options):
     return [
         drawn(traits, seed=number, **options).case(direction, f"{stem}{number:02}")
-        for number, traits in enumerate(pairwise(axes, exists, seed=0))
+        for number, traits in enumerate(
+            pairwise(axes, lambda **row: exists(**row) and _cap_exists(**row), seed=0)
+        )
     ]
 
 

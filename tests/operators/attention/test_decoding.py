@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from operators.attention import Attention
-from operators.attention_cases import DECODE
+from operators.attention.calls import Attention
+from operators.attention.cases import DECODE
 from operators.harness import AMD, GPU, NVIDIA, on
 
 STEP = Attention((1, 1, 1), (500, 0, 37), heads=(8, 2))

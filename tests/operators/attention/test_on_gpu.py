@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from operators.attention import Attention
+from operators.attention.calls import Attention
+from operators.attention.large import LARGE
 from operators.harness import GPU, on
-from operators.large_attention import LARGE
 from operators.versus_torch import errors_beside_torch, verify_corner
 
 pytestmark = pytest.mark.gpu

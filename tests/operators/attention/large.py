@@ -1,6 +1,6 @@
 """Calls with several tiles a sequence and several waves of blocks, as the fast pipelines see them."""
 
-from operators.attention import Attention
+from operators.attention.calls import Attention
 
 _GROUP = {"queries": (1000, 1, 1537, 0, 128, 700), "keys": (1000, 77, 1537, 9, 2100, 300), "group": True}
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from operators.attention import Attention
+from operators.attention.calls import Attention
+from operators.attention.test_forward import raise_later_scores
 from operators.harness import AMD, on
 from operators.planning import dispatch, operator_space
-from operators.test_fmha_fwd import raise_later_scores
 
 
 def spoil_hidden_keys(inputs):

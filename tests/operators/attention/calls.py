@@ -1,5 +1,6 @@
 """Attention calls for the tests: one from its sizes, and one at random from an instance's trait values."""
 
+import importlib
 import random
 import zlib
 from collections.abc import Callable
@@ -35,6 +36,12 @@ class Attention:
     philox_on_device: bool = False
     randval: bool = False
     longest: bool = True  # whether group mode is told max_seqlen_q and max_seqlen_k
+    strays: tuple = (0, 0)  # in group mode, the rows before the first sequence and after the last
+    softcap: float = 0.0
+    sinks: bool = False
+    chunk: int = 0
+    leftpad: tuple | None = None
+    bias_type: str | None = None
     edit: Callable | None = None
     # The forward's.
     lse: bool = True
@@ -44,21 +51,26 @@ class Attention:
     dbias: bool = False
     deterministic: bool = False
     exact_lse: bool = True
+    edit_gradient: Callable | None = None
 
     def forward(self, buffers, module):
-        inputs, (rows, _) = self._shared(buffers), self._shapes()
+        inputs, (rows, _) = self._shared(buffers, module), self._shapes()
         inputs["out"] = self._output(buffers, "o", (*rows, self.dims[1]))
         inputs["lse"] = self.lse and buffers.output("lse", rows, "fp32", self.layout)
         return inputs | {"num_splits": self.num_splits}
 
     def backward(self, buffers, module):
-        inputs, (rows, key_rows) = self._shared(buffers), self._shapes()
+        inputs, (rows, key_rows) = self._shared(buffers, module), self._shapes()
         inputs |= {name: self._input(buffers, name, (*rows, self.dims[1])) for name in ("do", "o")}
         inputs["lse"] = buffers.random("lse", rows, "fp32", self.layout)
         if not buffers.blank:
             module.fill_saved(inputs, Sampler(everything=self.exact_lse))
         inputs |= {f"d{name}": self._output(buffers, f"d{name}", inputs[name].shape) for name in "qkv"}
-        inputs["dbias"] = self.dbias and self._output(buffers, "dbias", (*rows, key_rows[2]))
+        inputs["dbias"] = self.dbias and self._output(buffers, "dbias", (*rows, key_rows[2]), self.bias_type)
+        if self.sinks:
+            inputs["dsinks"] = buffers.output("dsinks", self.heads[:1], "fp32")
+        if self.edit_gradient and not buffers.blank:
+            self.edit_gradient(inputs["do"])
         return inputs | {"deterministic": self.deterministic}
 
     def case(self, direction, name, seed=None, **options):
@@ -66,19 +78,20 @@ class Attention:
         return Case(name, f"fmha_{direction}", make, seed or zlib.crc32(name.encode()), **options)
 
     def _shapes(self):
-        slots, combine = self.slots or self.keys, sum if self.group else max
+        slots = self.slots or self.keys
+        combine = (lambda lengths: sum(lengths) + sum(self.strays)) if self.group else max
         entries, total_k = 1 if self.group else len(self.queries), combine(slots)
         if self.page_size:
             total_k = -(-max(slots) // self.page_size) * self.page_size
         return (entries, self.heads[0], combine(self.queries)), (entries, self.heads[1], total_k)
 
-    def _input(self, buffers, name, shape):
-        return buffers.random(name, shape, self.dtype, self.layout, name in self.transposed)
+    def _input(self, buffers, name, shape, element=None):
+        return buffers.random(name, shape, element or self.dtype, self.layout, name in self.transposed)
 
-    def _output(self, buffers, name, shape):
-        return buffers.output(name, shape, self.dtype, self.layout, name in self.transposed)
+    def _output(self, buffers, name, shape, element=None):
+        return buffers.output(name, shape, element or self.dtype, self.layout, name in self.transposed)
 
-    def _shared(self, buffers):
+    def _shared(self, buffers, module):
         rows, key_rows = self._shapes()
         inputs = {
             "q": self._input(buffers, "q", (*rows, self.dims[0])),
@@ -91,12 +104,20 @@ class Attention:
         sides = {"q": self.queries} | ({} if self.page_size else {"k": self.slots or self.keys})
         for side, lengths in sides.items() if self.group else ():
             inputs[f"seqstart_{side}"] = buffers.constant(
-                f"seqstart_{side}", np.cumsum([0, *lengths]), "int32"
+                f"seqstart_{side}", np.cumsum([self.strays[0], *lengths]), "int32"
             )
             inputs[f"max_seqlen_{side}"] = max(lengths) if self.longest else None
         inputs |= self._bias(buffers, (*rows, key_rows[2])) | self._dropout(buffers, (*rows, key_rows[2]))
-        if self.edit and not buffers.blank:
-            self.edit(inputs)
+        inputs |= {"softcap": self.softcap, "chunk": self.chunk}
+        if self.sinks:
+            inputs["sinks"] = buffers.random("sinks", self.heads[:1], "fp32")
+        if self.leftpad:
+            inputs["cache_leftpad"] = buffers.constant("cache_leftpad", self.leftpad, "int32")
+        if not buffers.blank:
+            if self.edit:
+                self.edit(inputs)
+            if not self.broadcast_kv:
+                spoil_unseen_keys(inputs, module)
         return inputs
 
     def _keys(self, buffers, key_rows):
@@ -108,7 +129,9 @@ class Attention:
                 )
                 continue
             made[name] = tensor = self._input(buffers, name, (*key_rows, dim))
-            for sequence, (start, real) in enumerate(zip(np.cumsum([0, *slots]), self.keys, strict=False)):
+            for sequence, (start, real) in enumerate(
+                zip(np.cumsum([self.strays[0], *slots]), self.keys, strict=False)
+            ):
                 if self.group:
                     tensor[0, :, start + real : start + slots[sequence]] = np.nan
                 else:
@@ -134,7 +157,7 @@ class Attention:
         generator = buffers.generator("bias kind")
         if self.bias == "elementwise":
             leading = [extent if generator.random() < 0.6 else 1 for extent in scores[:2]]
-            return {"bias": self._input(buffers, "bias", (*leading, *scores[2:]))}
+            return {"bias": self._input(buffers, "bias", (*leading, *scores[2:]), self.bias_type)}
         if self.bias == "alibi":
             shape = (len(self.queries), self.heads[0])[int(generator.integers(2)) :]
             slopes = 2 ** generator.uniform(-8, -1, shape)
@@ -149,6 +172,20 @@ class Attention:
         if self.randval:
             made["randval"] = buffers.output("randval", scores, "uint8", self.layout)
         return made if self.dropout else {}
+
+
+def spoil_unseen_keys(inputs, module):
+    """Fills the keys that the mask hides from every row with NaN and infinities, as a reused cache might."""
+    sequences = importlib.import_module(f"{module.__package__}.sequences").Sequences(inputs)
+    for sequence in range(sequences.count):
+        place, head = sequences.place(sequence), sequences.head(sequence, 0)
+        unseen = np.setdiff1d(head.keys, head.seen())
+        entries, rows = place.entry, place.keys.start + unseen
+        if "block_table" in inputs:
+            pages, rows = np.divmod(unseen, inputs["k"].shape[2])
+            entries = inputs["block_table"][sequence, pages]
+        for name in "kv":
+            inputs[name][entries, :, rows] = np.resize([np.nan, np.inf, -np.inf], len(rows))[:, None, None]
 
 
 def drawn(traits, seed, decode=False, backward=False):
@@ -192,6 +229,12 @@ def drawn(traits, seed, decode=False, backward=False):
         num_splits=draw.choice([None, 2, 3, 7]) if decode else None,
         dbias=traits.get("bias_grad", False),
         deterministic=traits.get("deterministic", False),
+        strays=draw.choice([(0, 0), (0, 70), (3, 9)]),
+        softcap=draw.choice([0.7, 30.0]) if traits["softcap"] else 0.0,
+        sinks=draw.random() < 0.3,
+        chunk=draw.choice([0, 0, 50, 128]) if traits["mask"] else 0,
+        leftpad=tuple(draw.randint(0, n) for n in keys) if traits["mask"] and draw.random() < 0.25 else None,
+        bias_type=draw.choice([None, None, "fp32"]),
     )
 
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from operators.attention import Attention
-from operators.attention_cases import FORWARD
+from operators.attention.calls import Attention
+from operators.attention.cases import FORWARD
+from operators.attention.large import LARGE
 from operators.harness import AMD, GPU, NVIDIA, on
-from operators.large_attention import LARGE
 
 # On an emulator these need only a few instances between them.
 PLAIN = Attention((150, 150), (203, 203))
@@ -62,7 +62,7 @@ CHOICES = [
     Attention((300,), (330,), dims=(dim, dim), mask="b:150,20").case(
         "fwd", f"choices-d{dim}", every_choice=True
     )
-    for dim in (32, 128)
+    for dim in (32, 64, 128)
 ]
 # The shapes that every pipeline takes, at a size for the emulator.
 PIPELINES = [

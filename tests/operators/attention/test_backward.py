@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from operators.attention import Attention
-from operators.attention_cases import BACKWARD
+from operators.attention.calls import Attention
+from operators.attention.cases import BACKWARD
+from operators.attention.large import LARGE
 from operators.harness import AMD, GPU, NVIDIA, on
-from operators.large_attention import LARGE
 
 PLAIN = Attention((70, 70), (139, 139))
 CAUSAL = replace(PLAIN, mask="b")
