@@ -6,3 +6,5 @@ operators:
     traits: {dtype: [fp16, bf16], bias: none, dropout: [none, on]}
   fmha_bwd:
     traits: {dtype: [fp16, bf16], bias: none, dropout: [none, on]}
+  fmha_fwd_appendkv:
+    traits: {dtype: [fp16, bf16]}

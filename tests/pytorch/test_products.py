@@ -1,5 +1,5 @@
 import pytest
-from torch_checks import assert_matches, exact, random, torch
+from torch_checks import assert_matches, assert_near, exact, random, torch
 
 
 def chained(a, b0, b1):
@@ -21,6 +21,16 @@ def test_gemm_is_a_linear_layer(ops, device):
     x, weight = random(2, 5, 24, device=device), random(8, 24, device=device)
     assert_matches(lambda x, weight: ops.gemm(x, weight.T), torch.nn.functional.linear, x, weight)
     assert_matches(ops.gemm, torch.matmul, x.detach(), weight.T)
+
+
+def test_gemm_takes_scales_and_a_bias_of_which_the_bias_has_a_gradient(ops, device):
+    a, b = random(2, 5, 24, device=device), random(24, 8, device=device)
+    bias, scale = (random(size, device=device, dtype=torch.float32) for size in (8, 5))
+    assert_matches(lambda a, b, bias: ops.gemm(a, b, bias=bias), lambda a, b, bias: a @ b + bias, a, b, bias)
+    c = ops.gemm(a, b, scale.detach(), out_dtype=torch.bfloat16)
+    assert_near(c, exact(a) @ exact(b) * exact(scale)[:, None])
+    with pytest.raises(NotImplementedError, match="no gradient for a, b: detach"):
+        c.sum().backward()
 
 
 def test_an_empty_product_has_zero_gradients(ops, device):

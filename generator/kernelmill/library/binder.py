@@ -71,10 +71,11 @@ class Binder:
         """Binds one that only its blueprint describes. `others` has the lengths that its shape may name."""
         if value is None or argument.kind not in ("input", "output"):
             return value
-        view = self.input(argument.name, value)
-        return (
-            view if argument.kind == "input" else self.output(argument.name, value, view.shape, view.element)
-        )
+        shape = [others.get(each) if isinstance(each, str) else each for each in argument.shape]
+        view = self.input(argument.name, value, shape or None, argument.element or None)
+        if argument.kind == "input":
+            return view
+        return self.output(argument.name, value, view.shape, view.element)
 
     def values(self, view: View) -> NDArray[Any] | None:
         """An integer array's contents, or None where reading them would wait for a GPU."""
