@@ -24,7 +24,8 @@ def fill_saved(inputs: Mapping[str, Any], sample: Sampler, formula: Formula | No
     therefore keeps the o that it has and gets an estimate of lse, which costs nothing like a forward pass.
     """
     sequences = Sequences(inputs, formula)
-    if sample.everything or formula or not _estimate_lse(sequences):
+    unusual = formula or inputs.get("chunk") or inputs.get("cache_leftpad") is not None
+    if sample.everything or unusual or not _estimate_lse(sequences):
         for sequence, key_head in sampled_heads(sequences, sample):
             for head in range(key_head * sequences.group, (key_head + 1) * sequences.group):
                 _run_forward(sequences, sequence, head)

@@ -49,7 +49,7 @@ struct Factors {
     const HeadSummary& summary = summary_of(params, sequence, key_head);
     const float dp = exp2(0.5f * (log2(bit_cast<float>(summary.d_o)) + log2(bit_cast<float>(summary.v))));
     const float bound = fma(dp, params.problem.dropout.scale, bit_cast<float>(summary.d));
-    return {bit_cast<float>(254 - min(max(int(bit_cast<u32>(bound) >> 23), 64), 200) << 23)};
+    return {bit_cast<float>((254 - min(max(int(bit_cast<u32>(bound) >> 23), 64), 200)) << 23)};
   }
 
   KM_DEVICE float of_d() const { return kScalesGradients<Config> ? of_difference : 1; }

@@ -32,6 +32,34 @@ LARGE = {
     "d128-shared-keys": Attention(
         **_batch(3, 600, 1500), heads=(8, 8), dims=(128, 96), broadcast_kv=True, deterministic=True
     ),
+    "d96-causal": Attention(**_batch(2, 1100, 1100), heads=(8, 8), dims=(96, 96), dtype="bf16", mask="t"),
+    "d72-multi-query": Attention(**_batch(2, 729, 729), heads=(16, 1), dims=(72, 72)),
+    "d192-causal": Attention(**_batch(2, 1100, 1300), heads=(8, 4), dims=(192, 128), dtype="bf16", mask="b"),
+    "d192-group": Attention(**_GROUP, heads=(4, 4), dims=(160, 96), mask="t", deterministic=True),
+    "d64-bias": Attention(**_batch(3, 500, 520), heads=(8, 8), bias="elementwise", dtype="bf16"),
+    "d128-bias": Attention(
+        **_batch(2, 700, 1001), heads=(8, 4), dims=(128, 128), bias="elementwise", mask="b:400,0"
+    ),
+    "d128-cap-sinks": Attention(
+        **_batch(2, 900, 1200),
+        heads=(8, 2),
+        dims=(128, 128),
+        dtype="bf16",
+        mask="b",
+        softcap=30.0,
+        sinks=True,
+    ),
+    "d128-chunks-deterministic": Attention(
+        **_GROUP, heads=(8, 2), dims=(128, 128), mask="b", chunk=300, deterministic=True, strays=(5, 200)
+    ),
+    "d256-cap-padding": Attention(
+        **_batch(2, 600, 900),
+        heads=(8, 4),
+        dims=(256, 256),
+        softcap=2.0,
+        leftpad=(333, 0),
+        deterministic=True,
+    ),
     "d256": Attention(**_batch(2, 1024, 1024), heads=(9, 3), dims=(256, 256), dtype="bf16"),
     "d256-causal": Attention(**_batch(2, 1501, 1501), heads=(6, 6), dims=(256, 256), dtype="bf16", mask="t"),
     "d256-alibi": Attention(

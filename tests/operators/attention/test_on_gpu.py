@@ -24,7 +24,7 @@ BESIDE_TORCH = [
     for name, call in LARGE.items()
     if not call.group
     and not call.slots
-    and not call.dropout
+    and not (call.dropout or call.softcap or call.sinks or call.chunk)
     and call.bias == "none"
     and call.queries[0] <= call.keys[0]
 ]
