@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 import kernelmill
-from kernelmill.build.reuse.cache import cache_folder
+from kernelmill.build.reuse.cache_settings import cache_folder
 from kernelmill.cli.main import main
 from kernelmill.on_demand.store import store_folder
 

@@ -14,7 +14,8 @@ from kernelmill.build.compilers.gpus import default_targets, find_gpus
 from kernelmill.build.compilers.process import run_process
 from kernelmill.build.compilers.toolchain import MissingCompilerError, find_compiler
 from kernelmill.build.request import DEFAULT_TIMEOUT_SECONDS
-from kernelmill.build.reuse.cache import Cache, cache_cap, cache_folder
+from kernelmill.build.reuse.cache import Cache
+from kernelmill.build.reuse.cache_settings import cache_cap, cache_folder
 from kernelmill.build.reuse.digests import Digests
 from kernelmill.build.scheduling.machine import capacity
 from kernelmill.paths import RUNTIME

@@ -89,13 +89,13 @@ def _kernel(space: Space, operator: OperatorSpace, kernel: KernelSpace) -> dict[
     combinations, counts = count_rejections(space.config, kernel.kernel, operator.target, space.filters)
     rejected = [
         {
-            "by": sieve.by,
-            "name": sieve.name,
+            "by": cause.by,
+            "name": cause.name,
             "count": count,
-            "because": sieve.because,
-            "at": str(sieve.location),
+            "because": cause.because,
+            "at": str(cause.location),
         }
-        for sieve, count in counts
+        for cause, count in counts
     ]
     change = len(kernel.instances) - combinations + sum(count or 0 for _, count in counts)
     return {

@@ -53,12 +53,12 @@ def _kernel_lines(kernel: Data) -> Iterator[str]:
     yield f"  {kernel['kernel']}"
     rows = [(f"{kernel['combinations']:,}", "combinations")]
     left_out: Counter[str] = Counter()
-    for sieve in kernel["rejected"]:
-        if sieve["by"] == "rule":
-            count = "?" if sieve["count"] is None else f"{-sieve['count']:,}"
-            rows.append((count, f"rule {sieve['name']}: {sieve['because']}"))
-        elif sieve["count"]:
-            left_out["the library config" if sieve["by"] == "config" else sieve["because"]] += sieve["count"]
+    for cause in kernel["rejected"]:
+        if cause["by"] == "rule":
+            count = "?" if cause["count"] is None else f"{-cause['count']:,}"
+            rows.append((count, f"rule {cause['name']}: {cause['because']}"))
+        elif cause["count"]:
+            left_out["the library config" if cause["by"] == "config" else cause["because"]] += cause["count"]
     rows += [(f"-{count:,}", f"left out by {culprit}") for culprit, count in left_out.items()]
     if kernel["pruned"]:
         rows.append((f"-{kernel['pruned']:,}", "not needed for the calls to serve"))

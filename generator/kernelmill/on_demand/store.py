@@ -11,7 +11,7 @@ from typing import Any
 from kernelmill import paths
 from kernelmill.build.files import write_atomically
 from kernelmill.build.request import BuildRequest
-from kernelmill.build.reuse.cache import cache_folder
+from kernelmill.build.reuse.cache_settings import cache_folder
 from kernelmill.build.reuse.fingerprint import Fingerprint
 from kernelmill.errors import KernelmillError
 

@@ -19,28 +19,14 @@ from pathlib import Path
 from kernelmill.build.compilers.code_object import Resources
 from kernelmill.build.compilers.compile import Artifact
 from kernelmill.build.files import write_atomically
+from kernelmill.build.reuse.cache_settings import cache_cap, cache_folder
 from kernelmill.build.reuse.digests import Digests, digest
 from kernelmill.build.units import Unit
-from kernelmill.errors import InputError, Location
 
-FORMAT = "v1"
-DEFAULT_SIZE = "5G"
 CHECKSUM_BYTES = 32
 PATIENCE_SECONDS = 120  # the other build may have been suspended
 ENTRY_NAME = re.compile(r"[0-9a-f]{62,64}|\.[0-9a-f]{32}\.partial")
 TRIMMED_SHARE = 0.9  # of the cap, so that the next build does not trim again at once
-
-
-def cache_folder() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return Path(os.environ.get("KERNELMILL_CACHE") or f"{base}/kernelmill").expanduser().absolute() / FORMAT
-
-
-def cache_cap() -> int:
-    text = os.environ.get("KERNELMILL_CACHE_SIZE") or DEFAULT_SIZE
-    if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?", text.strip().upper())):
-        raise InputError(f"'{text}' is not a size such as 500M or 20G", Location("KERNELMILL_CACHE_SIZE"))
-    return int(float(size[1]) * (1 << 10 * " KMGT".index(size[2] or " ")))
 
 
 class Cache:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kernelmill.build.compilers.compile import Artifact, Compiled, Failed
 from kernelmill.build.files import write_atomically
-from kernelmill.build.reuse.cache import cache_folder
+from kernelmill.build.reuse.cache_settings import cache_folder
 from kernelmill.build.units import Unit
 
 KEPT_SAMPLES = 2000
