@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernelmill.errors import InputError
 from kernelmill.library.calls import Operator
+from kernelmill.paths import OPERATORS
 
 _HOST_DIGEST = "share/kernelmill/host.sha256"  # unlike the library itself, the same with other instances
 _PACKAGE = Path(__file__).parents[1]
@@ -23,6 +24,8 @@ def operator_fingerprint(operator: Operator) -> str:
     assert operator.blueprint.python is not None
     own = sorted(operator.blueprint.python.parent.glob("*.py"))
     judges = [path for name in _JUDGING_PACKAGES for path in sorted((_PACKAGE / name).rglob("*.py"))]
+    if operator.blueprint.extended:  # a variant's Python builds on the shipped operators'
+        judges += sorted(OPERATORS.glob("*/*.py"))
     parts = [
         digest.read_bytes(),
         *(path.read_bytes() for path in judges),
