@@ -72,7 +72,7 @@ class Variant:
 
 
 def define_torch_ops(name: str, added: str) -> tuple[Any, Any]:
-    """The ops `<name>_fwd` and `<name>_bwd`. `added` is the schema of the variant's arguments, with defaults."""
+    """The ops `<name>_fwd` and `<name>_bwd`. `added` is the schema of the variant's own arguments."""
     from .pytorch.variant import define_ops  # only this needs torch
 
     return define_ops(name, added)

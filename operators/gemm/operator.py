@@ -1,7 +1,7 @@
 """gemm: the call, and what the profiler needs to know of it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from kernelmill.library import Array, Binder, Binding, View
 from kernelmill.profile import (
     Check,
+    ForeignOption,
     Maker,
     Option,
     Problem,
@@ -17,6 +18,7 @@ from kernelmill.profile import (
     choice,
     flag,
     integer,
+    lacking,
     rounding_error,
 )
 
@@ -134,6 +136,11 @@ OPTIONS = (
     Option("k", integer(), 2048, "columns of a and rows of b"),
     Option("a_layout", _LAYOUT, "row", "row or col"),
     Option("b_layout", _LAYOUT, "col", "row or col; col is a·bᵀ of a row-major b"),
+    Option("c_layout", _LAYOUT, "row", "row or col"),
+    *(
+        Option(f"stride_{name}", integer(), 0, f"elements between {name}'s rows, or columns; 0: dense")
+        for name in "abc"
+    ),
     Option("prec", str.lower, "fp16", "the dtype", ("dtype",)),
     Option(
         "scales",
@@ -147,18 +154,30 @@ OPTIONS = (
 
 
 def inputs(problem: Problem, make: Maker) -> dict[str, Any]:
-    roles, orders = make.roles(problem["prec"]), {"row": (0, 1, 2), "col": (0, 2, 1)}
-    batch, m, n, k = (problem[name] for name in "bmnk")
+    roles, (m, n, k) = make.roles(problem["prec"]), (problem[name] for name in "mnk")
     terms = {"bias": make.random((n,), "fp32")} if problem["bias"] else {}
     if problem["scales"] != "none":
         for name, length in (("scale_a", m), ("scale_b", n)):
             terms[name] = make.random((length if problem["scales"] == "vector" else 1,), "fp32")
+    out_dtype = None if problem["out_dtype"] == "usual" else problem["out_dtype"]
     return {
         **terms,
-        "out_dtype": None if problem["out_dtype"] == "usual" else problem["out_dtype"],
-        "a": make.random((batch, m, k), roles["a"], orders[problem["a_layout"]]),
-        "b": make.random((batch, k, n), roles["b"], orders[problem["b_layout"]]),
+        "out_dtype": out_dtype,
+        "a": _matrices(problem, "a", m, k, roles["a"], make.random),
+        "b": _matrices(problem, "b", k, n, roles["b"], make.random),
+        "c": _matrices(problem, "c", m, n, out_dtype or roles["c"], make.output),
     }
+
+
+def _matrices(
+    problem: Problem, name: str, rows: int, cols: int, element: str, allocate: Callable[..., Array]
+) -> Array:
+    by_rows, stride = problem[f"{name}_layout"] == "row", problem[f"stride_{name}"]
+    runs, length = (rows, cols) if by_rows else (cols, rows)
+    if 0 < stride < length:
+        raise ValueError(f"-stride_{name}={stride} is less than the {length} elements that it steps over")
+    array = allocate((problem["b"], runs, stride or length), element)[..., :length]
+    return array if by_rows else array.swapaxes(1, 2)
 
 
 def _summing_error(dtype: np.dtype[Any], k: int) -> float:
@@ -228,3 +247,16 @@ def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
     # A long k goes round a pipeline's ring of stages.
     terms = {"scales": "vector", "bias": 1}
     return {"prec": traits["dtype"], "b": 2, "m": m, "n": n, "k": 3 * k, **layouts, **terms}
+
+
+# Of CK's GEMM examples.
+FOREIGN_OPTIONS = (
+    lacking("split_k", "a split of k that the caller sets (--filter picks the instances that split)", "1"),
+    lacking("persistent", "a persistent kernel that the caller picks (--filter picks among instances)"),
+    lacking("test_async", "inputs that arrive while the kernel runs"),
+    ForeignOption("e", "the product uses no epsilon"),
+    *(
+        ForeignOption(name, "the cache is emptied before every repeat")
+        for name in ("flush_cache", "rotating_count")
+    ),
+)

@@ -75,6 +75,7 @@ LINES = {
     "bwd-sampled": ("fmha_bwd", "-b=1 -h=4 -h_k=2 -s=640 -s_k=700 -d=64 -mask=b -p_drop=0.1 -chunk=200"),
     "bwd-sampled-wide-scores": ("fmha_bwd", "-b=1 -h=4 -s=700 -d=64 -scale=1"),
     "norm": ("add_rmsnorm2d_rdquant", "-m=5 -n=1000 -stride=1024 -e=1e-6 -save_x=0"),
+    "gemm": ("gemm", "-b=2 -m=24 -n=40 -k=32 -a_layout=C -c_layout=C -stride_a=32 -stride_b=40 -stride_c=25"),
 }
 CASES = [
     Case(
@@ -159,6 +160,7 @@ def test_options_give_the_layouts_and_lengths_that_they_name():
         ("fmha_fwd", "-timer=gpu -json=0 -jsonfile=x.json -s_qpad=-1 -q_eff_lens= -kv_eff_lens=", ""),
         ("fmha_fwd", "-d=24, -mode=1 -s=5,6, -mask=b:2,0,0", "-d=24 -mode=1 -s=5,6 -mask=b:2,0"),
         ("fmha_fwd", "-s=64 -kv_eff_lens=9,64,0", "-b=3 -s=64 -s_k=9,64,0 -s_kpad=64"),
+        ("gemm", "-stride_a=0 -stride_c=0 -e=1e-5 -v=2 -split_k=1 -c_layout=R -flush_cache=true", ""),
         ("fmha_bwd", "-drop_prefs=0 -timer=gpu -init=1 -s_qpad=-1 -json=0", ""),
         (
             "add_rmsnorm2d_rdquant",
@@ -176,6 +178,15 @@ def test_the_page_of_options_is_current():
     subprocess.run([sys.executable, DATA_ROOT / "scripts/document_options.py", "--check"], check=True)
 
 
+def test_gemms_strides_are_those_that_are_named():
+    made = blank_inputs("gemm", LINES["gemm"][1])
+    assert [(made[name].shape, made[name].strides[1:]) for name in "abc"] == [
+        ((2, 24, 32), (2, 64)),
+        ((2, 32, 40), (2, 80)),
+        ((2, 24, 40), (2, 50)),
+    ]
+
+
 def test_a_window_keeps_its_comma_in_a_sweep():
     options = OptionSet("fmha_fwd", problem_of("fmha_fwd", "")[0].OPTIONS)
     swept = parse_words(options, ["--mask=0,t:3,4,b,g:1,2", "--s=5,6", "--bias=n,e:1"])
@@ -188,11 +199,13 @@ def test_a_window_keeps_its_comma_in_a_sweep():
         (
             "fmha_fwd",
             "-rotary_dim=16",
-            "asks for rotary embedding, which fmha_fwd lacks; it takes -rotary_dim=0",
+            "asks for rotary embedding .*fmha_fwd_appendkv., which fmha_fwd lacks; it takes -rotary_dim=0",
         ),
         ("fmha_fwd", "-qscale=pt", "asks for fp8 attention .*, which fmha_fwd lacks"),
         ("fmha_fwd", "-prec=fp8bf16", "asks for the dtype 'fp8bf16', which fmha_fwd lacks"),
         ("fmha_fwd", "-mask=t:2,0,4", "keeps the first keys, which attention lacks"),
+        ("gemm", "-split_k=4", "asks for a split of k"),
+        ("gemm", "-k=64 -stride_a=32", "less than the 64 elements"),
         ("fmha_bwd", "-timer=cpu", "asks for timing by the host's clock"),
         ("add_rmsnorm2d_rdquant", "-fadd=0", "asks for a norm without the residual add"),
         ("fmha_fwd", "-rotary=0", "no option '-rotary'"),

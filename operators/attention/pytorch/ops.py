@@ -1,5 +1,6 @@
 """Attention as PyTorch custom ops."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -30,7 +31,7 @@ def draw_seed(like: Tensor) -> Tensor:
     return torch.randint(2**63 - 1, (), device=like.device)
 
 
-def _with_seed(arguments: dict[str, Any]) -> None:
+def with_seed(arguments: dict[str, Any]) -> None:
     if arguments.get("dropout") and "seed" not in arguments:
         arguments["seed"] = draw_seed(arguments["q"])
 
@@ -41,7 +42,7 @@ fmha_fwd = define(
     f" int? num_splits=None, bool lse=True, {', '.join(_LAST.values())}, Tensor? k_scale=None,"
     " Tensor? v_scale=None, bool deterministic=False) -> (Tensor o, Tensor lse)",
     repeatable=True,
-    complete=_with_seed,
+    complete=with_seed,
 )
 fmha_bwd = define(
     "fmha_bwd",
@@ -61,19 +62,22 @@ fmha_fwd_appendkv = define(
 _backward = eager(fmha_bwd)
 
 
-def _gradients(call: Any, do: Tensor | None, dlse: Tensor | None) -> dict[str, Tensor | None]:
+def gradients(
+    call: Any, do: Tensor | None, dlse: Tensor | None, backward: Any = _backward, added: Sequence[str] = ()
+) -> dict[str, Tensor | None]:
+    """A variant gives its own backward, and the names of the arguments that it adds."""
     if not call.lse or any(getattr(call, name) is not None for name in _FOR_CACHES):
         raise MissingDerivativeError(
             f"attention has no gradient with lse=False, or with {', '.join(_FOR_CACHES)}"
         )
     o, lse = call.results
     do = torch.zeros_like(o) if do is None else dense_rows(do)
-    given = {name: value for name in (*_FIRST, *_LAST) if (value := getattr(call, name)) is not None}
+    given = {name: value for name in (*_FIRST, *_LAST, *added) if (value := getattr(call, name)) is not None}
     given.update(do=do, q=call.q, k=call.k, v=call.v, o=o, lse=lse, dbias="bias" in call.wanted)
     given["deterministic"] = call.deterministic or torch.are_deterministic_algorithms_enabled()
-    found = dict(zip(("q", "k", "v", "bias"), _backward(given), strict=True))
+    found = dict(zip(("q", "k", "v", "bias"), backward(given), strict=True))
     if dlse is not None:
-        through_lse = _backward(given | _lse_as_output(call.v, o, dlse))
+        through_lse = backward(given | _lse_as_output(call.v, o, dlse))
         for name, more in zip(found, through_lse, strict=True):
             if name != "v" and name in call.wanted:
                 found[name] = found[name] + more
@@ -94,4 +98,4 @@ def _lse_as_output(v: Tensor, o: Tensor, dlse: Tensor) -> dict[str, Any]:
     return {"do": do, "v": v.new_ones(v.shape), "o": torch.zeros_like(o), "dropout": 0.0}
 
 
-differentiate(fmha_fwd, _gradients, keep=["o", "lse"], zeros=False)
+differentiate(fmha_fwd, gradients, keep=["o", "lse"], zeros=False)
