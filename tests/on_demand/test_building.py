@@ -129,3 +129,20 @@ def test_torch_builds_until_a_folder_is_named_also_while_compiling_and_in_the_ba
     tensors = [random(1, 1, 20, 8, device="cpu") for _ in range(3)]
     assert_matches(compiled, torch.nn.functional.scaled_dot_product_attention, *tensors)
     assert [line.split()[2] for line in capfd.readouterr().err.splitlines()] == ["fmha_fwd", "fmha_bwd"]
+
+
+@pytest.mark.gpu
+def test_a_miss_during_a_graph_capture_builds():
+    torch = pytest.importorskip("torch", reason="needs the torch extra")
+    if not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    from torch_checks import assert_near, exact, random
+
+    import kernelmill.torch
+
+    kernelmill.torch.use()
+    x, graph = random(1, 2, 100, 64, device="cuda").detach(), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        o = kernelmill.torch.scaled_dot_product_attention(x, x, x)
+    graph.replay()
+    assert_near(o, torch.nn.functional.scaled_dot_product_attention(*[exact(x)] * 3))

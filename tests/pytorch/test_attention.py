@@ -1,4 +1,4 @@
-import subprocess
+import runpy
 import sys
 
 import pytest
@@ -141,11 +141,10 @@ def test_runs_on_the_current_stream_and_so_in_a_captured_graph(ops, device):
     assert_near(o, reference(exact(q), exact(k), exact(v)))
 
 
-def test_a_transformer_trains_to_the_same_loss_curve(build_library, device, target):
+def test_a_transformer_trains_to_the_same_loss_curve(build_library, device, target, monkeypatch, capsys):
     example = paths.DATA_ROOT / "examples" / "pytorch"
-    command = [sys.executable, example / "train.py", build_library(example / "library.yaml", target)]
-    done = subprocess.run([*command, "--device", device], capture_output=True, text=True)
-    print(done.stdout)
-    assert done.returncode == 0, done.stderr
-    losses = [float(line.split()[2]) for line in done.stdout.splitlines()[1:-1]]
+    library = build_library(example / "library.yaml", target)
+    monkeypatch.setattr(sys, "argv", ["train.py", str(library), "--device", device])
+    assert runpy.run_path(str(example / "train.py"))["main"]() == 0
+    losses = [float(line.split()[2]) for line in capsys.readouterr().out.splitlines()[1:-1]]
     assert device == "cpu" or losses[-1] < 0.75 * losses[0]
