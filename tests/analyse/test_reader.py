@@ -33,6 +33,7 @@ FORMS = {
     "header": lambda text: text.replace(header := text.partition("\n")[0], header.upper()),
     "no-break spaces": lambda text: text.replace(" prec=", "\xa0prec=", 1),
     "scientific": lambda text: resaved(text, ";", german).replace("0,0625", "6.25e-02"),
+    "some left as text": lambda text: resaved(text, ";", german).replace("0,0625", "0.0625"),
     "joined": lambda text: text + text,
 }
 
@@ -62,6 +63,11 @@ def test_a_saved_form_gives_the_clean_files_result(clean, form):
         (",2.5,", ",2,5,", "rows.csv:3: the row has more cells"),
         ("\n1,", "\n2,", "rows.csv:2: a row of version '2'"),
         ("fp16,op,op_fp16_b", "FP16,op,op_fp16_b", "rows.csv:3: `problem` is spelt otherwise"),
+        (
+            "op,n=64 prec=fp16,op,op_fp16_b",
+            "OP,n=64 prec=fp16,op,op_fp16_b",
+            "rows.csv:3: op has another operator",
+        ),
         ("passed", "pased", "did you mean 'passed'"),
         ("time_ms", "ms", "the header lacks time_ms"),
         ("fact.n", "size", "the header lacks fact.n"),

@@ -68,7 +68,8 @@ def parse_numbers(
         parse, kind = (_whole, "a whole number") if column in integers else (_number, "a number")
         values = {}
         for line, text in frame[column].drop_duplicates().items():
-            values[text] = parse(text, mark)
+            # After a leading zero, neither mark can be for thousands.
+            values[text] = parse(text, text[1] if text.startswith(("0.", "0,")) else mark)
             if values[text] is None:
                 cause = (
                     f"{column} is '{text[:40]}', not {kind} from 0 up (this file writes a half as 0{mark}5)"

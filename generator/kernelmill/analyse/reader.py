@@ -134,6 +134,10 @@ def _check_rows(frame: pd.DataFrame) -> None:
     for column in ("operator", "problem", "target", "kernel", "instance", "instances"):
         if (empty := (frame[column] == "") & (ran | (column in ("operator", "problem", "target")))).any():
             raise InputError(f"{column} is empty", frame["where"][empty].iloc[0])
+    owners = frame[frame["kernel"] != ""].drop_duplicates(["operator", "kernel"])
+    if (again := owners.duplicated("kernel")).any():
+        row = owners[again].iloc[0]
+        raise InputError(f"{row['kernel']} has another operator in an earlier row", row["where"])
     if (instant := frame["time_ms"] == 0).any():
         cause = "time_ms is 0; if a spreadsheet rounded it, save the file with all its decimals"
         raise InputError(cause, frame["where"][instant].iloc[0])
