@@ -66,7 +66,7 @@ def test_a_saved_form_gives_the_clean_files_result(clean, form):
         (
             "op,n=64 prec=fp16,op,op_fp16_b",
             "OP,n=64 prec=fp16,op,op_fp16_b",
-            "rows.csv:3: op has another operator",
+            "rows.csv:3: the operator OP is spelt otherwise",
         ),
         ("passed", "pased", "did you mean 'passed'"),
         ("time_ms", "ms", "the header lacks time_ms"),

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -134,10 +135,11 @@ def _check_rows(frame: pd.DataFrame) -> None:
     for column in ("operator", "problem", "target", "kernel", "instance", "instances"):
         if (empty := (frame[column] == "") & (ran | (column in ("operator", "problem", "target")))).any():
             raise InputError(f"{column} is empty", frame["where"][empty].iloc[0])
-    owners = frame[frame["kernel"] != ""].drop_duplicates(["operator", "kernel"])
-    if (again := owners.duplicated("kernel")).any():
+    owners = frame.drop_duplicates(["operator", "kernel"])
+    plain = [re.sub(r"\W", "", normalize("NFKC", name)).lower() for name in owners["operator"]]
+    if (again := owners.assign(plain=plain).duplicated(["plain", "kernel"])).any():
         row = owners[again].iloc[0]
-        raise InputError(f"{row['kernel']} has another operator in an earlier row", row["where"])
+        raise InputError(f"the operator {row['operator']} is spelt otherwise in an earlier row", row["where"])
     if (instant := frame["time_ms"] == 0).any():
         cause = "time_ms is 0; if a spreadsheet rounded it, save the file with all its decimals"
         raise InputError(cause, frame["where"][instant].iloc[0])
