@@ -17,6 +17,7 @@ features:
   repeated_operands: {doc: Both halves of a wave must hold the same matrix operands.}
   transposing_read: {doc: A read from LDS can transpose two-byte elements (ds_read_b64_tr_b16).}
   wide_lds: {doc: "LDS has 64 banks, not 32."}
+  deep_products: {doc: "There are matrix instructions of twice the depth, which take no longer."}
   eight_dies: {doc: "Blocks go in turn to eight dies, each with an L2 cache of its own."}
   flushing_products: {doc: The matrix unit takes subnormal numbers for zero.}
   short_bf16_products: {doc: "The bf16 matrix instructions have half the depth, so each product takes two."}
@@ -74,7 +75,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: ocp
-    features: [bf16_convert, fp8_convert, unified_registers, transposing_read, wide_lds, eight_dies]
+    features: [bf16_convert, fp8_convert, unified_registers, transposing_read, wide_lds, deep_products, eight_dies]
     pipelines: [pingpong]
     instructions:
       <<: *cdna3

@@ -11,6 +11,6 @@ operators:
   add_rmsnorm2d_rdquant:
     smallest: {keep: [dtype, vector]}
   gemm:
-    smallest: {keep: [dtype, unaligned]}
+    smallest: {keep: [pipeline, tile, dtype, unaligned]}
   contraction:
-    smallest: {keep: [dtype, unaligned]}
+    smallest: {keep: [pipeline, dtype, unaligned]}

@@ -157,8 +157,13 @@ kernels:
           - use: {tile: 64x64x64x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: streamed}
           - when: not unaligned
             prefer: o <= 64
-            use: {tile: 128x64x64x64, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t, a_in: registers}
+            use: {tile: 128x64x64x64, stages: 1, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t, a_in: registers}
           - when: not unaligned
+            use: {tile: 128x32x128x128, stages: 1, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t, a_in: registers}
+          - when: not unaligned and not target.deep_products
+            prefer: o <= 64
+            use: {tile: 128x64x64x64, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t, a_in: registers}
+          - when: not unaligned and not target.deep_products
             use: {tile: 128x32x128x128, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t, a_in: registers}
           - use: {tile: 64x64x64x128, stages: 1, warps: 4, warp_gemm: mfma_16x16x16_t, a_in: streamed}
           - when: not unaligned

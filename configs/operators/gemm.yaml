@@ -33,6 +33,7 @@ facts:
   best_tile: {min: 0, max: 7, size: true, tuned: false, doc: "Which default gemm/schedule.h expects to be the fastest on a GPU with wgmma, or 0."}
   alignment: {values: [1, 2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
   mappable: {values: [0, 1], doc: "1 when tensor maps hold the matrices: no stride is negative or huge, and at most three batch dimensions stay apart."}
+  near_rows: {values: [0, 1], doc: "1 when each matrix's contiguous runs follow each other at under 2^22 elements, without overlap, as buffers need."}
 
 traits:
   dtype:
@@ -71,13 +72,15 @@ kernels:
           128x256x64: {m: 128, n: 256, k: 64}
           192x128x64: {m: 192, n: 128, k: 64}
           256x128x64: {m: 256, n: 128, k: 64}
+          256x256x64: {m: 256, n: 256, k: 64}
           64x64x128: {m: 64, n: 64, k: 128}
           64x128x128: {m: 64, n: 128, k: 128}
           128x128x128: {m: 128, n: 128, k: 128}
           128x192x128: {m: 128, n: 192, k: 128}
           128x256x128: {m: 128, n: 256, k: 128}
           192x128x128: {m: 192, n: 128, k: 128}
-      stages: {values: [2, 3, 4, 6, 8], label: "s{}"}
+          256x256x128: {m: 256, n: 256, k: 128}
+      stages: {values: [1, 2, 3, 4, 6, 8], label: "s{}"}
     let:
       element_bytes: 2 if dtype.a in ['fp16', 'bf16'] else 1
       has_wgmma: target.wgmma and (element_bytes == 2 or (a_layout == 'row' and b_layout == 'col'))
@@ -105,6 +108,9 @@ kernels:
       - when: target.matrix_unit == 'mma' and not unaligned and not has_wgmma
         prefer: m <= 32
         use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_i8_16x8x32, split_k: 1}
+      - when: not unaligned
+        prefer: m <= 32
+        use: {pipeline: portable, tile: 16x64x128, stages: 2, warps: 4, warp_gemm: mfma_16x16x32_t, split_k: 1}
     pipelines:
       wgmma:
         header: wgmma.h
@@ -143,6 +149,53 @@ kernels:
           - use: {tile: 128x128x64, stages: 6, cluster: 2}
           - use: {tile: 128x128x128, stages: 6, cluster: 2}
 
+      buffered:
+        header: buffered.h
+        needs: [unified_registers]
+        # Buffers check bounds at no cost, so only the padded instances are built.
+        takes: {dtype: all, a_layout: all, b_layout: all, pad_m: true, pad_n: true, pad_k: true}
+        choices:
+          warps: {values: [4, 8], label: "w{}"}
+          warp_gemm:
+            from: warp_gemms
+            a: dtype.a
+            b: dtype.b
+            where: name in ['mfma_32x32x16_sb_t', 'mfma_native_32x32x16_sb_t', 'mfma_f8_32x32x32_t', 'mfma_native_f8_32x32x64_t',
+                            'mfma_i8_32x32x8x4_t', 'mfma_i8_32x32x32_t', 'mfma_native_i8_32x32x32_t']
+        guards:
+          buffers: near_rows == 1 and k >= 1
+        rules:
+          layouts:
+            require: element_bytes == 2 or (a_layout == 'row' and b_layout == 'col')
+            because: only 16-bit tiles can be transposed on their way through LDS
+          types:
+            require: dtype.c in ['fp16', 'bf16']
+            because: a lane writes its results eight bytes at a time
+          tile:
+            require: tile.k * element_bytes == 128 and tile.m in [128, 256] and tile.n in [128, 256] and (warps == 8) == (tile.m * tile.n == 65536)
+            because: a step is one cache line of each row, and a warp holds 64 or 128 sums in each lane
+          fits_lds:
+            require: stages <= 2 and 128 * stages * (tile.m + tile.n) <= target.lds_bytes
+            because: the stages must fit in LDS, and a further tile waits in registers
+          widest_instruction:
+            require: warp_gemm.iterate_k == 1 or not target.deep_products
+            because: the instructions of twice the depth run at twice the rate
+        defaults:
+          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x64, stages: 1, warps: 8, warp_gemm: mfma_32x32x16_sb_t}}
+          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 1, warps: 8, warp_gemm: mfma_f8_32x32x32_t}}
+          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 1, warps: 8, warp_gemm: mfma_i8_32x32x8x4_t}}
+          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 1, warps: 8, warp_gemm: mfma_i8_32x32x32_t}}
+          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x64, stages: 2, warps: 8, warp_gemm: mfma_native_32x32x16_sb_t}}
+          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 2, warps: 8, warp_gemm: mfma_native_f8_32x32x64_t}}
+          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 2, warps: 8, warp_gemm: mfma_native_i8_32x32x32_t}}
+          - {use: {tile: 128x128x64, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t}}
+          - {use: {tile: 128x128x128, stages: 1, warps: 4, warp_gemm: mfma_f8_32x32x32_t}}
+          - {use: {tile: 128x128x128, stages: 1, warps: 4, warp_gemm: mfma_i8_32x32x8x4_t}}
+          - {use: {tile: 128x128x128, stages: 1, warps: 4, warp_gemm: mfma_i8_32x32x32_t}}
+          - {use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t}}
+          - {use: {tile: 128x128x128, stages: 2, warps: 4, warp_gemm: mfma_native_f8_32x32x64_t}}
+          - {use: {tile: 128x128x128, stages: 2, warps: 4, warp_gemm: mfma_native_i8_32x32x32_t}}
+
       portable:
         header: portable.h
         label: ""
@@ -155,7 +208,7 @@ kernels:
           row_padding: 0 if target.async_copy else 16
           a_bytes: tile.m * tile.k * element_bytes + row_padding * (tile.m if a_layout == 'row' else tile.k)
           b_bytes: tile.n * tile.k * element_bytes + row_padding * (tile.n if b_layout == 'col' else tile.k)
-          lds: max(stages * (a_bytes + b_bytes), 2 * tile.m * (tile.n + 8) + 16)
+          lds: max(stages * (a_bytes + b_bytes), 2 * tile.m * (tile.n + 8) + 4 * tile.m + 8 * tile.n + 16)
           accumulators: tile.m * tile.n // (warps * target.wave_size)
         rules:
           warps_share_the_tile:
@@ -174,7 +227,7 @@ kernels:
             require: accumulators <= 128 and (warps == 4 or accumulators >= 32)
             because: the accumulators must fit in registers, and a small tile has too little work for eight warps
           stages_need_async_copies:
-            require: (stages > 2) == target.async_copy
+            require: stages > 2 if target.async_copy else stages == 2
             because: without asynchronous copies a further tile waits in registers, not in a stage
           fits_lds:
             require: lds <= target.lds_bytes
@@ -202,9 +255,6 @@ kernels:
           - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
           - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
           - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_i8_16x8x32, split_k: 1}
-          - when: not unaligned
-            prefer: m <= 32
-            use: {tile: 16x64x128, stages: 2, warps: 4, warp_gemm: mfma_16x16x32_t, split_k: 1}
           - use: {tile: 128x128x32, stages: 2, warps: 4, warp_gemm: mfma_32x32x16_t, split_k: 1}
           - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_f8_32x32x16_t, split_k: 1}
           - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_i8_32x32x32_t, split_k: 1}

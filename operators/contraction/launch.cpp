@@ -143,7 +143,7 @@ Status launch_portable(const Problem& problem, const ContractionInstance& instan
   KM_TRY(check_range("the number of C's tiles", tiles, 0, INT32_MAX / problem.g));
   KM_TRY(check_range("the number of B0's tiles", ceil_div(problem.n, tile.n) * ceil_div(problem.k, tile.k), 0,
                      kLongest));
-  return launch_blocks(launcher, instance, tiles * problem.g, Params{problem, 0});
+  return launch_blocks(launcher, instance, tiles * problem.g, Params{problem, u32(tiles * problem.g), 0});
 }
 
 MappedMatrix<kMostRank> mapped(const Grouped& packed, int rows, int cols) {

@@ -22,7 +22,7 @@ struct Problem {
 
 struct Params {
   Problem problem;
-  u32 first_block;
+  u32 blocks, first_block;
 };
 
 // A tile here is a cluster's.

@@ -4,6 +4,7 @@
 
 #include "access.h"
 #include "kernelmill/core/kernel.h"
+#include "kernelmill/core/long_grid.h"
 #include "kernelmill/core/staged_tile.h"
 #include "kernelmill/core/stages.h"
 #include "kernelmill/warp/product.h"
@@ -77,7 +78,7 @@ struct Kernel {
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     const Problem& problem = params.problem;
-    u32 index = params.first_block + block_x();
+    u32 index = block_in_long_grid(params.blocks, params.first_block);
     const int col = take_digit(index, ceil_div(problem.o, kO)) * kO;
     const int row = take_digit(index, ceil_div(problem.m, kM)) * kM;
     const int warp_row = warp_id() * kWarpRows;

@@ -29,6 +29,31 @@ struct GlobalTerms {
   }
 };
 
+// A tile's terms in shared memory.
+template <int M, int N>
+struct alignas(16) StagedTerms {
+  ColumnTerms columns[N];
+  float row_scales[M];
+
+  // Has the members of GlobalTerms.
+  struct View {
+    const ColumnTerms* columns;
+    const float* row_scales;
+
+    KM_DEVICE float row_scale(int row) const { return row_scales[row]; }
+    KM_DEVICE ColumnTerms column(int col) const { return columns[col]; }
+  };
+
+  KM_DEVICE View from(int row, int col) const { return {columns + col, row_scales + row}; }
+
+  template <int Threads>
+  KM_DEVICE void load(const GlobalTerms& terms) {
+    const int own = thread_id() % Threads;
+    _Pragma("unroll 4") for (int i = own; i < N; i += Threads) columns[i] = terms.column(i);
+    _Pragma("unroll 4") for (int i = own; i < M; i += Threads) row_scales[i] = terms.row_scale(i);
+  }
+};
+
 // A wave's sums as float32, with the terms applied if the call has any.
 template <class L, class Sum, class Terms>
 KM_DEVICE Tile<L> finish_sums(const Tile<L, Sum>& sums, const Problem& problem, const Terms& terms) {

@@ -61,7 +61,7 @@ bool is_column_major(const int64_t (&strides)[2], int64_t cols) {
 template <int MostRank>
 void describe_strides(const Args& args, const ElementBytes& bytes, Call& call) {
   uint64_t misalignment = 0;  // A low bit for each power of two, in bytes, that some run is not aligned to.
-  call.mappable = true;
+  call.mappable = call.near_rows = true;
   const auto add = [&](const Tensor<2>& matrix, const int64_t* batch_strides, int element_bytes, int64_t rows,
                        int64_t cols, bool strided) {
     const int64_t extents[] = {rows, cols};
@@ -72,6 +72,7 @@ void describe_strides(const Args& args, const ElementBytes& bytes, Call& call) {
         runs.cols | (matrix.strides[!strided] != 1) | stride_bits(runs.batch) | runs.used_row_stride();
     misalignment |= reinterpret_cast<uintptr_t>(matrix.data) | elements * element_bytes;
     call.mappable &= runs.mappable();
+    call.near_rows &= runs.cols <= runs.row_stride && runs.row_stride < 1 << 22;
   };
   add(KM_TENSOR(args, a), args.a_batch_strides, bytes.a, args.m, args.k, call.a_layout == ALayout::col);
   add(KM_TENSOR(args, b), args.b_batch_strides, bytes.b, args.k, args.n, call.b_layout == BLayout::col);
@@ -98,17 +99,20 @@ int64_t count_tiles(const Problem& problem, const TileGrid& grid) {
 
 int64_t arrival_bytes(int64_t tiles) { return round_up(tiles * sizeof(u32), 256); }
 
-Status launch_portable(const Problem& problem, const GemmInstance& instance, Launcher& launcher) {
-  Params params{problem, tile_grid(problem, instance), {}, 0};
+// For the pipelines with a block for each tile.
+Status launch_tiles(const Problem& problem, const GemmInstance& instance, Launcher& launcher) {
+  Params params{problem, tile_grid(problem, instance), {}, 0, 0};
   const int64_t tiles = count_tiles(problem, params.grid);
-  KM_TRY(check_range("the number of blocks", tiles * instance.split_k, 0, INT32_MAX));
+  const int64_t blocks = tiles * max(1, instance.split_k);
+  KM_TRY(check_range("the number of blocks", blocks, 0, INT32_MAX));
+  params.blocks = blocks;
   if (instance.split_k > 1) {
     char* const workspace = static_cast<char*>(launcher.workspace());
     params.partials = {reinterpret_cast<u32*>(workspace),
                        reinterpret_cast<u32*>(workspace + arrival_bytes(tiles))};
     KM_TRY(launcher.zero(workspace, arrival_bytes(tiles)));
   }
-  return launch_blocks(launcher, instance, tiles * instance.split_k, params);
+  return launch_blocks(launcher, instance, blocks, params);
 }
 
 Shape shape_of(const Args& args, int64_t batch) {
@@ -230,7 +234,7 @@ Status launch(const Args& args, const Device& device, const Plan& plan, Launcher
   KM_TRY(
       check_memory(args, Region("the workspace", launcher.workspace(), workspace_size(args, device, plan))));
   if (instance.pipeline == Pipeline::wgmma) return launch_wgmma(args, device, instance, launcher);
-  return launch_portable(make_problem(args), instance, launcher);
+  return launch_tiles(make_problem(args), instance, launcher);
 }
 
 }  // namespace km::host::gemm

@@ -38,7 +38,7 @@ struct Params {
   Problem problem;
   TileGrid grid;
   Partials partials;
-  u32 first_block;
+  u32 blocks, first_block;
 };
 
 // How many parts of whole slabs a wgmma tile has, side by side.

@@ -4,20 +4,12 @@
 
 #include "epilogue.h"
 #include "kernelmill/core/kernel.h"
-#include "kernelmill/core/offset.h"
 #include "kernelmill/warp/product.h"
 #include "split_k.h"
 #include "streams.h"
 #include "tile_order.h"
 
 namespace km::gemm {
-
-template <class T>
-KM_DEVICE Matrix<T> matrix_of(const BatchedMatrix& batched, int entry, int rows, int cols) {
-  const Tensor<2>& matrix = batched.matrix;
-  return {static_cast<T*>(matrix.data) + offset_of(batched.batch, entry), matrix.strides[0],
-          matrix.strides[1], rows, cols};
-}
 
 template <class Config>
 struct Kernel {
@@ -50,6 +42,7 @@ struct Kernel {
 
   struct Result {
     SharedTile<typename Roles::c, kM, kN> c;
+    StagedTerms<kM, kN> terms;
     int last;
   };
 
@@ -119,7 +112,7 @@ struct Kernel {
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     const Problem& problem = params.problem;
-    u32 index = params.first_block + block_x();
+    u32 index = block_in_long_grid(params.blocks, params.first_block);
     const int split = take_digit(index, kSplits);
     const TilePlace place = place_tile(params.grid, index);
     const int row = place.row * kM, col = place.col * kN;
@@ -135,8 +128,11 @@ struct Kernel {
     } else {
       block_barrier();
     }
-    const auto result =
-        finish_sums(sum, problem, GlobalTerms{problem, row + Block::row(), col + Block::col()});
+    if (problem.has_terms) {
+      shared.result.terms.template load<kThreads>({problem, row, col});
+      block_barrier();
+    }
+    const auto result = finish_sums(sum, problem, shared.result.terms.from(Block::row(), Block::col()));
     with_result_type<Roles>(problem, [&](auto element) KM_INLINE {
       Block::store(reinterpret_cast<SharedTile<decltype(element), kM, kN>&>(shared.result.c).view(), result);
     });

@@ -5,9 +5,9 @@
 // Where the last tiles are split along k, their sums go to the workspace, and a second launch joins them.
 #pragma once
 
+#include "epilogue.h"
 #include "hopper/jobs.h"
 #include "hopper/partial_sums.h"
-#include "hopper/staged_terms.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/warp/hopper/cluster.h"
 #include "kernelmill/warp/hopper/matrix_boxes.h"
@@ -78,7 +78,7 @@ struct Kernel {
          job += Cluster::count(), at.advance()) {
       const Corner corner = jobs.corner(job, Cluster::rank());
       shared.terms_ring.wait_until_free(at);
-      shared.terms.load({params.problem, corner.row, corner.col});
+      shared.terms.template load<kWaveSize>({params.problem, corner.row, corner.col});
       shared.terms_ring.fill(at);
     }
   }

@@ -20,9 +20,11 @@ BOUNDS = {
     ("gfx942", "fmha_bwd"): {"valu": 120, "salu": 25, "lds": 90, "atomics": 1640},
     ("gfx950", "fmha_fwd"): {"valu": 76, "salu": 20},
     ("gfx950", "fmha_bwd"): {"valu": 100, "atomics": 1640},
+    ("gfx942", "gemm"): {"valu": 4, "salu": 16, "lds": 64, "loads": 16},
+    ("gfx950", "gemm"): {"valu": 4, "salu": 16, "loads": 32},
 }
 CYCLES = {"gfx942": 1024, "gfx950": 512}
-LEAST_WAVES = {"fmha_fwd": 2}
+LEAST_WAVES = {"fmha_fwd": 2, "gemm": 2}
 
 LARGE = {"seqlen_q": 4096, "seqlen_k": 4096, "batch_heads": 64, "hdim_q": 128, "hdim_v": 128, "ragged_k": 0}
 RAGGED = LARGE | {"seqlen_q": 4001, "seqlen_k": 4001, "ragged_k": 1}
@@ -32,7 +34,12 @@ ATTENTION = {
     "causal-group": ({"dtype": "fp16", "hdim": 128, "mask": True, "mode": "group"}, RAGGED, 1.25),
     "causal-d64": ({"dtype": "bf16", "hdim": 64, "mask": True}, RAGGED | {"hdim_q": 64, "hdim_v": 64}, 2),
 }
-CALLS = {"fmha_fwd": ATTENTION, "fmha_bwd": ATTENTION}
+SQUARE = {"m": 4096, "n": 4096, "k": 4096, "columns": 4096, "outputs": 4096**2}
+GEMM = {
+    name: ({"dtype": dtype, "b_layout": "col"}, SQUARE, 1)
+    for name, dtype in (("plain", "bf16"), ("fp8", "fp8"), ("int8", "int8"))
+}
+CALLS = {"fmha_fwd": ATTENTION, "fmha_bwd": ATTENTION, "gemm": GEMM}
 
 
 def picked(config, operator, gpu, traits, facts):
@@ -68,7 +75,8 @@ def test_the_hot_loop_is_within_its_bounds(gpu, operator, call, tmp_path):
     assert {
         name: counts[name] for name, bound in BOUNDS[gpu, operator].items() if counts[name] > bound * slack
     } == {}
-    assert (counts["cycles"], counts["conflicts"]) == (CYCLES[gpu], 1)
+    rate = 2 if traits["dtype"] in ("fp8", "int8") else 1
+    assert (counts["cycles"], counts["conflicts"]) == (CYCLES[gpu] / rate, 1)
     assert counts["atomic_lines"] <= 4
 
     def reported(name):
@@ -78,7 +86,9 @@ def test_the_hot_loop_is_within_its_bounds(gpu, operator, call, tmp_path):
     assert reported("; ScratchSize") == reported("vgpr_spill_count") == 0
 
 
-@pytest.mark.parametrize(("operator", "pipeline"), [("fmha_fwd", "pingpong"), ("fmha_bwd", "resident")])
+@pytest.mark.parametrize(
+    ("operator", "pipeline"), [("fmha_fwd", "pingpong"), ("fmha_bwd", "resident"), ("gemm", "buffered")]
+)
 @pytest.mark.parametrize(("config", "gpu"), [("compact", "gfx942"), ("full", "gfx90a")])
 def test_compact_and_gfx90a_take_the_lean_pipelines_too(config, gpu, operator, pipeline):
     traits, facts, _ = CALLS[operator]["plain"]

@@ -66,6 +66,17 @@ RAGGED = [
     Gemm(m, 392, 136, "bf16", a, b, a_batch=(2,)).case(f"ragged-{m}-{a}-{b}", every_choice=True)
     for m, a, b in [(40, "row", "col"), (329, "row", "row"), (328, "col", "col")]
 ]
+# The tile of eight waves, which dispatch takes only for results too large for an emulator.
+EIGHT_WAVES = [
+    Gemm(264, 136, k, dtype, a, b, terms=("scale_a", "bias")).case(
+        f"eight-waves-{dtype}", only="tile.m == 256"
+    )
+    for dtype, a, b, k in [
+        ("bf16", "col", "row", 200),
+        ("fp16", "row", "col", 64),
+        ("fp8_bf8", "row", "col", 272),
+    ]
+]
 LARGE = [
     Gemm(4096, 4096, 4096, "bf16", layout="dense").case("square", every_row=False),
     Gemm(16, 4096, 4096, "bf16", layout="dense").case("skinny"),
@@ -98,8 +109,48 @@ def test_every_value_of_every_choice(bench, case):
     bench.verify(case)
 
 
+@pytest.mark.parametrize(("target", "case"), on(EIGHT_WAVES[:2], AMD) + on(EIGHT_WAVES[::2], "emu-gfx950"))
+def test_the_widest_buffered_tile(bench, case):
+    assert "buffered_256x256" in bench.variants[case.key][0][0]
+    bench.verify(case)
+
+
+@pytest.mark.parametrize(("target", "case"), on([Gemm(72, 24, 40, b_layout="row").case("far-rows")], AMD))
+def test_rows_that_buffers_cannot_reach_take_the_portable_pipeline(bench, case):
+    a, b = np.ones((72, 40), np.float16), np.ones((40, 24), np.float16)
+    assert "buffered" in bench.library.gemm.select(a, b)[0]
+    for odd in (a[::-1], np.broadcast_to(a[0], a.shape)):
+        assert "buffered" not in bench.library.gemm.select(odd, b)[0]
+        assert (bench.library.gemm(odd, b) == 40).all()
+
+
 def test_unpadded_instances_decline_k_4097_naming_the_guard(build_library):
     only = "operator == 'gemm' and dtype == 'fp16' and a_layout == 'row' and b_layout == 'row'"
     library = kernelmill.load(build_library("full", AMD, f"{only} and not (pad_m or pad_n or pad_k)"))
     with pytest.raises(kernelmill.NoInstanceError, match=r"k % \d+ == 0"):
         library.gemm(np.ones((256, 4097), np.float16), np.ones((4097, 256), np.float16))
+
+
+FEW_TILES = [
+    Gemm(329, 776, 16400, dtype).case(f"few-tiles-{dtype}", every_row=False) for dtype in ("bf16", "fp8")
+]
+
+
+@pytest.mark.parametrize(("target", "case"), on(FEW_TILES, GPU))
+def test_a_split_k_gives_the_same_bits_on_every_run_and_can_do_without_a_workspace(bench, case):
+    import torch
+
+    inputs = bench.verify(case).inputs
+    a, b = (
+        torch.from_numpy(np.ascontiguousarray(each).view(np.uint8))
+        .cuda()
+        .view(getattr(torch, each.dtype.name))
+        for each in (inputs["a"], inputs["b"].T)
+    )
+    call = bench.library.gemm.prepare(a, b.T)
+    assert "wgmma" in call.select()[0] and call.workspace_size() > 0
+    first = call.run().clone()
+    assert all(torch.equal(call.run(), first) for _ in range(50))
+    call.result.zero_()
+    whole = call.run(workspace=torch.empty(0, dtype=torch.uint8, device="cuda"))
+    torch.testing.assert_close(whole, first, rtol=2**-7, atol=0.05)

@@ -8,6 +8,10 @@ namespace km::amd {
 
 template <class To>
 KM_DEVICE To registers(const void* from) {
+  // By way of a vector: clang would read an integer from LDS again, beside the wider read that it is part of.
+  if constexpr (kSame<To, i64>)
+    return __builtin_bit_cast(
+        i64, Vector<u32, 2>{static_cast<const u32*>(from)[0], static_cast<const u32*>(from)[1]});
   To to;
   __builtin_memcpy(&to, from, sizeof to);
   return to;
