@@ -1,4 +1,6 @@
 # What code can be built for. Every target also has an emulator, named emu-<target>.
+# The limits are those of ROCm's GPU specifications, LLVM's AMDGPU back end and CUDA's architecture traits.
+# A target that is `like` an earlier one has its keys, but for those that it gives.
 # `instructions` maps a matrix instruction to its mnemonic for each operand type it takes.
 # `pipelines` is what version 1 blueprints may test in place of a feature.
 version: 1
@@ -83,6 +85,17 @@ targets:
       mfma_16x16x32: {fp16: v_mfma_f32_16x16x32_f16, bf16: v_mfma_f32_16x16x32_bf16}
       mfma_32x32x32_i8: {int8: v_mfma_i32_32x32x32_i8}
       mfma_32x32x64_f8: {fp8: &f8f6f4 v_mfma_f32_32x32x64_f8f6f4, fp8_bf8: *f8f6f4, bf8_fp8: *f8f6f4, bf8: *f8f6f4}
+  gfx908:
+    like: gfx90a
+    family: cdna1
+    registers_per_cu: 65536  # and as many more that only the matrix unit uses
+    waves_per_cu: 40
+    features: [short_bf16_products]
+    instructions:
+      mfma_32x32x8: {fp16: v_mfma_f32_32x32x8f16, bf16: v_mfma_f32_32x32x4bf16}
+      mfma_16x16x16: {fp16: v_mfma_f32_16x16x16f16, bf16: v_mfma_f32_16x16x8bf16}
+      mfma_4x4x4: {fp16: v_mfma_f32_4x4x4f16, bf16: v_mfma_f32_4x4x2bf16}
+      mfma_32x32x8_i8: {int8: v_mfma_i32_32x32x8i8}
   gfx1100:
     vendor: amd
     family: rdna3
@@ -97,6 +110,11 @@ targets:
     instructions: &wmma
       wmma_16x16x16: {fp16: v_wmma_f32_16x16x16_f16, bf16: v_wmma_f32_16x16x16_bf16}
       wmma_16x16x16_i8: {int8: v_wmma_i32_16x16x16_iu8}
+  gfx1101: {like: gfx1100}
+  gfx1102: {like: gfx1100, registers_per_cu: 65536}
+  gfx1103: {like: gfx1102}
+  gfx1150: {like: gfx1102}
+  gfx1151: {like: gfx1100}
   gfx1201:
     vendor: amd
     family: rdna4
@@ -109,6 +127,14 @@ targets:
     fp8: ocp
     features: [fp8_convert]
     instructions: *wmma
+  gfx1200: {like: gfx1201}
+  gfx1030:
+    like: gfx1201
+    family: rdna2
+    registers_per_cu: 65536
+    features: [software_products]
+    instructions:
+      wmma_16x16x16: {fp16: v_fmac_f32, bf16: v_fmac_f32}
   sm_80:
     vendor: nvidia
     family: ampere
@@ -137,10 +163,22 @@ targets:
     fp8: ocp
     features: [async_copy, matrix_load, bf16_convert, fp8_convert, wgmma, tma, dependent_launch, vector_atomics]
     pipelines: [wgmma, tma]
-    instructions:
+    instructions: &hopper
       <<: *ampere
       mma_16x8x32:
         fp8: mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32
         fp8_bf8: mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e5m2.f32
         bf8_fp8: mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e4m3.f32
         bf8: mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e5m2.f32
+  sm_86: {like: sm_80, lds_bytes: 101376, lds_bytes_per_cu: 102400, waves_per_cu: 48}
+  sm_89:
+    like: sm_86
+    family: ada
+    features: [async_copy, matrix_load, bf16_convert, fp8_convert]
+    instructions: *hopper
+  sm_100:
+    like: sm_90a
+    family: blackwell
+    features: [async_copy, matrix_load, bf16_convert, fp8_convert, dependent_launch, vector_atomics]
+    pipelines: []
+  sm_120: {like: sm_100, lds_bytes: 101376, lds_bytes_per_cu: 102400, waves_per_cu: 48}

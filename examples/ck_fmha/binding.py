@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kernelmill.library import Binder, Binding
+from kernelmill.library import Array, Binder, Binding
 from kernelmill.profile import Maker, Option, Problem, choice, flag, integer
 
 OPTIONS = (
@@ -20,12 +20,14 @@ OPTIONS = (
 )
 
 
-def bind(call: Binder, **arguments: Any) -> Binding:
+def bind(call: Binder, on_target: Array, **arguments: Any) -> Binding:
+    """`on_target` is any array: where a call's arrays lie chooses its target."""
     return Binding(arguments, None)
 
 
 def inputs(problem: Problem, make: Maker) -> dict[str, Any]:
     return {
+        "on_target": make.random((1,), "fp32"),
         "dtype": problem["prec"],
         **{name: problem[name] for name in ("mode", "bias", "dropout")},
         **{name: bool(problem[name]) for name in ("mask", "deterministic")},

@@ -15,8 +15,18 @@ from kernelmill.space.serving.coverage import lost_calls
 from kernelmill.space.serving.dispatch import build_table
 from kernelmill.space.serving.service import Service, classes_for
 
-GPUS = [name for name, target in load_targets().items() if not target.emulated]
-shipped = cache(space_of)
+# The others differ from one of these in nothing that a shipped rule reads.
+KINDS = {
+    (t.matrix_unit, t.lds_bytes, t.registers_per_cu, *t.features.values(), *t.instructions): name
+    for name, t in reversed(load_targets().items())
+    if not t.emulated
+}
+GPUS = list(KINDS.values())
+_shipped = cache(space_of)
+
+
+def shipped(config, target="gfx942", only=None):
+    return _shipped(config, target, only)
 
 
 def command(*words):
@@ -25,8 +35,10 @@ def command(*words):
 
 @pytest.mark.parametrize("target", GPUS)
 def test_full_serves_every_call_whose_types_the_target_multiplies(target):
-    has_fp8 = any("fp8" in types for types in load_targets()[target].instructions.values())
-    for operator in space_of("full", target).operators.values():
+    multiplied = {pair for pairs in load_targets()[target].instructions.values() for pair in pairs}
+    for operator in (shipped if target in ("gfx942", "sm_90a") else space_of)(
+        "full", target
+    ).operators.values():
         table = build_table(operator)
         service = Service(table, classes_for([table]))
         missed = [
@@ -34,7 +46,7 @@ def test_full_serves_every_call_whose_types_the_target_multiplies(target):
             for key, bits in enumerate(service.served())
             if (left := service.existing[key] & ~bits)
         ]
-        assert [call for call in missed if has_fp8 or call.traits["dtype"] in ("fp16", "bf16")] == []
+        assert [call for call in missed if call.traits["dtype"] in multiplied] == []
 
 
 def test_full_has_every_trait_combination_of_the_backward():
@@ -49,6 +61,22 @@ def test_compact_loses_no_call_with_a_tenth_of_the_backward():
     assert 10 * len(backward.instances) <= len(full["fmha_bwd", "gfx942"].instances)
     main_kernel = backward.kernels["fmha_bwd_dq_dk_dv"].instances
     assert len({(i["dtype"], i["hdim"], i["mode"], i["bias"]) for i in main_kernel}) == 2 * 4 * 2 * 3
+
+
+@pytest.mark.parametrize("target", ["gfx942", "sm_90a"])
+def test_compact_keeps_every_pipeline_that_dispatch_picks_and_stays_small(target):
+    def picked(config):
+        tables = (build_table(operator) for operator in shipped(config, target).operators.values())
+        return {
+            (name, kernel.instances[candidate.instance].axes.get("pipeline"))
+            for table in tables
+            for name, kernel in table.kernels.items()
+            for candidates in set(kernel.candidates)
+            for candidate in candidates
+        }
+
+    assert picked("compact") == picked("full")
+    assert len(shipped("compact", target).instances()) < 2000
 
 
 @pytest.mark.parametrize("kernel", ["fmha_bwd_dq_dk_dv", "fmha_fwd_combine"])

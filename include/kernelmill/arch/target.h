@@ -24,10 +24,8 @@
 
 namespace km {
 
-enum class Family { cdna1, cdna2, cdna3, cdna4, rdna2, rdna3, rdna4, ampere, ada, hopper, blackwell };
 enum class MatrixUnit { mfma, wmma, mma };
 
-inline constexpr Family kFamily = Family::KM_FAMILY;
 inline constexpr MatrixUnit kMatrixUnit = MatrixUnit::KM_MATRIX_UNIT;
 inline constexpr int kWaveSize = KM_WAVE_SIZE;
 inline constexpr bool kFp8IsFnuz = KM_FP8_FNUZ;

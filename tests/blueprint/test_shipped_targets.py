@@ -1,0 +1,46 @@
+"""A sample of `compact` on the targets that are `like` another. The others have the operators' own tests."""
+
+import csv
+import struct
+
+import pytest
+from warp.catalogue import GPUS, compiler_for
+
+from kernelmill.blueprint.targets import load_targets
+from kernelmill.build.output.built import BuiltFolder
+
+FURTHER = {name: gpu for name, gpu in load_targets().items() if not gpu.emulated and name not in GPUS}
+NORM = "operator == 'add_rmsnorm2d_rdquant' and dtype == 'bf16' and quant == 'fp8' and vector == 8"
+CONTRACTION = "operator == 'contraction' and dtype == 'bf16' and unaligned"
+
+
+def manifest(folder):
+    with (folder / "manifest.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("vendor", ["amd", "nvidia"])
+def test_the_norm_builds_for_each_without_a_spill(build_library, vendor):
+    names = [name for name, gpu in FURTHER.items() if gpu.vendor == vendor]
+    compiler_for(FURTHER[names[0]])
+    rows = manifest(build_library("compact", ";".join(names), NORM))
+    assert {(row["target"], row["spill_bytes"]) for row in rows} == {(name, "0") for name in names}
+
+
+@pytest.mark.parametrize(
+    ("gpu", "instruction"),
+    [("gfx908", "v_mfma_f32_16x16x8bf16"), ("gfx1030", "row_share:7"), ("sm_89", ""), ("sm_120", "")],
+)
+def test_each_new_kind_of_product_builds_without_a_spill_and_fits_the_lds(build_library, gpu, instruction):
+    compiler_for(FURTHER[gpu])
+    folder = build_library("compact", gpu, CONTRACTION)
+    (row,) = manifest(folder)
+    assert row["spill_bytes"] == "0" and int(row["lds_bytes"]) <= FURTHER[gpu].lds_bytes
+    assert not instruction or instruction in BuiltFolder(folder).assembly(row["name"], gpu)
+
+
+def test_a_suffix_reaches_the_code_object(build_library):
+    names = ["gfx90a:xnack+", "gfx90a:xnack-"]
+    built = BuiltFolder(folder := build_library("compact", ";".join(names), NORM))
+    flags = [struct.unpack_from("<I", built.code(manifest(folder)[0]["name"], name), 48)[0] for name in names]
+    assert [word >> 8 & 3 for word in flags] == [3, 2]  # e_flags' field for XNACK: on, and off
