@@ -11,6 +11,9 @@ operators:
   fmha_bwd:
     traits: {hdim: 128, mode: batch, bias: none, dropout: none}
     smallest: {keep: [unaligned]}
+  fmha_fwd_appendkv:
+    traits: {dtype: [fp16, bf16]}
+    smallest: true
   add_rmsnorm2d_rdquant:
     smallest: {keep: [vector]}
   gemm:

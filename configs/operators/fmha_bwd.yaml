@@ -206,6 +206,10 @@ kernels:
             use: {tile: 64x128, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mma' and hdim == 256
             use: {tile: 64x64, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
+            use: {tile: 64x64, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256
+            use: {tile: 16x32, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
 
   fmha_bwd_convert_dq:
     header: backward/convert_dq.h

@@ -174,6 +174,10 @@ kernels:
             use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
           - when: target.matrix_unit == 'mma' and hdim == 256
             use: {tile: 128x64, warps: 8, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 1}
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
+            use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256
+            use: {tile: 64x32, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 1}
 
       pingpong:
         header: forward/pingpong.h
@@ -265,6 +269,10 @@ kernels:
           - {when: "target.matrix_unit == 'wmma' and hdim == 256", use: {tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
           - {when: "target.matrix_unit == 'mma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
           - {when: "target.matrix_unit == 'mma' and hdim == 256", use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
+            use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256
+            use: {tile: 16x32, warps: 2, stages: 2, warp_gemm_qk: mma_16x8x16}
 
   fmha_fwd_combine:
     header: decoding/combine.h

@@ -15,13 +15,20 @@ from kernelmill.space.serving.coverage import lost_calls
 from kernelmill.space.serving.dispatch import build_table
 from kernelmill.space.serving.service import Service, classes_for
 
-# The others differ from one of these in nothing that a shipped rule reads.
-KINDS = {
-    (t.matrix_unit, t.lds_bytes, t.registers_per_cu, *t.features.values(), *t.instructions): name
-    for name, t in reversed(load_targets().items())
-    if not t.emulated
-}
-GPUS = list(KINDS.values())
+# Each other target differs from one of these in nothing that a shipped rule reads.
+GPUS = [
+    "gfx908",
+    "gfx90a",
+    "gfx942",
+    "gfx950",
+    "gfx1030",
+    "gfx1100",
+    "gfx1102",
+    "gfx1201",
+    "sm_80",
+    "sm_89",
+    "sm_90a",
+]
 _shipped = cache(space_of)
 
 
@@ -64,18 +71,12 @@ def test_compact_loses_no_call_with_a_tenth_of_the_backward():
 
 
 @pytest.mark.parametrize("target", ["gfx942", "sm_90a"])
-def test_compact_keeps_every_pipeline_that_dispatch_picks_and_stays_small(target):
-    def picked(config):
-        tables = (build_table(operator) for operator in shipped(config, target).operators.values())
-        return {
-            (name, kernel.instances[candidate.instance].axes.get("pipeline"))
-            for table in tables
-            for name, kernel in table.kernels.items()
-            for candidates in set(kernel.candidates)
-            for candidate in candidates
-        }
+def test_compact_keeps_every_default_pipeline_and_stays_small(target):
+    def pipelines(config):
+        instances = (instance for _, instance in shipped(config, target).builds() if instance.default)
+        return {(i.kernel.name, i.pipeline.name, i["dtype"]) for i in instances if i.pipeline}
 
-    assert picked("compact") == picked("full")
+    assert pipelines("compact") == pipelines("full")
     assert len(shipped("compact", target).instances()) < 2000
 
 
@@ -90,7 +91,8 @@ def test_only_can_pick_one_kernel_of_a_route_from_a_smallest_set(kernel):
 @pytest.mark.parametrize("config", ["quickstart", "full", "tuning"])
 def test_it_holds_every_operator(config):
     operators = {instance.kernel.operator for _, instance in shipped(config).builds()}
-    assert operators == {path.stem for path in paths.BLUEPRINTS.glob("*.yaml")}
+    nothing_to_tune = {"fmha_fwd_appendkv"} if config == "tuning" else set()
+    assert operators == {path.stem for path in paths.BLUEPRINTS.glob("*.yaml")} - nothing_to_tune
 
 
 @pytest.mark.parametrize("target", ["gfx942", "sm_90a"])

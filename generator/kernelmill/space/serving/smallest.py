@@ -2,13 +2,20 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import product
+from operator import getitem
+from typing import Any
 
+from kernelmill.blueprint.model import Kernel
 from kernelmill.space.enumeration.solver import picker
 from kernelmill.space.model import Guard, Instance, OperatorSpace, Row
 from kernelmill.space.serving.keys import Demand, demands
 from kernelmill.space.serving.service import Calls, Service
 from kernelmill.space.serving.set_cover import smallest_cover
+
+# An instance's guard, the numbers of the demands that it serves, and whether it is built anyway.
+Offer = tuple[Guard, tuple[int, ...], bool]
 
 
 def with_instances(space: OperatorSpace, names: Collection[str]) -> OperatorSpace:
@@ -45,35 +52,49 @@ def _grouped(
     return groups
 
 
-def _coverage(
-    service: Service, instances: Sequence[Instance], needs: Mapping[Demand, int]
-) -> tuple[list[int], int]:
-    """What each instance serves, and all that is needed, with the demands' classes laid end to end."""
-    kernel, classes = instances[0].kernel, service.classes
-    offsets = {demand: slot * classes.count for slot, demand in enumerate(needs)}
-    keyed_values = picker([kernel.positions[axis.name] for axis in kernel.keyed])
-    by_guard: dict[Guard, int] = {}
-    by_traits: dict[Demand, int] = {}
-    sets = []
-    for instance in instances:
-        if instance.guard not in by_guard:
-            by_guard[instance.guard] = sum(classes.meeting(instance.guard) << at for at in offsets.values())
-        if (values := keyed_values(instance.values)) not in by_traits:
-            served = product(*(axis.serves[value] for axis, value in zip(kernel.keyed, values, strict=True)))
-            by_traits[values] = sum(classes.all << offsets[demand] for demand in served if demand in offsets)
-        sets.append(by_guard[instance.guard] & by_traits[values])
-    return sets, sum(bits << offsets[demand] for demand, bits in needs.items())
+class _Covers:
+    """Solves one kernel's groups. Many pose the same problem, as those that differ only in dtype do."""
 
+    def __init__(self, service: Service, kernel: Kernel) -> None:
+        self._classes, self._keyed = service.classes, kernel.keyed
+        self._keyed_values = picker([kernel.positions[axis.name] for axis in kernel.keyed])
+        self._breadths = [{value: len(served) for value, served in a.serves.items()} for a in kernel.keyed]
+        self._places: list[dict[Any, int]] = [
+            {value: place for place, value in enumerate(a.values)} for a in kernel.traits
+        ]
+        self._solve = cache(self._find_cover)
 
-def _most_specific_first(instances: Iterable[Instance]) -> list[Instance]:
-    """Of instances that serve the same needs, the one that dispatch would prefer gets built."""
+    def __call__(
+        self, instances: Iterable[Instance], needs: Mapping[Demand, int], given: Collection[str]
+    ) -> tuple[list[Instance], bool]:
+        """The fewest instances that, with those given, meet the needs; and whether no fewer can."""
+        ordered = sorted(instances, key=self._order)
+        slots = {demand: slot for slot, demand in enumerate(needs)}
 
-    def order(instance: Instance) -> tuple[int, int, list[int]]:
-        traits = [(axis, value) for axis, value in zip(instance.kernel.traits, instance.values, strict=False)]
-        breadth = sum(len(axis.serves[value]) for axis, value in traits if axis.keyed and value is not None)
-        return breadth, instance.preferences[-1].rank, [axis.values.index(value) for axis, value in traits]
+        @cache
+        def served(values: Demand) -> tuple[int, ...]:
+            demanded = product(*(axis.serves[v] for axis, v in zip(self._keyed, values, strict=True)))
+            return tuple(slots[demand] for demand in demanded if demand in slots)
 
-    return sorted(instances, key=order)
+        offers = tuple((i.guard, served(self._keyed_values(i.values)), i.name in given) for i in ordered)
+        cover, exact = self._solve(offers, tuple(needs.values()))
+        return [ordered[index] for index in cover], exact
+
+    def _order(self, instance: Instance) -> tuple[int, int, list[int]]:
+        """Of instances that serve the same needs, the one that dispatch would prefer gets built."""
+        breadth = sum(map(getitem, self._breadths, self._keyed_values(instance.values)))
+        return breadth, instance.preferences[-1].rank, list(map(getitem, self._places, instance.values))
+
+    def _find_cover(self, offers: tuple[Offer, ...], needs: tuple[int, ...]) -> tuple[list[int], bool]:
+        """The demands' guard classes are laid end to end, as the elements to cover."""
+        classes, width = self._classes, self._classes.count
+        universe = sum(bits << slot * width for slot, bits in enumerate(needs))
+        meeting = cache(lambda guard: sum(classes.meeting(guard) << s * width for s in range(len(needs))))
+        within = cache(lambda slots: sum(classes.all << slot * width for slot in slots))
+        sets = [meeting(guard) & within(slots) for guard, slots, _ in offers]
+        for bits, (_, _, is_given) in zip(sets, offers, strict=True):
+            universe &= ~bits if is_given else -1
+        return smallest_cover(sets, universe)
 
 
 def smallest_set(
@@ -99,12 +120,9 @@ def smallest_set(
         members: dict[Row, list[Instance]] = {}
         for instance in table.instances:
             members.setdefault(tuple([instance.values[p] for p in kept_axes]), []).append(instance)
+        covers = _Covers(service, table.kernel)
         for values, group in _grouped(service, name, needs, kept_axes).items():
-            instances = _most_specific_first(members[values])
-            sets, universe = _coverage(service, instances, group)
-            for instance, bits in zip(instances, sets, strict=True):
-                universe &= ~bits if instance.name in chosen else -1
-            cover, is_exact = smallest_cover(sets, universe)
-            chosen.update(instances[index].name for index in cover)
+            cover, is_exact = covers(members[values], group, chosen)
+            chosen.update(instance.name for instance in cover)
             exact &= is_exact
     return replace(with_instances(space, chosen), cover="exact" if exact else "greedy")
