@@ -80,6 +80,9 @@ kernels:
           128x128: {m: 128, n: 128}
     let:
       rows: tile.m
+      # How wide the tiles are.
+      key_cols: 128 if hdim == 96 else 256 if hdim == 192 else hdim
+      value_cols: 128 if hdim in [96, 192] else hdim
     guards:
       narrow_values: hdim != 192 or hdim_v <= 128
     rules:
@@ -129,7 +132,7 @@ kernels:
         header: backward/resident.h
         needs: [unified_registers]
         # Buffers check bounds at no cost, so only the padded instances are built.
-        takes: {dtype: all, hdim: [64, 128], mode: all, mask: all, bias: [none, alibi], deterministic: all,
+        takes: {dtype: all, hdim: [64, 96, 128], mode: all, mask: all, bias: [none, alibi], deterministic: all,
                 pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: true, pad_hdim_v: true, softcap: all}
         choices:
           tile: {values: {32x128: {m: 32, n: 128}, 64x128: {m: 64, n: 128}}}
@@ -145,18 +148,18 @@ kernels:
             require: dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm and dtype.d_o == dtype.gemm
             because: buffer loads copy elements as they are
           tile:
-            require: tile.n == 128 and tile.m * hdim == 4096
-            because: each of four waves takes 32 keys, and a 32 x 32 part of dQ
+            require: tile.n == 128 and tile.m * key_cols == 4096
+            because: each of four waves takes 32 keys, and 32 queries of dQ
         defaults:
           - {when: "hdim == 64 and target.wide_lds", use: {tile: 64x128, warp_gemm: mfma_native_32x32x16_sb_t}}
-          - {when: "hdim == 128 and target.wide_lds", use: {tile: 32x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+          - {when: "hdim > 64 and target.wide_lds", use: {tile: 32x128, warp_gemm: mfma_native_32x32x16_sb_t}}
           - {when: "hdim == 64 and not target.wide_lds", use: {tile: 64x128, warp_gemm: mfma_32x32x16_sb_t}}
-          - {when: "hdim == 128 and not target.wide_lds", use: {tile: 32x128, warp_gemm: mfma_32x32x16_sb_t}}
+          - {when: "hdim > 64 and not target.wide_lds", use: {tile: 32x128, warp_gemm: mfma_32x32x16_sb_t}}
 
       portable:
         header: backward/portable.h
         label: ""
-        takes: {dtype: all, hdim: [32, 64, 128, 256], mode: all, mask: all, bias: all, bias_grad: all, dropout: all, deterministic: all,
+        takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, bias_grad: all, dropout: all, deterministic: all,
                 pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         choices:
           warps: {values: [4, 8], label: "w{}"}
@@ -164,24 +167,32 @@ kernels:
             from: warp_gemms
             a: dtype.gemm
             b: dtype.gemm
-            where: name in ['mfma_16x16x16_t', 'wmma_16x16x16_t', 'mma_16x8x16']
+            where: name in ['mfma_16x16x16_t', 'mfma_native_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
           warp_gemm_dp: &long_warp_gemms
             <<: *backward_warp_gemms
-            where: name in ['mfma_16x16x16_t', 'mfma_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
+            where: name in ['mfma_16x16x16_t', 'mfma_16x16x32_t', 'mfma_native_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
             usually: warp_gemm_s
             label: "p{}"
           warp_gemm_dv: &gradient_warp_gemms
             <<: *backward_warp_gemms
-            where: name in ['mfma_16x16x16_t', 'mfma_32x32x8_t', 'wmma_16x16x16_t', 'mma_16x8x16']
+            where: name in ['mfma_16x16x16_t', 'mfma_32x32x8_t', 'mfma_native_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
             usually: warp_gemm_s
             label: "v{}"
           warp_gemm_dk: {<<: *gradient_warp_gemms, usually: warp_gemm_dv, label: "k{}"}
           warp_gemm_dq: {<<: *long_warp_gemms, label: "q{}"}
           blocks_per_cu: {values: [1, 2], label: "o{}"}
         let:
-          lds: 4 * (tile.m + tile.n) * (hdim + 8) + 4 * tile.m * (tile.n + 8) + 16
-          accumulators: 2 * tile.n * (tile.m + hdim) // (warps * target.wave_size)
+          lds: 2 * (tile.m + tile.n) * (key_cols + value_cols + 16) + 4 * tile.m * (tile.n + 8) + 16
+          accumulators: tile.n * (2 * tile.m + hdim + min(hdim, value_cols)) // (warps * target.wave_size)
         rules:
+          odd_hdims_have_every_pad:
+            require: hdim == key_cols or (pad_seqlen_q and pad_seqlen_k and pad_hdim_q and pad_hdim_v and not unaligned)
+            because: head dims 96 and 192 are built only in the aligned instances that serve the most calls
+          native_throughout:
+            require: >-
+              (warp_gemm_s == warp_gemm_dp == warp_gemm_dv == warp_gemm_dk == warp_gemm_dq and tile.m >= 32)
+              or 'mfma_native_16x16x32_t' not in [warp_gemm_s, warp_gemm_dp, warp_gemm_dv, warp_gemm_dk, warp_gemm_dq]
+            because: gfx950's own instruction is twice as fast, so no product gains by another; it sums 32 queries at once
           one_product_differs:
             require: >-
               (warp_gemm_dp == warp_gemm_s and warp_gemm_dq == warp_gemm_s)
@@ -194,17 +205,19 @@ kernels:
             require: accumulators <= 192 and (accumulators + 56) * warps * target.wave_size * blocks_per_cu <= target.registers_per_cu
             because: the accumulators of all resident blocks must fit in registers
         defaults:
-          - when: target.matrix_unit == 'mfma' and hdim <= 128
+          - when: target.wide_lds
+            use: {tile: 32x64, warps: 4, warp_gemm_s: mfma_native_16x16x32_t, blocks_per_cu: 1}
+          - when: target.matrix_unit == 'mfma' and hdim <= 128 and not target.wide_lds
             use: {tile: 32x64, warps: 4, warp_gemm_s: mfma_16x16x16_t, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mfma' and hdim == 256
+          - when: target.matrix_unit == 'mfma' and hdim > 128 and not target.wide_lds
             use: {tile: 16x32, warps: 4, warp_gemm_s: mfma_16x16x16_t, blocks_per_cu: 1}
           - when: target.matrix_unit == 'wmma' and hdim <= 128
             use: {tile: 32x64, warps: 8, warp_gemm_s: wmma_16x16x16_t, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'wmma' and hdim == 256
+          - when: target.matrix_unit == 'wmma' and hdim > 128
             use: {tile: 16x32, warps: 8, warp_gemm_s: wmma_16x16x16_t, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mma' and hdim <= 128
             use: {tile: 64x128, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mma' and hdim == 256
+          - when: target.matrix_unit == 'mma' and hdim > 128
             use: {tile: 64x64, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
             use: {tile: 64x64, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}

@@ -65,6 +65,12 @@ kernels:
           192x128: {m: 192, n: 128}
           256x32: {m: 256, n: 32}
           256x64: {m: 256, n: 64}
+    let:
+      # How wide the tiles are.
+      key_cols: 128 if hdim == 96 else 256 if hdim == 192 else hdim
+      value_cols: 128 if hdim in [96, 192] else hdim
+      # The most that fit in registers.
+      pingpong_keys: (4096 if softcap or bias != 'none' or hdim == 192 else 8192) // value_cols
     guards:
       narrow_values: hdim != 192 or hdim_v <= 128
       scale_folds_into_exponent: positive_scale == 1 or unaligned or bias != 'none' or softcap
@@ -77,10 +83,12 @@ kernels:
         because: a sequence may start anywhere in a column of V
     # These come before the pipelines' own. `pingpong` is declared last, since names follow the order of the choices.
     defaults:
-      - {when: "hdim == 64 and target.wide_lds", use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_native_32x32x16_sb_t}}
-      - {when: "hdim == 128 and target.wide_lds", use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
-      - {when: "hdim == 64 and not target.wide_lds", use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_32x32x16_sb_t}}
-      - {when: "hdim == 128 and not target.wide_lds", use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 32 and target.wide_lds, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 64 and target.wide_lds, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 128 and target.wide_lds, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 32 and not target.wide_lds, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 64 and not target.wide_lds, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 128 and not target.wide_lds, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_32x32x16_sb_t}}
     pipelines:
       wgmma:
         header: forward/wgmma.h
@@ -125,7 +133,7 @@ kernels:
       portable:
         header: forward/portable.h
         label: ""
-        takes: {dtype: all, hdim: [32, 64, 128, 256], mode: all, mask: all, bias: all, lse: all, dropout: all, v_layout: all,
+        takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, lse: all, dropout: all, v_layout: all,
                 pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         choices:
           warps: {values: [4, 8], label: "w{}"}
@@ -138,13 +146,16 @@ kernels:
           q_in: {values: [registers, lds], label: {registers: "", lds: qlds}}
           blocks_per_cu: {values: [1, 2, 3], label: "o{}"}
         let:
-          q_bytes: 2 * tile.m * (hdim + 8)
+          q_bytes: 2 * tile.m * (key_cols + 8)
           score_tiles: (1 if bias == 'elementwise' else 0) + (1 if target.repeated_operands else 0)
-          v_bytes: 2 * tile.n * hdim + 16 * max(tile.n, hdim)
-          loop_bytes: 2 * tile.n * (hdim + 8) + v_bytes + 2 * (tile.n + 8) * score_tiles * tile.m + 48
+          v_bytes: 2 * tile.n * value_cols + 16 * max(tile.n, value_cols)
+          loop_bytes: 2 * tile.n * (key_cols + 8) + v_bytes + 2 * (tile.n + 8) * score_tiles * tile.m + 48
           lds: q_bytes + loop_bytes if q_in == 'lds' else max(q_bytes, loop_bytes)
-          accumulators: tile.m * (tile.n + hdim + (0 if q_in == 'lds' else hdim // 2)) // (warps * target.wave_size)
+          accumulators: tile.m * (tile.n + min(hdim, value_cols) + (0 if q_in == 'lds' else hdim // 2)) // (warps * target.wave_size)
         rules:
+          odd_hdims_have_every_pad:
+            require: hdim == key_cols or (pad_seqlen_q and pad_seqlen_k and pad_hdim_q and pad_hdim_v and not unaligned and v_layout == 'row')
+            because: head dims 96 and 192 are built only in the aligned instances that serve the most calls
           warp_rows:
             require: tile.m % (warps * warp_gemm.m) == 0 and tile.m <= 32 * warps
             because: each warp takes whole warp GEMM rows, 32 at most
@@ -158,20 +169,24 @@ kernels:
             require: accumulators <= 192 and (accumulators + 56) * warps * target.wave_size * blocks_per_cu <= target.registers_per_cu
             because: the accumulators of all resident blocks must fit in registers
         defaults:
-          - when: target.matrix_unit == 'mfma' and hdim <= 128
+          - when: target.matrix_unit == 'mfma' and hdim <= 128 and not target.wide_lds
             use: {tile: 128x32, warps: 4, warp_gemm: mfma_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mfma' and hdim == 256
+          - when: target.matrix_unit == 'mfma' and hdim > 128 and not target.wide_lds
             use: {tile: 64x32, warps: 4, warp_gemm: mfma_16x16x16_t, q_in: registers, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'wmma' and (hdim <= 64 or (hdim == 128 and not target.repeated_operands))
+          - when: target.wide_lds
+            use: {tile: 128x32, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
+          - when: target.matrix_unit == 'wmma' and (hdim <= 64 or (hdim <= 128 and not target.repeated_operands))
             use: {tile: 64x32, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'wmma' and (hdim == 256 or (hdim == 128 and target.repeated_operands))
+          - when: target.matrix_unit == 'wmma' and (hdim > 128 or (hdim > 64 and target.repeated_operands))
             use: {tile: 64x16, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mma' and hdim <= 64
             use: {tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
-          - when: target.matrix_unit == 'mma' and hdim == 128 and bias == 'none' and dropout == 'none' and not unaligned
+          - when: target.matrix_unit == 'mma' and key_cols == 128 and bias == 'none' and dropout == 'none' and not unaligned
             use: {tile: 128x32, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 2}
-          - when: target.matrix_unit == 'mma' and hdim == 128 and (bias != 'none' or dropout != 'none' or unaligned)
+          - when: target.matrix_unit == 'mma' and key_cols == 128 and (bias != 'none' or dropout != 'none' or unaligned)
             use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
+          - when: target.matrix_unit == 'mma' and hdim == 192
+            use: {tile: 128x64, warps: 8, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mma' and hdim == 256
             use: {tile: 128x64, warps: 8, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
@@ -183,7 +198,7 @@ kernels:
         header: forward/pingpong.h
         needs: [unified_registers]
         # Buffers check bounds at no cost, so few pad combinations are built.
-        takes: {dtype: all, hdim: [64, 128], mode: all, mask: all, bias: [none, alibi], lse: all,
+        takes: {dtype: all, hdim: [64, 96, 128, 192], mode: all, mask: all, bias: [none, alibi], lse: all,
                 pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           tile: {values: {256x32: {m: 256, n: 32}, 256x64: {m: 256, n: 64}, 256x128: {m: 256, n: 128}}}
@@ -193,14 +208,17 @@ kernels:
           buffers: near_rows == 1
         rules:
           pads:
-            require: pad_hdim_q == pad_hdim_v
+            require: pad_hdim_q == pad_hdim_v and (pad_hdim_q or hdim == key_cols)
             because: buffers check bounds at no cost, so fewer pad combinations are built
           converts_nothing:
             require: dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm
             because: buffer loads copy elements as they are
           tile:
-            require: tile.m == 256 and tile.n * hdim in [4096, 8192]
-            because: each of eight waves takes 32 queries, and two stages of K and V fit in 64 KiB
+            require: tile.m == 256 and tile.n * value_cols in [4096, 8192]
+            because: each of eight waves takes 32 queries, and each thread moves 8 or 16 elements of V
+          fits_lds:
+            require: 4 * tile.n * (key_cols + value_cols) <= target.lds_bytes
+            because: two stages of K and V must fit in LDS
 
   fmha_fwd_splitkv:
     type: km::fmha_fwd::SplitKvKernel

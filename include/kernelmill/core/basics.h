@@ -32,6 +32,7 @@ KM_CONSTEXPR int min(int a, int b) { return a < b ? a : b; }
 KM_CONSTEXPR int max(int a, int b) { return a > b ? a : b; }
 KM_CONSTEXPR int ceil_div(int count, int size) { return (u32(count) + size - 1) / size; }
 KM_CONSTEXPR int log2_exact(int power) { return power <= 1 ? 0 : 1 + log2_exact(power / 2); }
+KM_CONSTEXPR int ceil_to_power_of_two(int count) { return 1 << log2_exact(2 * count - 1); }
 
 KM_DEVICE int lane_id() { return thread_id() % kWaveSize; }
 

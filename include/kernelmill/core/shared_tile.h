@@ -90,6 +90,7 @@ KM_DEVICE void load_by_runs(Packed<T, L::kSize>& tile, View view) {
 
 }  // namespace detail
 
+// A wave's operand of layout L, from the corner of a view.
 template <class L, class View>
 KM_DEVICE Operand<typename View::Element, L> load_tile(View view) {
   using T = typename View::Element;
@@ -105,6 +106,8 @@ KM_DEVICE Operand<typename View::Element, L> load_tile(View view) {
   }
   return tile;
 }
+
+inline constexpr int kAllCols = 1 << 30;
 
 // Calls function(row, col, values) for each run of Run adjacent columns that this lane holds.
 // The row and the column leave out the lane's own part.
@@ -138,15 +141,16 @@ KM_DEVICE void store_operand(View view, const Operand<typename View::Element, L>
   }
 }
 
-// Rounds a tile into a row-major view.
-template <class View, class L>
+// Rounds a tile, or its first Cols columns, into a row-major view.
+template <int Cols = kAllCols, class View, class L>
 KM_DEVICE void store_tile(View view, const Tile<L>& tile) {
   static_assert(View::kRowMajor);
   using T = typename View::Element;
   constexpr int kRun = min(L::kColRun, 16 / int(sizeof(T)));
   view = view.from(L::lane_row(lane_id()), L::lane_col(lane_id()));
-  for_each_run<kRun>(
-      tile, [&](int row, int col, const float* values) { store(view.at(row, col), pack<T, kRun>(values)); });
+  for_each_run<kRun>(tile, [&](int row, int col, const float* values) {
+    if (col < Cols) store(view.at(row, col), pack<T, kRun>(values));
+  });
 }
 
 }  // namespace km

@@ -35,9 +35,9 @@ struct CopyPlan {
 
 // Fills a shared tile from global memory, with zeros outside the bounds, in two steps.
 //
-// fetch() may run while the tile is still in use: without asynchronous copies it loads registers.
+// fetch() may run while the tile is still in use: without asynchronous copies it loads registers, if Early.
 // deliver() needs the tile free. The tile is complete after commit_copies, wait_copies and a barrier.
-template <class Shared, class Source, class Bounds, int Threads>
+template <class Shared, class Source, class Bounds, int Threads, bool Early = true>
 class TileLoader {
   using Plan = CopyPlan<Shared, Threads>;
   using T = typename Shared::Element;
@@ -47,16 +47,10 @@ class TileLoader {
  public:
   KM_DEVICE void fetch(const Source& source) {
     source_ = source;
-    if constexpr (!kAsync) {
+    if constexpr (!kAsync && Early) {
       if (!by_vectors()) return;
       KM_UNROLL
-      for (int pass = 0; pass < Plan::kPasses; ++pass) {
-        const Source rows = source.below(pass * Plan::kRowsPerPass);
-        runs_[pass] = {};
-        if (Plan::in_tile(pass) && Bounds::inside(rows, Plan::row(), Plan::col())) {
-          runs_[pass] = load<Plan::kRun>(rows.row(Plan::row()) + Plan::col());
-        }
-      }
+      for (int pass = 0; pass < Plan::kPasses; ++pass) runs_[pass] = read_run(pass);
     }
   }
 
@@ -71,7 +65,7 @@ class TileLoader {
         const bool inside = Bounds::inside(rows, Plan::row(), Plan::col());
         copy_async(destination, rows.row(Plan::row()) + Plan::col(), inside);
       } else {
-        store(destination, convert<T>(runs_[pass]));
+        store(destination, convert<T>(Early ? runs_[pass] : read_run(pass)));
       }
     }
   }
@@ -79,6 +73,14 @@ class TileLoader {
  private:
   KM_DEVICE bool by_vectors() const {
     return !Bounds::kAnyStrides || moves_by_vectors<Shared::kCols, Plan::kRun>(source_);
+  }
+
+  KM_DEVICE Run read_run(int pass) const {
+    const Source rows = source_.below(pass * Plan::kRowsPerPass);
+    Run run{};
+    if (Plan::in_tile(pass) && Bounds::inside(rows, Plan::row(), Plan::col()))
+      run = load<Plan::kRun>(rows.row(Plan::row()) + Plan::col());
+    return run;
   }
 
   KM_DEVICE void deliver_elements(Shared& tile) const {

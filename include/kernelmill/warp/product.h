@@ -1,4 +1,4 @@
-// Matrix products of any power-of-two size, by one warp or by a grid of them.
+// Matrix products by one warp or by a grid of them.
 #pragma once
 
 #include "kernelmill/core/shared_tile.h"
@@ -6,31 +6,40 @@
 
 namespace km {
 
-// One warp's M x N product, C += A·Bᵀ.
+// One warp's M x N product, C += A·Bᵀ. M is a power of two, and N a multiple of the warp GEMM's. Layouts have
+// room for the next power of two of columns, and those past N, or past A's depth, are left alone.
 //
 // An operand is "strided" when K is not its contiguous dimension in shared memory. Without a
 // transposing load, its fragments are then interleaved so that one read serves several of them.
-template <class Gemm, int M, int N, bool AStrided = false, bool BStrided = false>
+template <class WarpGemm, int M, int N, bool AStrided = false, bool BStrided = false>
 struct WarpProduct {
+  using Gemm = WarpGemm;
   static constexpr int kStep = Gemm::A::kCols;
   static constexpr int kFragmentsM = M / Gemm::C::kRows, kFragmentsN = N / Gemm::C::kCols;
   static_assert(kFragmentsM > 0 && kFragmentsN > 0, "the tile is smaller than the warp GEMM");
+  // B is read in pieces of a power of two of its rows. WMMA's operands are large, so there of 64 at most.
+  static constexpr int kPiece = min(N & -N, kMatrixUnit == MatrixUnit::wmma ? 64 : N);
   static constexpr bool kTransposingLoad =
       (kHasMatrixLoad || kHasTransposingRead) && sizeof(typename Gemm::AType) == 2;
   static constexpr int kInterleaveM = AStrided && !kTransposingLoad ? min(4, kFragmentsM) : 1;
-  static constexpr int kInterleaveN = BStrided && !kTransposingLoad ? min(4, kFragmentsN) : 1;
+  static constexpr int kInterleaveN = BStrided && !kTransposingLoad ? min(4, kPiece / Gemm::C::kCols) : 1;
 
   template <int K>
-  using A = Tiled<typename Gemm::A, M, K, kInterleaveM>;
-  using B = Tiled<typename Gemm::B, N, kStep, kInterleaveN>;
-  using C = Tiled<typename Gemm::C, M, N, kInterleaveM, kInterleaveN>;
+  using A = Tiled<typename Gemm::A, M, ceil_to_power_of_two(K), kInterleaveM>;
+  using B = Tiled<typename Gemm::B, ceil_to_power_of_two(N), kStep, kInterleaveN>;
+  using C = Tiled<typename Gemm::C, M, ceil_to_power_of_two(N), kInterleaveM, kInterleaveN>;
 
-  // A in registers; B, N rows as long as A's, in shared memory.
-  template <class L, class BView>
+  // A in registers; B, N rows of depth K, in shared memory.
+  template <int K, class L, class BView>
   KM_DEVICE static void accumulate(Tile<C>& c, const Operand<typename Gemm::AType, L>& a, BView b) {
     KM_UNROLL
-    for (int step = 0; step < L::kCols / kStep; ++step)
-      multiply(c, a, step, load_tile<B>(b.from(0, step * kStep)));
+    for (int step = 0; step < K / kStep; ++step) multiply_by_view(c, a, step, b.from(0, step * kStep));
+  }
+
+  // The same, as deep as A's layout.
+  template <class L, class BView>
+  KM_DEVICE static void accumulate(Tile<C>& c, const Operand<typename Gemm::AType, L>& a, BView b) {
+    accumulate<L::kCols>(c, a, b);
   }
 
   // Both in shared memory.
@@ -39,21 +48,32 @@ struct WarpProduct {
     static_assert(K % kStep == 0);
     KM_UNROLL
     for (int k = 0; k < K; k += kStep)
-      multiply(c, load_tile<A<kStep>>(a.from(0, k)), 0, load_tile<B>(b.from(0, k)));
+      multiply_by_view(c, load_tile<A<kStep>>(a.from(0, k)), 0, b.from(0, k));
   }
 
-  // One step along K, with both operands in registers.
-  template <class L, class Accumulator>
+  // One step along K, with both operands in registers. `b` may be a piece of B, from row `first` on.
+  template <class L, class Piece, class Accumulator>
   KM_DEVICE static void multiply(Tile<C, Accumulator>& c, const Operand<typename Gemm::AType, L>& a, int step,
-                                 const Operand<typename Gemm::BType, B>& b) {
+                                 const Operand<typename Gemm::BType, Piece>& b, int first = 0) {
     constexpr int kAWords = Gemm::A::kSize * sizeof(typename Gemm::AType) / 4;
     constexpr int kBWords = Gemm::B::kSize * sizeof(typename Gemm::BType) / 4;
+    constexpr int kWidth = Gemm::C::kCols;
     KM_UNROLL
-    for (int i = 0; i < kFragmentsM * kFragmentsN; ++i) {
+    for (int i = 0; i < kFragmentsM * min(Piece::kRows, N) / kWidth; ++i) {
       const int m = i % kFragmentsM, n = i / kFragmentsM;
-      Gemm::run(&c[(m * kFragmentsN + n) * Gemm::C::kSize],
+      Gemm::run(&c[(m * (C::kCols / kWidth) + first / kWidth + n) * Gemm::C::kSize],
                 a.words + (m * (L::kCols / kStep) + step) * kAWords, b.words + n * kBWords);
     }
+  }
+
+ private:
+  template <class L, class BView>
+  KM_DEVICE static void multiply_by_view(Tile<C>& c, const Operand<typename Gemm::AType, L>& a, int step,
+                                         BView b) {
+    using Piece = Tiled<typename Gemm::B, kPiece, kStep, kInterleaveN>;
+    KM_UNROLL
+    for (int first = 0; first < N; first += kPiece)
+      multiply(c, a, step, load_tile<Piece>(b.from(first, 0)), first);
   }
 };
 
@@ -83,11 +103,15 @@ struct WarpGrid {
   int m, n;
 };
 
-// Halves the longer side of a warp's share until the warps, or the fragments, run out.
-KM_CONSTEXPR WarpGrid warp_grid(int m, int n, int fragment_m, int fragment_n, int warps) {
+// Halves the longer side of a warp's share until the warps, or the fragments, run out. If `columns` is no
+// power of two, the warps go along M where they can. Else no share has both columns that exist and ones that
+// do not.
+KM_CONSTEXPR WarpGrid warp_grid(int m, int columns, int fragment_m, int fragment_n, int warps) {
+  int n = ceil_to_power_of_two(columns);
+  if (n != columns && m >= warps * fragment_m) return {warps, 1};
   WarpGrid grid{1, 1};
   for (; warps > 1 && (m > fragment_m || n > fragment_n); warps /= 2) {
-    const bool along_m = m > fragment_m && (m >= n || n == fragment_n);
+    const bool along_m = m > fragment_m && columns % n == 0 && (m >= n || n == fragment_n);
     (along_m ? m : n) /= 2;
     (along_m ? grid.m : grid.n) *= 2;
   }
@@ -101,13 +125,16 @@ template <class Gemm, int M, int N, int Warps, bool AStrided = false, bool BStri
 struct BlockProduct {
   static constexpr int kWarpsM = detail::warp_grid(M, N, Gemm::C::kRows, Gemm::C::kCols, Warps).m;
   static constexpr int kWarpsN = detail::warp_grid(M, N, Gemm::C::kRows, Gemm::C::kCols, Warps).n;
-  using Warp = WarpProduct<Gemm, M / kWarpsM, N / kWarpsN, AStrided, BStrided>;
+  static constexpr int kWarpCols = kWarpsN == 1 ? N : ceil_to_power_of_two(N) / kWarpsN;
+  static constexpr int kActiveWarps = kWarpsM * (N / kWarpCols);
+  static_assert(N % kWarpCols == 0, "too few warps for these columns");
+  using Warp = WarpProduct<Gemm, M / kWarpsM, kWarpCols, AStrided, BStrided>;
   using C = typename Warp::C;
 
-  KM_DEVICE static bool active() { return kWarpsM * kWarpsN == Warps || warp_id() < kWarpsM * kWarpsN; }
+  KM_DEVICE static bool active() { return kActiveWarps == Warps || warp_id() < kActiveWarps; }
   // Where this warp's share starts.
   KM_DEVICE static int row(u32 warp = warp_id()) { return warp % kWarpsM * (M / kWarpsM); }
-  KM_DEVICE static int col(u32 warp = warp_id()) { return warp / kWarpsM * (N / kWarpsN); }
+  KM_DEVICE static int col(u32 warp = warp_id()) { return warp / kWarpsM * kWarpCols; }
   // For addresses in LDS. AMD's compiler moves nothing that depends on warp_id() out of a loop.
   KM_DEVICE static u32 addressed_warp() { return kIsNvidia ? warp_id() : u32(thread_id()) / kWaveSize; }
 
@@ -119,7 +146,7 @@ struct BlockProduct {
 
   template <class View>
   KM_DEVICE static void store(View view, const Tile<C>& c) {
-    if (active()) store_tile(view.from(row(addressed_warp()), col(addressed_warp())), c);
+    if (active()) store_tile<kWarpCols>(view.from(row(addressed_warp()), col(addressed_warp())), c);
   }
 };
 

@@ -64,14 +64,14 @@ struct Factors {
   }
 };
 
-// Adds a warp's tile to float32 sums, whose first row and column it starts at.
-template <bool PadRows, int Pitch, class L>
+// Adds up to Cols columns of a warp's tile to float32 sums, whose first row and column it starts at.
+template <bool PadRows, int Pitch, int Cols = Pitch, class L>
 KM_DEVICE void add_to_sums(const Matrix<float>& sums, const Tile<L>& tile) {
   constexpr int kRun = min(L::kColRun, 4);
   const int own_row = L::lane_row(lane_id());
   float* own = sums.data + own_row * Pitch + L::lane_col(lane_id());
   for_each_run<kRun>(tile, [&](int row, int col, const float* values) {
-    if (col < L::kCols && (!PadRows || own_row + row < sums.rows))
+    if (col < min(L::kCols, Cols) && (!PadRows || own_row + row < sums.rows))
       atomic_add<kRun>(own + row * Pitch + col, values);
   });
 }

@@ -23,28 +23,36 @@ struct Kernel {
 
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
                        kWarps = Config::warps;
+  static constexpr int kValueDim = attention::kValueDim<Config>;
+  // Tiles are a power of two wide.
+  static constexpr int kKeyCols = ceil_to_power_of_two(kDim), kValueCols = ceil_to_power_of_two(kValueDim);
+  static constexpr bool kPadsKeyCols = Config::pad_hdim_q || kKeyCols != kDim;
+  static constexpr bool kPadsValueCols = Config::pad_hdim_v || kValueCols != kValueDim;
   static constexpr int kThreads = kWarps * kWaveSize, kBlocksPerCu = Config::blocks_per_cu;
 
   using QK = BlockProduct<typename Config::warp_gemm_s, kM, kN, kWarps>;
   using DP = BlockProduct<typename Config::warp_gemm_dp, kM, kN, kWarps>;
-  using DV = BlockProduct<typename Config::warp_gemm_dv, kN, kDim, kWarps, true, true>;
+  using DV = BlockProduct<typename Config::warp_gemm_dv, kN, kValueDim, kWarps, true, true>;
   using DK = BlockProduct<typename Config::warp_gemm_dk, kN, kDim, kWarps, true, true>;
   using DQ = BlockProduct<typename Config::warp_gemm_dq, kM, kDim, kWarps, false, true>;
   using S = typename QK::C;
   static_assert(kSame<S, typename DP::C>, "S and dP must lie in the same registers");
 
-  using QBounds = Bounds<Config::pad_seqlen_q, Config::pad_hdim_q, Config::unaligned>;
-  using OBounds = Bounds<Config::pad_seqlen_q, Config::pad_hdim_v, Config::unaligned>;
-  using KBounds = Bounds<Config::pad_seqlen_k, Config::pad_hdim_q, Config::unaligned>;
-  using VBounds = Bounds<Config::pad_seqlen_k, Config::pad_hdim_v, Config::unaligned>;
+  using QBounds = Bounds<Config::pad_seqlen_q, kPadsKeyCols, Config::unaligned>;
+  using OBounds = Bounds<Config::pad_seqlen_q, kPadsValueCols, Config::unaligned>;
+  using KBounds = Bounds<Config::pad_seqlen_k, kPadsKeyCols, Config::unaligned>;
+  using VBounds = Bounds<Config::pad_seqlen_k, kPadsValueCols, Config::unaligned>;
   using BiasBounds = Bounds<Config::pad_seqlen_q, Config::pad_seqlen_k, true>;
 
-  using QueryTile = StagedTile<T, kM, kDim>;
+  using QTile = StagedTile<T, kM, kKeyCols>;
+  using OTile = StagedTile<T, kM, kValueCols>;
   using BiasTile = SharedTile<typename Roles::bias, kM, kN>;
 
   struct LoopTiles {
-    StagedTile<T, kN, kDim> k, v;
-    QueryTile q, d_o;
+    StagedTile<T, kN, kKeyCols> k;
+    StagedTile<T, kN, kValueCols> v;
+    QTile q;
+    OTile d_o;
     SharedTile<T, kM, kN> p, ds;
     If<Config::bias::elementwise && sizeof(typename Roles::bias) != sizeof(T), BiasTile, Nothing> other_bias;
 
@@ -55,8 +63,8 @@ struct Kernel {
   };
 
   struct ResultTiles {
-    SharedTile<typename Roles::dk, kN, kDim> dk;
-    SharedTile<typename Roles::dv, kN, kDim> dv;
+    SharedTile<typename Roles::dk, kN, kKeyCols> dk;
+    SharedTile<typename Roles::dv, kN, kValueCols> dv;
   };
 
   union Shared {
@@ -66,8 +74,8 @@ struct Kernel {
 
   // Brings in what depends on the query tile.
   struct QueryLoader {
-    TileLoader<QueryTile, Matrix<typename Roles::q>, QBounds, kThreads> q;
-    TileLoader<QueryTile, Matrix<typename Roles::d_o>, OBounds, kThreads> d_o;
+    TileLoader<QTile, Matrix<typename Roles::q>, QBounds, kThreads> q;
+    TileLoader<OTile, Matrix<typename Roles::d_o>, OBounds, kThreads> d_o;
     TileLoader<BiasTile, Matrix<typename Roles::bias>, BiasBounds, kThreads> bias;
 
     KM_DEVICE void fetch(const Params& params, const Sequence& sequence, int head, int query, int key) {
@@ -110,7 +118,7 @@ struct Kernel {
 
     Tile<S> p{}, ds{}, derivatives;
     QK::template accumulate<kDim>(p, loop.q.view(), loop.k.view());
-    DP::template accumulate<kDim>(ds, loop.d_o.view(), loop.v.view());
+    DP::template accumulate<kValueDim>(ds, loop.d_o.view(), loop.v.view());
     KM_UNROLL
     for (int number = 0; number < S::kRowsPerLane; ++number) {
       const bool past_end = Config::pad_seqlen_q && score.rows[number] >= sequence.queries;
@@ -168,7 +176,7 @@ struct Kernel {
   KM_DEVICE static void add_share(const Matrix<float>& sums, const Tile<typename Product::C>& share) {
     const Matrix<float> own{sums.data + Product::row() * kDim + Product::col(), kDim, 1,
                             sums.rows - Product::row(), kDim};
-    if (Product::active()) add_to_sums<PadRows, kDim>(own, share);
+    if (Product::active()) add_to_sums<PadRows, kDim, Product::kWarpCols>(own, share);
   }
 
   KM_DEVICE static void run_key_tile(const Params& params, Shared& shared, const KeyTile<Config>& tile) {
@@ -188,8 +196,8 @@ struct Kernel {
         loop.v, sequence.by_key<typename Roles::v>(problem.v, tile.key_head, problem.hdim_v).below(key));
     if (window.holds_unseen(key, kN)) {
       wait_for_tiles();
-      window.template clear_unseen<kThreads, kN, kDim>(loop.k.view(), key);
-      window.template clear_unseen<kThreads, kN, kDim>(loop.v.view(), key);
+      window.template clear_unseen<kThreads, kN, kKeyCols>(loop.k.view(), key);
+      window.template clear_unseen<kThreads, kN, kValueCols>(loop.v.view(), key);
     }
 
     Tile<typename DK::C> dk{};

@@ -1,6 +1,6 @@
 // Flash attention backward for CDNA. Each of four waves keeps 32 keys in registers: their K and V, and their
 // dK and dV. P and dS never leave the wave for those two gradients. dQ sums over all of the block's keys, so
-// dS passes through LDS, and each wave adds a 32 x 32 part of dQ one step later.
+// dS passes through LDS, and each wave adds a part of dQ one step later.
 //
 // A step has two halves with a barrier after each, and each half fills the tiles that the other reads.
 #pragma once
@@ -22,59 +22,58 @@ struct Kernel {
   using Range = attention::Range;
   static_assert(kSame<typename Roles::acc, fp32>, "the acc role must be fp32");
 
-  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim, kSide = 32;
+  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim;
+  static constexpr int kCols = ceil_to_power_of_two(kDim);  // of the tiles
   static constexpr int kWarps = 4, kThreads = kWarps * kWaveSize, kBlocksPerCu = 1;
-  static_assert(kN == kWarps * kSide && kM * kDim == kWarps * kSide * kSide);
+  static constexpr int kWarpKeys = kN / kWarps, kDqRows = 32, kDqCols = kM * kCols / kWarps / kDqRows;
 
   // The rows of each product lie along the lanes. They are keys, or in dQᵀ the head dim.
-  using Scores = WarpProduct<Gemm, kSide, kM>;
-  using KeyGradient = WarpProduct<Gemm, kSide, kDim>;
-  using QueryGradient = WarpProduct<Gemm, kSide, kSide>;
-  using RowReads = cdna::ReadAhead<Scores, kDim, T>;
-  using ColumnReads = cdna::ReadAhead<KeyGradient, kM, T>;
-  using DsReads = cdna::ReadAhead<QueryGradient, kN, T>;
-  static_assert(RowReads::kBatches == 2 && ColumnReads::kBatches == 2 && DsReads::kBatches == 2,
-                "the work beside each product is cut in two");
+  using Scores = WarpProduct<Gemm, kWarpKeys, kM>;
+  using KeyGradient = WarpProduct<Gemm, kWarpKeys, kDim>;
+  using QueryGradient = WarpProduct<Gemm, kDqCols, kDqRows>;
+  using RowReads = cdna::ReadHalfAhead<Scores, kDim>;
+  using ColumnReads = cdna::ReadHalfAhead<KeyGradient, kM>;
+  using DqReads = cdna::ReadHalfAhead<QueryGradient, kN>;
   using S = typename Scores::C;
-  using DqLayout = typename QueryGradient::C;
-  using KeyRows = typename Scores::template A<kDim>;
-  using KeyColumns = typename QueryGradient::template A<kN>;
+  using KRows = typename Scores::template A<kDim>;
+  using KColumns = typename QueryGradient::template A<kN>;
   using Weights = typename KeyGradient::template A<kM>;
-  using Loader = cdna::BufferLoader<T, kM, kDim, kThreads, true>;
 
   struct LoopTiles {
-    cdna::SwizzledTile<T, kM, kDim> q, d_o;
-    cdna::ColumnTile<T, kM, kDim> q_again, d_o_again;
+    cdna::SwizzledTile<T, kM, kCols> q, d_o;
+    cdna::ColumnTile<T, kM, kCols> q_again, d_o_again;
     cdna::ColumnTile<T, kN, kM> ds;
   };
 
   union Shared {
-    cdna::ColumnTile<T, kN, kDim> k;
+    cdna::ColumnTile<T, kN, kCols> k;
     LoopTiles loop;
   };
 
   // What a wave keeps for as long as the block has the same keys.
   struct Resident {
-    Operand<T, KeyRows> k, v;
-    Operand<T, KeyColumns> k_columns;
+    Operand<T, KRows> k, v;
+    Operand<T, KColumns> k_columns;
     Tile<typename KeyGradient::C> dk, dv;
   };
 
   // Where the wave's keys, and its part of dQ, start. These go into addresses, so they are not made scalars.
-  KM_DEVICE static u32 own_key() { return u32(thread_id()) / kWaveSize * kSide; }
-  KM_DEVICE static u32 dq_row() { return own_key() / kDim * kSide; }
-  KM_DEVICE static u32 dq_col() { return own_key() % kDim; }
+  KM_DEVICE static u32 warp() { return u32(thread_id()) / kWaveSize; }
+  KM_DEVICE static u32 own_key() { return warp() * kWarpKeys; }
+  KM_DEVICE static u32 dq_row() { return warp() * kDqCols / kCols * kDqRows; }
+  KM_DEVICE static u32 dq_col() { return warp() * kDqCols % kCols; }
 
   // The caller's lse may be a NaN of any bits, and to_operand loses some.
   KM_DEVICE static float plain_nan(float value) { return value == value ? value : __builtin_nanf(""); }
 
-  KM_DEVICE static void add_to_dq(float* first_row, int rows, const Tile<DqLayout>& part) {
-    using L = typename DqLayout::Transposed;
+  KM_DEVICE static void add_to_dq(float* first_row, int rows, const Tile<typename QueryGradient::C>& part) {
+    using L = typename QueryGradient::C::Transposed;
     const auto sums = cdna::make_buffer(first_row, rows * kDim * sizeof(float));
-    const u32 own = (dq_row() + L::lane_row(lane_id())) * kDim + dq_col() + L::lane_col(lane_id());
+    const u32 first = (dq_row() + L::lane_row(lane_id())) * kDim + dq_col() + L::lane_col(lane_id());
+    const u32 own = dq_col() < kDim ? first * sizeof(float) : cdna::kOutsideBuffer;
     KM_UNROLL
     for (int i = 0; i < L::kSize; ++i)
-      cdna::add_to_buffer(sums, (own + L::slot_row(i) * kDim) * sizeof(float), part[i]);
+      cdna::add_to_buffer(sums, own + (L::slot_row(i) * kDim + L::slot_col(i)) * sizeof(float), part[i]);
   }
 
   KM_DEVICE static void walk_queries(const Params& params, LoopTiles& loop, const KeyTile<Config>& tile,
@@ -83,11 +82,12 @@ struct Kernel {
     const Problem& problem = params.problem;
     const Sequence& sequence = tile.sequence;
     const ScoreFunction<Config, S, !kOnlyScales<Config>, true> score(problem, sequence, head,
-                                                                     tile.key + warp_id() * kSide);
+                                                                     tile.key + warp_id() * kWarpKeys);
     auto q = sequence.by_query<T>(problem.q, head, problem.hdim_q).below(queries.begin);
     auto d_o = sequence.by_query<T>(params.d_o, head, problem.hdim_v).below(queries.begin);
     float* dq_sums = tile.dq_sums(params, head).row(queries.begin - kM);
-    Loader q_loader(q.row_stride, q.cols), d_o_loader(d_o.row_stride, d_o.cols);
+    cdna::BufferLoader<T, kM, kCols, kThreads, true> q_loader(q.row_stride, q.cols),
+        d_o_loader(d_o.row_stride, d_o.cols);
     ColumnValues<S> next_lse, next_d;
     const auto fetch = [&](int query) KM_INLINE {
       q.rows = d_o.rows = queries.end - query;
@@ -111,15 +111,15 @@ struct Kernel {
     for (int query = queries.begin; query < queries.end; query += kM, dq_sums += kM * kDim) {
       const ColumnValues<S> lse = next_lse, d = next_d;
       Tile<S> p{}, ds{}, derivatives;
-      Tile<DqLayout> dq{};
+      Tile<typename QueryGradient::C> dq{};
       Operand<T, Weights> weights, gradients;
 
       // No other wave hides this one's vector work, so it is dealt out beside the two batches of each
       // product. First come S, and the dQ of the step before.
-      auto rows = RowReads::read(loop.q.view());
-      typename DsReads::Batch first_ds;
+      typename DqReads::Batch first_ds;
+      typename RowReads::Batch first_d_o;
       RowReads::accumulate(
-          p, own.k, loop.q.view(), rows, [&] { first_ds = DsReads::read(ds_rows); },
+          p, own.k, loop.q.view(), RowReads::read(loop.q.view()), [&] { first_ds = DqReads::read(ds_rows); },
           [&](int batch) KM_INLINE {
             if (batch == 0) {
               q_loader.deliver(loop.q_again);
@@ -130,8 +130,8 @@ struct Kernel {
           });
       score.apply(p, query, Nothing{}, derivatives, [&]() KM_INLINE {
         Tile<S> offsets;
-        DsReads::accumulate(
-            dq, own.k_columns, ds_rows, first_ds, [&] { rows = RowReads::read(loop.d_o.view()); },
+        DqReads::accumulate(
+            dq, own.k_columns, ds_rows, first_ds, [&] { first_d_o = RowReads::read(loop.d_o.view()); },
             [&](int batch) KM_INLINE {
               if (batch == 0) {
                 offsets = lse.for_each_slot([&](float value, int row) {
@@ -146,7 +146,7 @@ struct Kernel {
 
       // dP.
       RowReads::accumulate(
-          ds, own.v, loop.d_o.view(), rows, [] {},
+          ds, own.v, loop.d_o.view(), first_d_o, [] {},
           [&](int batch) KM_INLINE {
             if (batch == 0) {
               KM_UNROLL
@@ -160,10 +160,12 @@ struct Kernel {
       block_barrier();
 
       // dV and dK.
-      auto columns = ColumnReads::read(loop.d_o_again.columns());
+      const auto d_o_columns = loop.d_o_again.columns();
+      const auto q_columns = loop.q_again.columns();
+      typename ColumnReads::Batch first_q;
       ColumnReads::accumulate(
-          own.dv, weights, loop.d_o_again.columns(), columns,
-          [&] { columns = ColumnReads::read(loop.q_again.columns()); },
+          own.dv, weights, d_o_columns, ColumnReads::read(d_o_columns),
+          [&] { first_q = ColumnReads::read(q_columns); },
           [&](int batch) KM_INLINE {
             if (batch == 0) {
               const Tile<S> offsets =
@@ -178,7 +180,7 @@ struct Kernel {
             }
           });
       ColumnReads::accumulate(
-          own.dk, gradients, loop.q_again.columns(), columns, [] {},
+          own.dk, gradients, q_columns, first_q, [] {},
           [&](int batch) KM_INLINE {
             if (batch == 0) {
               store_operand(loop.ds.rows().from(own_key(), 0), gradients);
@@ -190,7 +192,7 @@ struct Kernel {
       block_barrier();
     }
 
-    Tile<DqLayout> dq{};
+    Tile<typename QueryGradient::C> dq{};
     QueryGradient::accumulate(dq, own.k_columns, ds_rows);
     add_to_dq(dq_sums, dq_rows, dq);
   }
@@ -200,17 +202,18 @@ struct Kernel {
     const Problem& problem = params.problem;
     const Window<Config> window(problem, tile.sequence);
     const auto factors = Factors<Config>::find(params, tile.sequence, tile.key_head);
-    const int warp_key = warp_id() * kSide, key = tile.key + warp_key;
+    const int warp_key = warp_id() * kWarpKeys, key = tile.key + warp_key;
+    const Range seen = window.seen();
     const auto seen_rows = [&](const Tensor<4>& tensor, int cols) KM_INLINE {
-      const Range seen = window.seen();
-      const auto rows = tile.sequence.template by_key<T>(tensor, tile.key_head, cols).at_most(seen.end, cols);
-      return cdna::load_rows<KeyRows>(rows.below(key), seen.begin - key);
+      return tile.sequence.template by_key<T>(tensor, tile.key_head, cols).at_most(seen.end, cols).below(key);
     };
 
-    Resident own{seen_rows(problem.k, problem.hdim_q), seen_rows(problem.v, problem.hdim_v), {}, {}, {}};
+    Resident own{};
+    own.k = cdna::load_rows<KRows>(seen_rows(problem.k, problem.hdim_q), seen.begin - key);
+    own.v = cdna::load_rows<KRows>(seen_rows(problem.v, problem.hdim_v), seen.begin - key);
     store_operand(shared.k.rows().from(own_key(), 0), own.k);
     block_barrier();
-    own.k_columns = load_tile<KeyColumns>(shared.k.columns().from(dq_col(), 0));
+    own.k_columns = load_tile<KColumns>(shared.k.columns().from(dq_col(), 0));
     block_barrier();
 
     // Steps start at whole tiles, so that the same thread adds to a sum of dQ in every round.
@@ -225,10 +228,10 @@ struct Kernel {
     }
     own.dk.scale(factors.of_dq_and_dk(problem));
     own.dv.scale(factors.of_dv(problem));
-    cdna::store_rows(tile.template rows_in<typename Roles::dk>(params.dk, problem.hdim_q).below(warp_key),
-                     own.dk);
-    cdna::store_rows(tile.template rows_in<typename Roles::dv>(params.dv, problem.hdim_v).below(warp_key),
-                     own.dv);
+    cdna::store_rows<kDim>(
+        tile.template rows_in<typename Roles::dk>(params.dk, problem.hdim_q).below(warp_key), own.dk);
+    cdna::store_rows<kDim>(
+        tile.template rows_in<typename Roles::dv>(params.dv, problem.hdim_v).below(warp_key), own.dv);
   }
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {

@@ -23,19 +23,22 @@ struct Kernel {
   static_assert(kSame<typename Roles::acc, fp32>, "the acc role must be fp32");
 
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim;
+  static constexpr int kValueDim = attention::kValueDim<Config>;
+  // Tiles are a power of two wide.
+  static constexpr int kKeyCols = ceil_to_power_of_two(kDim), kValueCols = ceil_to_power_of_two(kValueDim);
   static constexpr int kWarps = 8, kWarpRows = kM / kWarps;
   static constexpr int kThreads = kWarps * kWaveSize, kBlocksPerCu = 1;
 
   using QK = WarpProduct<typename Config::warp_gemm, kWarpRows, kN>;
-  using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kDim>;
-  using KReads = cdna::ReadAhead<QK, kDim, T>;
-  using VReads = cdna::ReadAhead<PV, kN, T>;
+  using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kValueDim>;
+  using KReads = cdna::ReadAhead<QK, kDim>;
+  using VReads = cdna::ReadAhead<PV, kN>;
   using S = typename QK::C;
 
   // What one turn at the matrix unit reads: a tile's V, and the next tile's K.
   struct Stage {
-    cdna::ColumnTile<T, kN, kDim> v;
-    cdna::SwizzledTile<T, kN, kDim> next_k;
+    cdna::ColumnTile<T, kN, kValueCols> v;
+    cdna::SwizzledTile<T, kN, kKeyCols> next_k;
   };
 
   struct Shared {
@@ -71,8 +74,8 @@ struct Kernel {
         return sequence.by_key<T>(tensor, key_head, cols).at_most(keys.end, cols).below(keys.begin);
       };
       Matrix<T> k = seen(problem.k, problem.hdim_q), v = seen(problem.v, problem.hdim_v);
-      cdna::BufferLoader<T, kN, kDim, kThreads> k_loader(k.row_stride, k.cols);
-      cdna::BufferLoader<T, kN, kDim, kThreads, true> v_loader(v.row_stride, v.cols);
+      cdna::BufferLoader<T, kN, kKeyCols, kThreads> k_loader(k.row_stride, k.cols);
+      cdna::BufferLoader<T, kN, kValueCols, kThreads, true> v_loader(v.row_stride, v.cols);
       const auto fetch_stage = [&]() KM_INLINE {
         v_loader.fetch(v);
         v = v.below(kN);
@@ -101,7 +104,7 @@ struct Kernel {
         change_turns();
       }
       Tile<S> scores{};
-      QK::accumulate(scores, own_q, shared.stages[1].next_k.view());
+      QK::template accumulate<kDim>(scores, own_q, shared.stages[1].next_k.view());
       change_turns();
 
       u32 stage = 0;
@@ -131,7 +134,7 @@ struct Kernel {
     }
 
     finish_rows<Config, S>(problem, sequence, work.head, score.rows, softmax, output);
-    cdna::store_rows(
+    cdna::store_rows<kValueDim>(
         sequence.by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(warp_query), output);
   }
 };

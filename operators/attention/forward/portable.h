@@ -23,24 +23,34 @@ struct Kernel {
   static_assert(kSame<typename Roles::acc, fp32>, "the acc role must be fp32");
 
   static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim;
+  static constexpr int kValueDim = attention::kValueDim<Config>;
+  // Tiles are a power of two wide.
+  static constexpr int kKeyCols = ceil_to_power_of_two(kDim), kValueCols = ceil_to_power_of_two(kValueDim);
+  static constexpr bool kPadsKeyCols = Config::pad_hdim_q || kKeyCols != kDim;
+  static constexpr bool kPadsValueCols = Config::pad_hdim_v || kValueCols != kValueDim;
   static constexpr int kWarpRows = kM / Config::warps;
   static constexpr int kThreads = Config::warps * kWaveSize, kBlocksPerCu = Config::blocks_per_cu;
   static constexpr bool kVByRows = Config::v_layout::row, kQInRegisters = Config::q_in::registers;
+  // Whether the next tiles can wait in registers. On RDNA, a wide output leaves no room for them.
+  static constexpr bool kFetchesEarly = kMatrixUnit != MatrixUnit::wmma || kValueDim <= 128;
   static constexpr bool kPrescaled = !attention::kOnlyScales<Config> || Config::unaligned;
 
   using QK = WarpProduct<typename Config::warp_gemm, kWarpRows, kN>;
-  using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kDim, false, kVByRows>;
+  using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kValueDim, false, kVByRows>;
   using S = typename QK::C;
 
-  using QBounds = Bounds<Config::pad_seqlen_q, Config::pad_hdim_q, Config::unaligned>;
-  using KBounds = Bounds<Config::pad_seqlen_k, Config::pad_hdim_q, Config::unaligned>;
-  using VBounds = Bounds<Config::pad_seqlen_k, Config::pad_hdim_v, Config::unaligned>;
-  using OBounds = Bounds<Config::pad_seqlen_q, Config::pad_hdim_v, Config::unaligned>;
+  using QBounds = Bounds<Config::pad_seqlen_q, kPadsKeyCols, Config::unaligned>;
+  using KBounds = Bounds<Config::pad_seqlen_k, kPadsKeyCols, Config::unaligned>;
+  using VBounds = Bounds<Config::pad_seqlen_k, kPadsValueCols, Config::unaligned>;
+  using OBounds = Bounds<Config::pad_seqlen_q, kPadsValueCols, Config::unaligned>;
   using BiasBounds = Bounds<Config::pad_seqlen_q, Config::pad_seqlen_k, true>;
 
-  using QTile = StagedTile<T, kM, kDim>;
-  using KTile = StagedTile<T, kN, kDim>;
-  using VTile = If<kVByRows, KTile, StagedTile<T, kDim, kN>>;
+  using QTile = StagedTile<T, kM, kKeyCols>;
+  using KTile = StagedTile<T, kN, kKeyCols>;
+  using VTile = If<kVByRows, StagedTile<T, kN, kValueCols>, StagedTile<T, kValueCols, kN>>;
+  // On CDNA, spare bytes would keep a second block out of LDS.
+  using OTile = If<kIsNvidia, SharedTile<typename Roles::o, kM, kValueCols>,
+                   StagedTile<typename Roles::o, kM, kValueCols>>;
   using BiasTile = SharedTile<typename Roles::bias, kM, kN>;
 
   struct LoopTiles {
@@ -54,7 +64,7 @@ struct Kernel {
   union Shared {
     If<kQInRegisters, QTile, Nothing> q;
     LoopTiles loop;
-    SharedTile<typename Roles::o, kM, kDim> o;
+    OTile o;
   };
 
   // V's tile with a row for each key.
@@ -98,10 +108,9 @@ struct Kernel {
     const Dropout dropout(problem, work.sequence, work.head);
     LoopTiles& loop = shared.loop;
 
-    TileLoader<KTile, Matrix<typename Roles::k>, KBounds, kThreads> k_loader;
-    TileLoader<VTile, Matrix<typename Roles::v>, If<kVByRows, VBounds, typename VBounds::Transposed>,
-               kThreads>
-        v_loader;
+    using VTileBounds = If<kVByRows, VBounds, typename VBounds::Transposed>;
+    TileLoader<KTile, Matrix<typename Roles::k>, KBounds, kThreads, kFetchesEarly> k_loader;
+    TileLoader<VTile, Matrix<typename Roles::v>, VTileBounds, kThreads, kFetchesEarly> v_loader;
     const auto fetch_v = [&](int key) {
       v_loader.fetch(kVByRows ? v.below(key) : v.below(key).transposed());
     };
@@ -126,15 +135,11 @@ struct Kernel {
       }
       if (has_next) k_loader.fetch(k.below(key + kN));
       Tile<S> scores{};
-      if constexpr (kQInRegisters) {
-        QK::accumulate(scores, q, loop.k.view());
-      } else {
-        QK::template accumulate<kDim>(scores, q, loop.k.view());
-      }
+      QK::template accumulate<kDim>(scores, q, loop.k.view());
 
       wait_for_tiles();
       if (window.holds_unseen(key, kN)) {
-        window.template clear_unseen<kThreads, kN, kDim>(values_of(loop), key);
+        window.template clear_unseen<kThreads, kN, kValueCols>(values_of(loop), key);
         block_barrier();
       }
       if (has_next) {
@@ -149,7 +154,7 @@ struct Kernel {
 
     finish_rows<Config, S>(problem, sequence, work.head, score.rows, softmax, output);
     wait_for_tiles();
-    store_tile(shared.o.view().from(warp_row, 0), output);
+    store_tile<kValueDim>(shared.o.view().from(warp_row, 0), output);
     block_barrier();
     write_tile<OBounds, kThreads>(
         sequence.by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(query), shared.o);

@@ -87,14 +87,14 @@ KM_DEVICE void interleave_with_products() {
   }
 }
 
-// Has the compiler wait once for up to 64 bytes that are being read, where it would wait for each read in
-// turn.
+// Has the compiler wait once for registers that are being read, where it would wait for each read in turn.
 template <class Registers>
 KM_DEVICE void wait_once_for(const Registers& registers) {
   constexpr int kParts = sizeof registers / 16;
   llvm::Words4 parts[kParts];
   __builtin_memcpy(parts, &registers, sizeof parts);
-  asm volatile("" ::"v"(parts[0]), "v"(parts[1 % kParts]), "v"(parts[2 % kParts]), "v"(parts[kParts - 1]));
+  asm volatile("" ::"v"(parts[0]), "v"(parts[kParts / 3]), "v"(parts[2 * kParts / 3]),
+               "v"(parts[kParts - 1]));
 }
 
 // Has the registers computed by this point. Passes before the scheduler would sink the work to its use.

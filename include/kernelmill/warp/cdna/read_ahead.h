@@ -6,25 +6,26 @@
 
 namespace km::cdna {
 
-// For a WarpProduct of length K, with A in registers and B in LDS.
-template <class Product, int K, class T>
+// For a WarpProduct of depth K, with A in registers and B in LDS. A batch is Size fragments of B: four are
+// enough matrix work to hide the reads of the next four, which then need one wait.
+template <class Product, int K, int Size = 4>
 struct ReadAhead {
-  using B = typename Product::B;
-  // Four 16-byte reads: enough matrix work to hide the next four, for one wait.
-  static constexpr int kSteps = min(K / Product::kStep, max(1, 64 / int(B::kSize * sizeof(T))));
-  static constexpr int kBatches = K / Product::kStep / kSteps;
+  using Gemm = typename Product::Gemm;
+  static constexpr int kFragments = K / Product::kStep * Product::kFragmentsN, kBatches = kFragments / Size;
+  static_assert(kFragments % Size == 0);
 
   struct Batch {
-    Operand<T, B> steps[kSteps];
+    Operand<typename Gemm::BType, typename Gemm::B> fragments[Size];
   };
 
   template <class View>
-  KM_DEVICE static Batch read(View b, int batch = 0) {
-    Batch read;
+  KM_DEVICE static Batch read(View b, int number = 0) {
+    Batch batch;
     KM_UNROLL
-    for (int i = 0; i < kSteps; ++i)
-      read.steps[i] = load_tile<B>(b.from(0, (batch * kSteps + i) * Product::kStep));
-    return read;
+    for (int i = 0; i < Size; ++i)
+      batch.fragments[i] =
+          load_tile<typename Gemm::B>(b.from(col_of(number, i), step_of(number, i) * Product::kStep));
+    return batch;
   }
 
   // c += a·bᵀ, given b's first batch. Calls read_next() in time for whatever product follows.
@@ -43,18 +44,29 @@ struct ReadAhead {
       scheduling_barrier();
       wait_once_for(current);
       KM_UNROLL
-      for (int i = 0; i < kSteps; ++i) Product::multiply(c, a, number * kSteps + i, current.steps[i]);
+      for (int i = 0; i < Size; ++i)
+        Product::multiply(c, a, step_of(number, i), current.fragments[i], col_of(number, i));
       if constexpr (!kSame<Beside, Nothing>) {
         beside(number);
-        interleave_with_products<kInstructions, 48 / kInstructions>();
+        interleave_with_products<kInstructions, 12 / kInstructionsPerGemm>();
       }
       scheduling_barrier();
     }
   }
 
  private:
-  // In a batch, if they are the target's deepest. It only steers the order of issue.
-  static constexpr int kInstructions = sizeof(Batch) / (kHasWideLds ? 16 : 8);
+  // These only steer the order of issue. They are right for the target's deepest instructions.
+  static constexpr int kInstructionsPerGemm = kHasWideLds ? 1 : 2;
+  static constexpr int kInstructions = Size * Product::kFragmentsM * kInstructionsPerGemm;
+
+  KM_CONSTEXPR static int step_of(int batch, int i) { return (batch * Size + i) / Product::kFragmentsN; }
+  KM_CONSTEXPR static int col_of(int batch, int i) {
+    return (batch * Size + i) % Product::kFragmentsN * Gemm::B::kRows;
+  }
 };
+
+// For a product with other work beside each of its two halves.
+template <class Product, int K>
+using ReadHalfAhead = ReadAhead<Product, K, K / Product::kStep * Product::kFragmentsN / 2>;
 
 }  // namespace km::cdna

@@ -24,13 +24,15 @@ KM_DEVICE Operand<T, L> load_rows(const Matrix<T>& matrix, int first_row = 0) {
 }
 
 // Writes the part of a tile that lies inside the matrix, whose rows start and end on 16 bytes.
-template <class T, class L>
+// It has Cols columns at most.
+template <int Cols = kAllCols, class T, class L>
 KM_DEVICE void store_rows(const Matrix<T>& matrix, const Tile<L>& tile) {
   constexpr int kRun = min(L::kColRun, 16 / int(sizeof(T)));
   static_assert(L::kRowsPerLane == 1);
   const Buffer buffer = buffer_of_rows<L::kRows>(matrix);
   const u32 row_start = L::lane_row(lane_id()) * u32(matrix.row_stride);
   for_each_run<kRun>(tile, [&](int, int slot_col, const float* values) {
+    if (slot_col >= Cols) return;
     const int col = L::lane_col(lane_id()) + slot_col;
     const Packed<T, kRun> run = pack<T, kRun>(values);
     store_buffer<run.kWords>(buffer, col < matrix.cols ? (row_start + col) * sizeof(T) : kOutsideBuffer,
