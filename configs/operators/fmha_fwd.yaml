@@ -173,7 +173,9 @@ kernels:
             use: {tile: 128x32, warps: 4, warp_gemm: mfma_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mfma' and hdim > 128 and not target.wide_lds
             use: {tile: 64x32, warps: 4, warp_gemm: mfma_16x16x16_t, q_in: registers, blocks_per_cu: 1}
-          - when: target.wide_lds
+          - when: target.wide_lds and hdim == 256
+            use: {tile: 128x32, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t, q_in: lds, blocks_per_cu: 1}
+          - when: target.wide_lds and hdim < 256
             use: {tile: 128x32, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
           - when: target.matrix_unit == 'wmma' and (hdim <= 64 or (hdim <= 128 and not target.repeated_operands))
             use: {tile: 64x32, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}

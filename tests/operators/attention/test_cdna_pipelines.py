@@ -1,5 +1,6 @@
 """Attention's pipelines for CDNA, `pingpong` and `resident`. tests/audit looks at their machine code."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -45,6 +46,20 @@ ON_GFX90A = [case for case in CASES if case.name.endswith(("window", "nan"))]
 def test_it_matches_the_reference(bench, case):
     (variant,) = bench.variants[case.key]
     assert any("pingpong" in name or "resident" in name for name in variant)
+    bench.verify(case)
+
+
+# Several query heads on one key head have the backward add to sums of dK and dV.
+ODD_DIMS = [
+    Attention((70,), (139,), heads=(heads, 1), dims=dims, mask="b").case(way, f"{way}-d{dims[0]}-h{heads}")
+    for way in ("fwd", "bwd")
+    for dims, heads in (((96, 96), 1), ((88, 72), 4), ((192, 128), 1), ((160, 104), 4))
+]
+
+
+@pytest.mark.parametrize(("target", "case"), on(ODD_DIMS, AMD))
+def test_head_dims_96_and_192_have_instances_of_their_own_in_every_pipeline(bench, case):
+    assert all(re.search("_d(96|192)_", " ".join(variant)) for variant in bench.variants[case.key])
     bench.verify(case)
 
 
