@@ -151,10 +151,10 @@ kernels:
             require: tile.n == 128 and tile.m * key_cols == 4096
             because: each of four waves takes 32 keys, and 32 queries of dQ
         defaults:
-          - {when: "hdim == 64 and target.wide_lds", use: {tile: 64x128, warp_gemm: mfma_native_32x32x16_sb_t}}
-          - {when: "hdim > 64 and target.wide_lds", use: {tile: 32x128, warp_gemm: mfma_native_32x32x16_sb_t}}
-          - {when: "hdim == 64 and not target.wide_lds", use: {tile: 64x128, warp_gemm: mfma_32x32x16_sb_t}}
-          - {when: "hdim > 64 and not target.wide_lds", use: {tile: 32x128, warp_gemm: mfma_32x32x16_sb_t}}
+          - {when: "hdim == 64 and target.deep_products", use: {tile: 64x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+          - {when: "hdim > 64 and target.deep_products", use: {tile: 32x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+          - {when: "hdim == 64 and not target.deep_products", use: {tile: 64x128, warp_gemm: mfma_32x32x16_sb_t}}
+          - {when: "hdim > 64 and not target.deep_products", use: {tile: 32x128, warp_gemm: mfma_32x32x16_sb_t}}
 
       portable:
         header: backward/portable.h
@@ -205,11 +205,11 @@ kernels:
             require: accumulators <= 192 and (accumulators + 56) * warps * target.wave_size * blocks_per_cu <= target.registers_per_cu
             because: the accumulators of all resident blocks must fit in registers
         defaults:
-          - when: target.wide_lds
+          - when: target.deep_products
             use: {tile: 32x64, warps: 4, warp_gemm_s: mfma_native_16x16x32_t, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mfma' and hdim <= 128 and not target.wide_lds
+          - when: target.matrix_unit == 'mfma' and hdim <= 128 and not target.deep_products
             use: {tile: 32x64, warps: 4, warp_gemm_s: mfma_16x16x16_t, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mfma' and hdim > 128 and not target.wide_lds
+          - when: target.matrix_unit == 'mfma' and hdim > 128 and not target.deep_products
             use: {tile: 16x32, warps: 4, warp_gemm_s: mfma_16x16x16_t, blocks_per_cu: 1}
           - when: target.matrix_unit == 'wmma' and hdim <= 128
             use: {tile: 32x64, warps: 8, warp_gemm_s: wmma_16x16x16_t, blocks_per_cu: 1}

@@ -83,12 +83,12 @@ kernels:
         because: a sequence may start anywhere in a column of V
     # These come before the pipelines' own. `pingpong` is declared last, since names follow the order of the choices.
     defaults:
-      - {when: pingpong_keys == 32 and target.wide_lds, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_native_32x32x16_sb_t}}
-      - {when: pingpong_keys == 64 and target.wide_lds, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
-      - {when: pingpong_keys == 128 and target.wide_lds, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_native_32x32x16_sb_t}}
-      - {when: pingpong_keys == 32 and not target.wide_lds, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_32x32x16_sb_t}}
-      - {when: pingpong_keys == 64 and not target.wide_lds, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_32x32x16_sb_t}}
-      - {when: pingpong_keys == 128 and not target.wide_lds, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 32 and target.deep_products, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 64 and target.deep_products, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 128 and target.deep_products, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 32 and not target.deep_products, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 64 and not target.deep_products, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 128 and not target.deep_products, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_32x32x16_sb_t}}
     pipelines:
       wgmma:
         header: forward/wgmma.h
@@ -169,13 +169,13 @@ kernels:
             require: accumulators <= 192 and (accumulators + 56) * warps * target.wave_size * blocks_per_cu <= target.registers_per_cu
             because: the accumulators of all resident blocks must fit in registers
         defaults:
-          - when: target.matrix_unit == 'mfma' and hdim <= 128 and not target.wide_lds
+          - when: target.matrix_unit == 'mfma' and hdim <= 128 and not target.deep_products
             use: {tile: 128x32, warps: 4, warp_gemm: mfma_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mfma' and hdim > 128 and not target.wide_lds
+          - when: target.matrix_unit == 'mfma' and hdim > 128 and not target.deep_products
             use: {tile: 64x32, warps: 4, warp_gemm: mfma_16x16x16_t, q_in: registers, blocks_per_cu: 1}
-          - when: target.wide_lds and hdim == 256
+          - when: target.deep_products and hdim == 256
             use: {tile: 128x32, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t, q_in: lds, blocks_per_cu: 1}
-          - when: target.wide_lds and hdim < 256
+          - when: target.deep_products and hdim < 256
             use: {tile: 128x32, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t, q_in: registers, blocks_per_cu: 1}
           - when: target.matrix_unit == 'wmma' and (hdim <= 64 or (hdim <= 128 and not target.repeated_operands))
             use: {tile: 64x32, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}

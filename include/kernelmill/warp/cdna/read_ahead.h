@@ -56,7 +56,7 @@ struct ReadAhead {
 
  private:
   // These only steer the order of issue. They are right for the target's deepest instructions.
-  static constexpr int kInstructionsPerGemm = kHasWideLds ? 1 : 2;
+  static constexpr int kInstructionsPerGemm = KM_HAS_DEEP_PRODUCTS ? 1 : 2;
   static constexpr int kInstructions = Size * Product::kFragmentsM * kInstructionsPerGemm;
 
   KM_CONSTEXPR static int step_of(int batch, int i) { return (batch * Size + i) / Product::kFragmentsN; }
