@@ -112,6 +112,9 @@ def test_nvidia_resources_agree_with_ptxas_and_the_cubin_holds_no_path(project, 
         ("sm_90a", 128, 32, 115713, 1),
         ("sm_90a", 32, 16, 0, 32),
         ("gfx1100", 128, 97, 0, 6),
+        ("gfx1030", 128, 112, 0, 4),
+        ("gfx1030", 128, 80, 0, 6),
+        ("gfx908", 256, 84, 0, 3),
     ],
 )
 def test_occupancy(target, threads, registers, lds_bytes, blocks):

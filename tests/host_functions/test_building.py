@@ -104,7 +104,7 @@ def test_an_undefined_symbol_fails_the_build_and_not_the_call(project):
         ("{{ stpe }}", r"j2:3: .*'stpe' is undefined; the names are name, target, step"),
         ("{% if %}", "j2:3: not valid Jinja"),
         ("{{ name.__class__.__mro__ }}", "j2:3: .*unsafe"),
-        ("{% include 'absent.j2' %}", "j2:3: cannot render"),
+        ("{% include 'absent.j2' %}", "j2:3: .*absent.j2 does not exist"),
         ("{{ 1 // 0 }}", "j2:3: .*zero"),
         ("{% for i in range(100000) %}{{ name * 100 }}{% endfor %}", "renders more than"),
         ("{{" + "(" * 5000 + "}}", "nested too deeply"),

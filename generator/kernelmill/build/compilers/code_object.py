@@ -88,7 +88,10 @@ def occupancy(resources: Resources, target: Target) -> int | None:
         return None
     waves = -(-resources.threads // target.wave_size)
     # Registers come in granules, from the file of one SIMD.
-    simds, granule = (2, 24) if target.matrix_unit == "wmma" else (4, 8)
+    if target.vendor == "amd" and target.wave_size == 32:
+        simds, granule = 2, target.registers_per_cu // 4096  # RDNA: 24 with the large file, else 16
+    else:
+        simds, granule = 4, 4 if target.family == "cdna1" else 8
     wave_registers = -(-max(resources.registers, 1) // granule) * granule * target.wave_size
     resident_waves = min(target.waves_per_cu, simds * (target.registers_per_cu // simds // wave_registers))
     limits = [resident_waves // waves]
