@@ -132,7 +132,9 @@ def trivial(table: Table, work: Path, count: int, cached_count: int) -> None:
 
     build(TRIVIAL, work / "trivial", *first(count))
     runs = [build(TRIVIAL, work / "trivial", *first(count)) for _ in range(REPEATS)]
-    table.row(f"{count} trivial instances, nothing to do", median_seconds(runs, "up to date"), "s", at_most=2)
+    table.row(
+        f"{count} trivial instances, nothing to do", median_seconds(runs, "up to date"), "s", at_most=0.5
+    )
     cached_count = min(count, cached_count)
     seconds = from_cache(TRIVIAL, work / "trivial-cached", *first(cached_count))
     table.row(
