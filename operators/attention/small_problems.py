@@ -36,6 +36,8 @@ def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
     problem |= {"s": f"{queries},{queries // 3}" if group else queries, "s_k": keys}
     if group or (facts["ragged_k"] and not whole_columns):
         problem |= {"s_k": f"{keys},{keys // 3}", "s_kpad": keys}
+    if facts["mappable_bias"] and keys % 8:  # the slots make up a row of the bias, which needs whole vectors
+        problem["s_kpad"] = f"{keys},{keys + -2 * keys % 8}" if group else keys + -keys % 8
     if traits["mask"]:
         problem["mask"] = f"b:{3 * keys // 4},0"
     for demand in traits.items():

@@ -21,9 +21,8 @@ def host_code(build_library):
 
 @pytest.fixture
 def jobs(host_code, monkeypatch):
-    def jobs(operator, config, only):
+    def jobs(operator, config, only, target="gfx942"):
         problems = open_problems(host_code, operator, None)
-        target = problems.target.name
         space = enumerate_library(load_config(config), [target], f"operator == '{operator}' and {only}")
         problems.space = space.operators[operator, target]
 
@@ -44,10 +43,11 @@ def jobs(host_code, monkeypatch):
     return jobs
 
 
+@pytest.mark.parametrize(("target", "only"), [("gfx942", "true"), ("sm_90a", "hdim == 128")])
 @pytest.mark.parametrize("operator", OPERATORS)
-def test_every_instance_of_compact_is_reached_by_a_small_problem(jobs, operator):
+def test_every_instance_of_compact_is_reached_by_a_small_problem(jobs, operator, target, only):
     """When this fails after a trait was added, the operator's `from_traits` must learn to demand it."""
-    assert max(job.work.flops for _, job in jobs(operator, "compact", "true")) < 1e9
+    assert max(job.work.flops for _, job in jobs(operator, "compact", only, target)) < 1e9
 
 
 def test_a_padded_instance_gets_lengths_that_end_inside_its_second_tile(jobs):

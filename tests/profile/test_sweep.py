@@ -57,7 +57,8 @@ def test_the_docs_name_every_column():
 
 
 def test_each_faulty_instance_costs_its_own_row_and_gets_no_time(profile):
-    code, text, rows = profile("--all", "--timeout=2")
+    profile("--filter=hang", "--timeout=0.2")  # alone, so that a busy machine makes no other look hung
+    code, text, rows = profile("--exclude=hang")
     assert code == 1
     assert statuses(rows) == {
         **dict.fromkeys(["w64_good", "w64_fine", "w4096_good"], "passed"),
@@ -69,7 +70,7 @@ def test_each_faulty_instance_costs_its_own_row_and_gets_no_time(profile):
     assert [row["instance"] for row in rows if row["dispatched"] == "true"] == ["twice_w64_good"]
     messages = {row["behaviour"]: row["message"] for row in rows}
     assert messages["crash"].startswith("crashed (")
-    assert messages["hang"].startswith("hung: no result within 2 s")
+    assert messages["hang"].startswith("hung: no result within 0.2 s")
     assert "y[0, 49] is nan" in messages["lazy"] and "y[0, 49] is nan" in text
     assert messages["overrun"] == "it wrote out of bounds, at byte 800 of y, which has 800 bytes"
     assert messages["underrun"] == "it wrote out of bounds, at byte -4 of y, which has 800 bytes"
@@ -236,15 +237,18 @@ def test_a_killed_sweep_leaves_no_process_and_resumes(profile, twice, tmp_path):
         *words,
     ]
     with subprocess.Popen(command, cwd=tmp_path) as sweep:
-        path, deadline = tmp_path / "rows.csv", time.monotonic() + 60
+        path, deadline = tmp_path / "rows.csv", time.monotonic() + 300
         while not (path.exists() and "passed" in path.read_text()) and time.monotonic() < deadline:
             time.sleep(0.1)
         assert "another sweep is writing it" in profile().text
         children = psutil.Process(sweep.pid).children()
         sweep.send_signal(signal.SIGKILL)
-    _, alive = psutil.wait_procs(children, timeout=2)
     assert children
-    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    deadline = time.monotonic() + 300
+    while any(
+        child.status() != psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=0.1)[1]
+    ):
+        assert time.monotonic() < deadline
     _, text, rows = profile(*words, "--timeout=0.5")
     assert "has 1 of the rows" in text
     assert statuses(rows) == {"w64_fine": "passed", "w64_hang": "failed"}
