@@ -106,7 +106,7 @@ def test_a_missing_compiler_says_what_to_install(bare_path, tmp_path, monkeypatc
 
 
 def test_default_targets_follow_the_gpus(tmp_path):
-    nodes = {0: 0, 1: 90010, 2: 90402, 3: 90402, 4: 100300}
+    nodes = {0: 0, 1: 90010, 2: 90402, 3: 90402, 4: 100100}  # the last is no target
     files = {
         f"sys/class/kfd/kfd/topology/nodes/{n}/properties": f"gfx_target_version {v}\n"
         for n, v in nodes.items()
@@ -115,7 +115,7 @@ def test_default_targets_follow_the_gpus(tmp_path):
     assert default_targets(list(amd_gpus(tmp_path))) == ("emu-gfx942", "gfx942")  # the device is not ours
     write_tree(tmp_path, {"dev/kfd": ""})
     assert default_targets(list(amd_gpus(tmp_path))) == ("gfx90a", "gfx942")
-    assert default_targets([Gpu("A10", ("sm_86a", "sm_86", "sm_80"))]) == ("sm_80",)
+    assert default_targets([Gpu("Orin", ("sm_87a", "sm_87", "sm_86", "sm_80"))]) == ("sm_86",)
 
 
 CGROUP_2 = {

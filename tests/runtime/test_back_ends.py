@@ -26,7 +26,7 @@ class Vendor(NamedTuple):
 
 
 AMD = Vendor("hip", ("gfx942", "gfx90a"), ("gfx942:sramecc+:xnack-", "gfx90a"), "gfx9420", 224)
-NVIDIA = Vendor("cuda", ("sm_90a", "sm_80"), ("sm_90", "sm_80"), "sm_86", 190)
+NVIDIA = Vendor("cuda", ("sm_90a", "sm_80"), ("sm_90", "sm_80"), "sm_75", 190)
 
 
 @pytest.fixture(scope="module", params=[AMD, NVIDIA], ids=["hip", "cuda"])
