@@ -30,7 +30,7 @@ facts:
   columns: {min: 1, size: true, doc: "Columns of all of c's matrices, since a batch adds tiles as a wider matrix does."}
   k: {min: 0, size: true, doc: Columns of a and rows of b.}
   outputs: {min: 1, doc: Elements in c.}
-  best_tile: {min: 0, max: 7, size: true, tuned: false, doc: "Which default gemm/schedule.h expects to be the fastest on a GPU with wgmma, or 0."}
+  best_tile: {min: 0, max: 8, size: true, tuned: false, doc: "Which default gemm/schedule.h expects to be the fastest on a GPU with wgmma, or 0."}
   alignment: {values: [1, 2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
   mappable: {values: [0, 1], doc: "1 when tensor maps hold the matrices: no stride is negative or huge, and at most three batch dimensions stay apart."}
   near_rows: {values: [0, 1], doc: "1 when each matrix's contiguous runs follow each other at under 2^22 elements, without overlap, as buffers need."}
@@ -68,6 +68,7 @@ kernels:
           64x128x64: {m: 64, n: 128, k: 64}
           128x128x32: {m: 128, n: 128, k: 32}
           128x128x64: {m: 128, n: 128, k: 64}
+          128x160x64: {m: 128, n: 160, k: 64}
           128x192x64: {m: 128, n: 192, k: 64}
           128x256x64: {m: 128, n: 256, k: 64}
           192x128x64: {m: 192, n: 128, k: 64}
@@ -76,11 +77,12 @@ kernels:
           64x64x128: {m: 64, n: 64, k: 128}
           64x128x128: {m: 64, n: 128, k: 128}
           128x128x128: {m: 128, n: 128, k: 128}
+          128x160x128: {m: 128, n: 160, k: 128}
           128x192x128: {m: 128, n: 192, k: 128}
           128x256x128: {m: 128, n: 256, k: 128}
           192x128x128: {m: 192, n: 128, k: 128}
           256x256x128: {m: 256, n: 256, k: 128}
-      stages: {values: [1, 2, 3, 4, 6, 8], label: "s{}"}
+      stages: {values: [1, 2, 3, 4, 5, 6, 8], label: "s{}"}
     let:
       element_bytes: 2 if dtype.a in ['fp16', 'bf16'] else 1
       has_wgmma: target.wgmma and (element_bytes == 2 or (a_layout == 'row' and b_layout == 'col'))
@@ -131,6 +133,12 @@ kernels:
           tile:
             require: tile.m in [64, 128, 192] and tile.k * element_bytes == 128 and stages >= 3
             because: up to three warpgroups take 64 rows each, 128 bytes of k at a time, and hold two stages while a third is loaded
+          whole_slabs:
+            require: tile.n % 64 == 0 or b_layout == 'col'
+            because: a B with n contiguous is loaded 64 columns at a time
+          five_stages:
+            require: stages != 5 or tile.n == 160
+            because: the other tiles fill shared memory with an even number
           fits_lds:
             require: 128 * stages * (tile.m + tile.n) + 256 * tile.m + 3072 <= target.lds_bytes
             because: the stages, the result's slabs, its scales and its bias must fit in shared memory
@@ -145,6 +153,8 @@ kernels:
           - {prefer: best_tile == 6, use: {tile: 192x128x128, stages: 4, cluster: 2}}
           - {prefer: best_tile == 7, use: {tile: 128x256x64, stages: 4, cluster: 2}}
           - {prefer: best_tile == 7, use: {tile: 128x256x128, stages: 4, cluster: 2}}
+          - {prefer: best_tile == 8, use: {tile: 128x160x64, stages: 5, cluster: 2}}
+          - {prefer: best_tile == 8, use: {tile: 128x160x128, stages: 5, cluster: 2}}
           # best_tile 4, and the best tile to have alone.
           - use: {tile: 128x128x64, stages: 6, cluster: 2}
           - use: {tile: 128x128x128, stages: 6, cluster: 2}
@@ -227,7 +237,7 @@ kernels:
             require: accumulators <= 128 and (warps == 4 or accumulators >= 32)
             because: the accumulators must fit in registers, and a small tile has too little work for eight warps
           stages_need_async_copies:
-            require: stages > 2 if target.async_copy else stages == 2
+            require: stages in [3, 4, 6, 8] if target.async_copy else stages == 2
             because: without asynchronous copies a further tile waits in registers, not in a stage
           fits_lds:
             require: lds <= target.lds_bytes

@@ -212,7 +212,7 @@ Status check_memory(const Args& args, const Region& workspace) {
   } else {
     describe_strides<kMostBatchRank>(args, bytes, call);
   }
-  call.best_tile = best_tile(shape_of(args, call.batch), device);
+  call.best_tile = best_tile(shape_of(args, call.batch), call.b_layout == BLayout::col, device);
   return Status::ok();
 }
 

@@ -97,10 +97,10 @@ class Scheduler {
 };
 
 // The fact `best_tile`, as the blueprint's defaults number them. It is 0 where wgmma is out of the question.
-inline int best_tile(const Shape& shape, const Device& device) {
+inline int best_tile(const Shape& shape, bool b_has_k_contiguous, const Device& device) {
   constexpr int kSmallPortable = 1, kFirstWgmma = 2, kOneGroupTilings = 2, kLdsBytes = 227 << 10;
-  constexpr Tiling kTilings[] = {{64, 64, 1},   {64, 128, 1},  {128, 128, 2},
-                                 {128, 192, 2}, {192, 128, 2}, {128, 256, 2}};
+  constexpr Tiling kTilings[] = {{64, 64, 1},   {64, 128, 1},  {128, 128, 2}, {128, 192, 2},
+                                 {192, 128, 2}, {128, 256, 2}, {128, 160, 2}};
   if (device.lds_bytes_per_cu < kLdsBytes || shape.k == 0) return 0;
   // The portable pipeline starts sooner, which decides where each compute unit has little to read.
   const int64_t small_tiles = shape.batch * ceil_div(shape.m, 16) * ceil_div(shape.n, 32);
@@ -110,7 +110,8 @@ inline int best_tile(const Shape& shape, const Device& device) {
   int best = 0;
   float least = __builtin_inff();
   for (int i = 0; i < (shape.m <= 64 ? kOneGroupTilings : int(sizeof kTilings / sizeof(Tiling))); ++i) {
-    if (i == 1 && shape.m > 64) continue;  // with more rows, 128 x 128 in halves does better
+    if (i == 1 && shape.m > 64) continue;  // with more rows, 128 x 128 in halves does as well
+    if (kTilings[i].n % 64 && !b_has_k_contiguous) continue;
     const float time = Scheduler(shape, kTilings[i], device).best(true).microseconds;
     if (time < least) best = i, least = time;
   }

@@ -26,7 +26,7 @@ struct Kernel {
   static constexpr int kStages = Config::stages, kCluster = Config::cluster, kGroups = kM / 64,
                        kWarps = 4 * kGroups;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
-  static constexpr int kSlabsPerWarp = kN / 64, kSlabsPerTile = kCluster * kWarps * kSlabsPerWarp;
+  static constexpr int kSlabsPerWarp = ceil_div(kN, 64), kSlabsPerTile = kCluster * kWarps * kSlabsPerWarp;
   static constexpr bool kPromotes = sizeof(typename Roles::a) == 1 && kSame<Sum, fp32>;
 
   using Cluster = hopper::Cluster<kCluster>;
@@ -137,7 +137,7 @@ struct Kernel {
     KM_DEVICE static Sums<64, Sum> slab_of(const Sums<Cols, Sum>& sums, int slab) {
       Sums<64, Sum> part;
       KM_UNROLL
-      for (int i = 0; i < 32; ++i) part[i] = sums[32 * slab + i];
+      for (int i = 0; i < 32; ++i) part[i] = sums[hopper::slab_start(slab, Cols) / 2 + i];
       return part;
     }
 
@@ -147,10 +147,13 @@ struct Kernel {
       if (params.problem.has_terms) shared.terms_ring.wait(terms_at);
       if constexpr (!kPromotes) writer.hold_from(box);
       KM_UNROLL
-      for (int i = 0; i < Cols / 64; ++i, box.col += 64) {
-        const auto slab = finish_slab(params.problem, slab_of(sums, i), shared.terms.from(warp * 16, i * 64));
+      for (int i = 0; i < ceil_div(Cols, 64); ++i) {
+        const int col = hopper::slab_start(i, Cols);
+        hopper::Coordinates place = box;
+        place.col += col;
+        const auto slab = finish_slab(params.problem, slab_of(sums, i), shared.terms.from(warp * 16, col));
         if constexpr (kPromotes) {
-          writer.send(slab, box);
+          writer.send(slab, place);
         } else {
           writer.hold_slab(i, slab);
         }
@@ -184,7 +187,7 @@ struct Kernel {
       const u32 first = (job - params.schedule.whole_tiles) * kSlabsPerTile +
                         (Cluster::rank() * kWarps + warp) * kSlabsPerWarp;
       KM_UNROLL
-      for (int i = 0; i < Cols / 64; ++i) partial_sums(params).write(first + i, slab_of(sums, i));
+      for (int i = 0; i < ceil_div(Cols, 64); ++i) partial_sums(params).write(first + i, slab_of(sums, i));
     }
   };
 
@@ -211,7 +214,8 @@ struct Kernel {
     KM_NO_UNROLL
     for (u32 slab = warp * grid_x() + block_x(); slab < slabs; slab += kWarps * grid_x()) {
       u32 index = slab;
-      const int col = take_digit(index, kSlabsPerWarp) * 64, row = take_digit(index, kWarps) * 16;
+      const int col = hopper::slab_start(take_digit(index, kSlabsPerWarp), kN),
+                row = take_digit(index, kWarps) * 16;
       const int rank = take_digit(index, kCluster);
       const Corner corner = Jobs{params}.corner(params.schedule.whole_tiles + index, rank);
       const auto box = hopper::box_of(problem.c.batch, corner.entry, corner.row + row, corner.col + col);

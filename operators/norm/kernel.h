@@ -20,10 +20,9 @@ struct Kernel {
 
   static constexpr int kThreadsPerRow = Config::threads_per_row, kVector = Config::vector,
                        kRepeats = Config::repeats;
-  static constexpr int kStep = kThreadsPerRow * kVector, kWidth = kStep * kRepeats;
   static constexpr int kThreads = kThreadsPerRow * Config::rows_per_block;
-  // Keeps the float64 code from taking more registers than a short row's usual code needs.
-  static constexpr int kBlocksPerCu = kRepeats > 2 ? 1 : (kRepeats == 1 ? 1536 : 1280) / kThreads;
+  // The shortest rows need many blocks at once, and the compiler would spend registers on the float64 code.
+  static constexpr int kBlocksPerCu = kRepeats == 1 ? 1536 / kThreads : 1;
   static constexpr float kLimit = kLargest<typename Roles::qy>;
 
   struct Shared {
@@ -31,42 +30,46 @@ struct Kernel {
     RowReduction<double, kThreadsPerRow, kThreads> extreme;
   };
 
+  template <int Vector>
   struct Inputs {
-    Packed<typename Roles::a, kVector> a;
-    Packed<typename Roles::b, kVector> b;
-    Packed<typename Roles::gamma, kVector> gamma;
+    Packed<typename Roles::a, Vector> a;
+    Packed<typename Roles::b, Vector> b;
+    Packed<typename Roles::gamma, Vector> gamma;
 
     KM_DEVICE float x(int i) const { return a[i] + b[i]; }
   };
 
   // This thread's part of one row: a vector in every kStep columns. `first` is where those columns start.
+  template <int Vector>
   struct Row {
+    static constexpr int kStep = kThreadsPerRow * Vector;
+
     const Params& params;
     i64 index;
 
-    KM_DEVICE static int col(int first) { return first + thread_id() % kThreadsPerRow * kVector; }
+    KM_DEVICE static int col(int first) { return first + thread_id() % kThreadsPerRow * Vector; }
     KM_DEVICE bool inside(int first) const { return !Config::pad_n || col(first) < params.n; }
 
     template <class T, int Rank>
     KM_DEVICE T* at(const Tensor<Rank>& tensor, int first) const {
-      const i64 stride = kVector == 1 ? tensor.strides[Rank - 1] : 1;
+      const i64 stride = Vector == 1 ? tensor.strides[Rank - 1] : 1;
       return static_cast<T*>(tensor.data) + (Rank == 2 ? index * tensor.strides[0] : 0) + col(first) * stride;
     }
 
     template <class T, int Rank>
-    KM_DEVICE Packed<T, kVector> read(const Tensor<Rank>& tensor, int first) const {
-      return inside(first) ? load<kVector>(at<T>(tensor, first)) : Packed<T, kVector>{};
+    KM_DEVICE Packed<T, Vector> read(const Tensor<Rank>& tensor, int first) const {
+      return inside(first) ? load<Vector>(at<T>(tensor, first)) : Packed<T, Vector>{};
     }
 
-    KM_DEVICE Inputs read(int first) const {
+    KM_DEVICE Inputs<Vector> read(int first) const {
       return {read<typename Roles::a>(params.a, first), read<typename Roles::b>(params.b, first),
               read<typename Roles::gamma>(params.gamma, first)};
     }
 
-    KM_DEVICE void write(int first, const Packed<typename Roles::x, kVector>& x, const float* qy) const {
+    KM_DEVICE void write(int first, const Packed<typename Roles::x, Vector>& x, const float* qy) const {
       if (!inside(first)) return;
       if (Config::save_x && params.x.data) store(at<typename Roles::x>(params.x, first), x);
-      store(at<typename Roles::qy>(params.qy, first), pack<typename Roles::qy, kVector>(qy));
+      store(at<typename Roles::qy>(params.qy, first), pack<typename Roles::qy, Vector>(qy));
     }
 
     KM_DEVICE void write_scale(float scale) const {
@@ -76,53 +79,56 @@ struct Kernel {
   };
 
   // Repeats vectors of a row, in registers. X is written last, since it may replace A or B.
-  template <class Real, int Repeats>
+  template <class Real, int Repeats, int Vector>
   struct Span {
-    Packed<typename Roles::x, kVector> x[Repeats];
-    Real weighted[Repeats][kVector];  // X·gamma
+    Packed<typename Roles::x, Vector> x[Repeats];
+    Real weighted[Repeats][Vector];  // X·gamma
 
-    KM_DEVICE void read(const Row& row, int first, Statistics<Real>& statistics) {
-      Inputs inputs[Repeats];
+    KM_DEVICE void read(const Row<Vector>& row, int first, Statistics<Real>& statistics) {
+      Inputs<Vector> inputs[Repeats];
       KM_UNROLL
-      for (int repeat = 0; repeat < Repeats; ++repeat) inputs[repeat] = row.read(first + repeat * kStep);
+      for (int repeat = 0; repeat < Repeats; ++repeat) inputs[repeat] = row.read(first + repeat * row.kStep);
+      u32 bits_of_x = 0;
       KM_UNROLL
       for (int repeat = 0; repeat < Repeats; ++repeat) {
-        float sums[kVector];
+        float sums[Vector];
         KM_UNROLL
-        for (int i = 0; i < kVector; ++i) {
+        for (int i = 0; i < Vector; ++i) {
           sums[i] = inputs[repeat].x(i);
           weighted[repeat][i] = Real(sums[i]) * inputs[repeat].gamma[i];
           statistics.add(sums[i], weighted[repeat][i]);
+          bits_of_x |= bit_cast<u32>(sums[i]);
         }
-        x[repeat] = pack<typename Roles::x, kVector>(sums);
+        x[repeat] = pack<typename Roles::x, Vector>(sums);
       }
+      if constexpr (kSame<Real, float>) statistics.note_nonzero(bits_of_x << 1 != 0);
     }
 
-    KM_DEVICE void write(const Row& row, int first, Real factor) const {
+    KM_DEVICE void write(const Row<Vector>& row, int first, Real factor) const {
       KM_UNROLL
       for (int repeat = 0; repeat < Repeats; ++repeat) {
-        float qy[kVector];
+        float qy[Vector];
         KM_UNROLL
-        for (int i = 0; i < kVector; ++i) qy[i] = weighted[repeat][i] * factor;
-        row.write(first + repeat * kStep, x[repeat], qy);
+        for (int i = 0; i < Vector; ++i) qy[i] = weighted[repeat][i] * factor;
+        row.write(first + repeat * row.kStep, x[repeat], qy);
       }
     }
   };
 
-  template <class Real, int Repeats>
-  KM_DEVICE static Statistics<Real> scan(const Row& row) {
+  template <class Real, int Repeats, int Vector>
+  KM_DEVICE static Statistics<Real> scan(const Row<Vector>& row) {
     Statistics<Real> statistics{};
     KM_NO_UNROLL
-    for (int first = 0; first < row.params.n; first += Repeats * kStep)
-      Span<Real, Repeats>{}.read(row, first, statistics);
+    for (int first = 0; first < row.params.n; first += Repeats * row.kStep)
+      Span<Real, Repeats, Vector>{}.read(row, first, statistics);
     return statistics;
   }
 
-  template <int Repeats, class Real>
-  KM_DEVICE static void quantise(const Row& row, Real factor) {
+  template <int Repeats, class Real, int Vector>
+  KM_DEVICE static void quantise(const Row<Vector>& row, Real factor) {
     KM_NO_UNROLL
-    for (int first = 0; first < row.params.n; first += Repeats * kStep) {
-      Span<Real, Repeats> span;
+    for (int first = 0; first < row.params.n; first += Repeats * row.kStep) {
+      Span<Real, Repeats, Vector> span;
       Statistics<Real> unused{};
       span.read(row, first, unused);
       span.write(row, first, factor);
@@ -130,7 +136,8 @@ struct Kernel {
   }
 
   // All threads that share a reduction come here, whether or not their own row is extreme.
-  KM_DEVICE static void finish_extreme(const Row& row, bool is_extreme, Shared& shared) {
+  // It goes element by element, so as to need fewer registers than the usual way.
+  KM_DEVICE static void finish_extreme(const Row<1>& row, bool is_extreme, Shared& shared) {
     const Statistics<double> statistics =
         shared.extreme.reduce(is_extreme ? scan<double, 1>(row) : Statistics<double>{});
     if (!is_extreme) return;
@@ -141,11 +148,11 @@ struct Kernel {
   }
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
-    const Row row{params,
-                  (params.first_block + block_x()) * Config::rows_per_block + thread_id() / kThreadsPerRow};
+    const Row<kVector> row{
+        params, (params.first_block + block_x()) * Config::rows_per_block + thread_id() / kThreadsPerRow};
     // Threads past the last row still take part in the reduction.
     const bool has_row = Config::rows_per_block == 1 || row.index < params.m;
-    Span<float, kRepeats> span;
+    Span<float, kRepeats, kVector> span;
     Statistics<float> statistics{};
     if (has_row) {
       if constexpr (Config::passes::one) {
@@ -158,14 +165,17 @@ struct Kernel {
 
     const bool is_extreme = has_row && statistics.is_extreme();
     if (has_row && !is_extreme) {
+      const bool is_zero = statistics.largest == 0;
+      const float factor = is_zero ? 0 : kLimit / statistics.largest;
       if constexpr (Config::passes::one) {
-        span.write(row, 0, kLimit / statistics.largest);
+        span.write(row, 0, factor);
       } else {
-        quantise<kRepeats>(row, kLimit / statistics.largest);
+        quantise<kRepeats>(row, factor);
       }
-      row.write_scale(statistics.largest / kLimit * rsqrt(statistics.squares / params.n + params.eps));
+      row.write_scale(
+          is_zero ? 0 : statistics.largest / kLimit * rsqrt(statistics.squares / params.n + params.eps));
     }
-    if (shared.usual.any_is_extreme(statistics)) finish_extreme(row, is_extreme, shared);
+    if (shared.usual.any_is_extreme(statistics)) finish_extreme({params, row.index}, is_extreme, shared);
   }
 };
 

@@ -19,8 +19,12 @@ struct Statistics<float> {
   }
   KM_DEVICE void join(Statistics other) { *this = {squares + other.squares, max(largest, other.largest)}; }
 
+  // Tells a row that underflowed from one of zeros, which padding makes common.
+  KM_DEVICE void note_nonzero(bool has_any) { largest = max(largest, has_any ? 0x1p-126f : 0.f); }
+
   // Within these bounds nothing overflowed, and what underflowed is below the results' last place.
   KM_DEVICE bool is_extreme() const {
+    if (squares == 0 && largest == 0) return false;
     return !(squares > 0x1p-64f && squares < 0x1p100f && largest > 0x1p-100f && largest < 0x1p100f);
   }
 };

@@ -15,6 +15,7 @@
 #define KM_EACH_BYTE_WIDTH(...)               \
   KM_BYTE_WGMMA(64, 32, 33, 34, __VA_ARGS__)  \
   KM_BYTE_WGMMA(128, 64, 65, 66, __VA_ARGS__) \
+  KM_BYTE_WGMMA(160, 80, 81, 82, __VA_ARGS__) \
   KM_BYTE_WGMMA(192, 96, 97, 98, __VA_ARGS__) \
   KM_BYTE_WGMMA(256, 128, 129, 130, __VA_ARGS__)
 
@@ -23,7 +24,7 @@ namespace km::hopper {
 // c = a·bᵀ, plus c if `accumulate`. int8 sums are exact, in int32. fp8 sums keep only about 14 bits.
 template <class A, class B, int N>
 KM_DEVICE void wgmma_bytes(SumOf<A>* c, u64 a, u64 b, bool accumulate) {
-  static_assert(N % 64 == 0 && N <= 256);
+  static_assert(N == 64 || N == 128 || N == 160 || N == 192 || N == 256);
   if constexpr (kSame<A, int8>) {
     KM_EACH_BYTE_WIDTH("s32.s8.s8", "+r", "")
   } else if constexpr (kSame<A, fp8> && kSame<B, fp8>) {

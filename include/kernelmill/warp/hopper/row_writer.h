@@ -12,9 +12,13 @@ struct RowStaging {
   SwizzledTile<T, 16, 64> slabs[2];
 };
 
+// Where a slab starts among Cols columns. A last one that would cross their end overlaps the one before it.
+KM_CONSTEXPR int slab_start(int slab, int cols) { return min(64 * slab, cols - 64); }
+
 template <class T, int Cols>
 class RowWriter {
-  static_assert(sizeof(T) == 2 && Cols % 64 == 0);
+  static_assert(sizeof(T) == 2 && Cols % 16 == 0 && Cols >= 64);
+  static constexpr int kSlabs = ceil_div(Cols, 64), kLastStep = Cols - 64 * (kSlabs - 1);
 
  public:
   using Slab = Operand<T, Rows16<64>>;
@@ -25,6 +29,7 @@ class RowWriter {
   // The previous rows must have been flushed.
   template <int N>
   KM_DEVICE void hold(const Accumulator<N>& rows, const Coordinates& at) {
+    static_assert(N % 64 == 0);
     const auto rounded = round_to<T>(rows);
     KM_UNROLL
     for (int i = 0; i < rounded.kWords; ++i) held_.words[i] = rounded.words[i];
@@ -48,7 +53,7 @@ class RowWriter {
     if (left_ == 0) return;
     --left_;
     send(take_slab(), at_);
-    at_.col += 64;
+    at_.col += left_ == 1 ? kLastStep : 64;
   }
 
   KM_DEVICE void send(const Slab& slab, const Coordinates& at) {
@@ -88,7 +93,7 @@ class RowWriter {
 
   const TensorMap& map_;
   RowStaging<T>& staging_;
-  Operand<T, Rows16<Cols>> held_;
+  Operand<T, Rows16<64 * kSlabs>> held_;
   Coordinates at_;
   int left_ = 0, turn_ = 0;
 };

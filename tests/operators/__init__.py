@@ -1,0 +1,1 @@
+"""A package, so that `python -m pytest` finds it and not the operators/ folder of the repository."""
