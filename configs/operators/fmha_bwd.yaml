@@ -92,14 +92,15 @@ kernels:
         header: backward/wgmma.h
         needs: [wgmma, tma]
         # TMA checks bounds at no cost, so few pad combinations are built.
-        takes: {dtype: all, hdim: [64, 96, 128, 256], mode: all, mask: all, bias: all, dropout: [none, on],
+        takes: {dtype: all, hdim: [64, 96, 128, 192, 256], mode: all, mask: all, bias: all, dropout: [none, on],
                 deterministic: all, pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           stages: {values: [2, 3], label: "s{}"}
         let:
           wide: 128 if hdim == 96 else hdim
-          stage_bytes: tile.m * (4 * wide + 8 + (2 * tile.n if bias == 'elementwise' else 0))
-          handover_bytes: 6 * tile.m * tile.n if hdim == 256 else 4 * tile.m * (tile.n + wide)
+          row_bytes: 2 * wide + 2 * (128 if hdim == 192 else wide)
+          stage_bytes: tile.m * (row_bytes + 8 + (2 * tile.n if bias == 'elementwise' else 0))
+          handover_bytes: (6 if hdim == 256 else 4) * tile.m * tile.n
         guards:
           tensor_maps: mappable == 1 and seqlen_q >= 1 and seqlen_k >= 1
           bias_map: bias != 'elementwise' or mappable_bias == 1
@@ -115,16 +116,19 @@ kernels:
               dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm
               and dtype.d_o == dtype.gemm and dtype.dk == dtype.gemm and dtype.dv == dtype.gemm
             because: TMA copies elements as they are
+          dropout_marks:
+            require: hdim != 192 or dropout == 'none'
+            because: at head dim 192 the weights wait rounded, which would lose dropout's marks
           tile:
-            require: tile == '64x64' if hdim == 256 else tile.n == 128 and tile.m * hdim <= 8192
+            require: tile == '64x64' if hdim == 256 else tile == '64x128' or (tile == '128x128' and hdim == 64)
             because: each of two warpgroups holds the gradients of 64 keys, or at head dim 256 one of them
           fits_lds:
-            require: 4 * wide * tile.n + stages * stage_bytes + handover_bytes + 2048 <= target.lds_bytes
+            require: row_bytes * tile.n + stages * stage_bytes + handover_bytes + 2048 <= target.lds_bytes
             because: the keys, the stages and what the warpgroups hand over must fit in shared memory
         defaults:
           - when: hdim == 64 and bias == 'none' and dropout == 'none' and not softcap
             use: {tile: 128x128, stages: 2}
-          - when: hdim in [96, 128] or bias != 'none' or dropout != 'none' or softcap
+          - when: hdim in [96, 128, 192] or bias != 'none' or dropout != 'none' or softcap
             use: {tile: 64x128, stages: 2}
           - {when: hdim == 256, use: {tile: 64x64, stages: 2}}
 

@@ -18,8 +18,15 @@ Status launch_rows(const Args& args, const RowInstance& instance, Params params,
 
 Status launch_persistent(const Args& args, const Device& device, const FmhaBwdDqDkDvInstance& instance,
                          const Workspace& workspace, const Params& common, Launcher& launcher) {
-  u32* tickets = static_cast<u32*>(launcher.workspace()) + workspace.tickets;
-  km::fmha_bwd::TmaParams params{common, tickets, {}, {}, {}, {}, {}, {}};
+  u32* base = static_cast<u32*>(launcher.workspace());
+  km::fmha_bwd::TmaParams params{common,
+                                 base + workspace.tickets,
+                                 args.deterministic ? base + workspace.progress : nullptr,
+                                 {},
+                                 {},
+                                 {},
+                                 {},
+                                 {}};
   const auto by_query = [&](int64_t cols) { return query_shape(args, entries(args), cols); };
   const auto by_key = [&](int64_t cols) { return key_shape(args, entries(args), cols); };
   KM_TRY(encode_rows(launcher, params.q_maps, params.problem.q, by_query(args.hdim_q), instance.tile.m));
@@ -27,8 +34,6 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaBwdDq
   KM_TRY(encode_rows(launcher, params.v_maps, params.problem.v, by_key(args.hdim_v), instance.tile.n));
   KM_TRY(encode_rows(launcher, params.d_o_maps, params.d_o, by_query(args.hdim_v), instance.tile.m));
   KM_TRY(encode_bias(launcher, params.bias_maps, args, instance.tile.m));
-  const Shape sums = query_shape(args, workspace.splits * entries(args), args.hdim_q);
-  KM_TRY(encode_rows(launcher, params.dq_sums_maps, params.dq_sums, sums, 16, sizeof(float)));
   return launcher.launch(instance, {min(blocks(params.order), device.compute_units)}, params);
 }
 
@@ -39,7 +44,7 @@ Status launch_main(const Args& args, const Device& device, const FmhaBwdDqDkDvIn
   const int64_t heads = args.heads_k * params.parts;
   KM_TRY(check_tiles(args, args.seqlen_k, instance.tile.n, heads));
   // Splits belong to a sequence, so in group mode the two of common/sequence.h count too.
-  params.order = args.deterministic
+  params.order = workspace.has_rounds
                      ? tile_order(workspace.splits, (args.batch + (args.seqstart_q ? 2 : 0)) * heads,
                                   is_masked(args), query_bytes)
                      : tile_order(tiles_or_slots(args, args.seqlen_k, instance.tile.n), entries(args) * heads,
@@ -69,8 +74,9 @@ Params make_params(const Args& args, const Workspace& workspace, float* base) {
   params.summaries = reinterpret_cast<km::fmha_bwd::HeadSummary*>(base + workspace.summaries);
   params.sink_terms = base + workspace.sink_terms;
   params.sink_terms_per_head = workspace.sink_terms_per_head;
-  params.dq_sums = sums(0, args.heads_q, args.seqlen_q);
-  params.split_stride = workspace.query_rows * workspace.pitch;
+  params.dq_sums = sums(0, args.heads_q, workspace.dq_rows);
+  params.dq_in_fragments = workspace.in_fragments;
+  params.split_stride = workspace.dk_sums / workspace.splits;
   params.splits = workspace.splits;
   params.parts = workspace.parts;
   if (workspace.key_rows) {
@@ -78,7 +84,7 @@ Params make_params(const Args& args, const Workspace& workspace, float* base) {
     params.dv_sums = sums(workspace.dv_sums, args.heads_k, args.seqlen_k);
     params.part_stride = args.deterministic ? workspace.key_rows * workspace.pitch : 0;
   }
-  params.deterministic = args.deterministic != 0;
+  params.has_rounds = workspace.has_rounds;
   return params;
 }
 

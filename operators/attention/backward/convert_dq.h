@@ -2,6 +2,7 @@
 // main kernel leaves. Copies of a sum are added in a fixed order.
 #pragma once
 
+#include "backward/dq_fragments.h"
 #include "backward/huge_rows.h"
 
 namespace km::fmha_bwd {
@@ -45,19 +46,37 @@ struct ConvertDqKernel : RowKernel<Config> {
                                         factors.of_dv(problem));
   }
 
-  // Gives each pass this thread's columns of a row from `first` on: the copies' sum, times `factor`.
-  template <bool AnyRows, bool AnyCols>
-  KM_DEVICE static void add_up(float (&results)[Rows::kPasses][Rows::kRun], Matrix<float> sums, int first,
-                               int copies, i64 copy_stride, float factor) {
+  using Runs = float[Rows::kPasses][Rows::kRun];
+
+  // Gives each pass this thread's columns of row_of(pass): the copies' sum, times `factor`.
+  template <class RowOf>
+  KM_DEVICE static void add_up(Runs& results, Matrix<float> sums, RowOf row_of, int copies, i64 copy_stride,
+                               float factor) {
     KM_NO_UNROLL
     for (int copy = 0; copy < copies; ++copy, sums.data += copy_stride) {
       KM_UNROLL
       for (int pass = 0; pass < Rows::kPasses; ++pass) {
-        const int row = first + pass * Rows::kTeams + Rows::team();
-        if ((AnyRows && row >= sums.rows) || (AnyCols && Rows::col() >= sums.cols)) continue;
-        const auto run = load<Rows::kRun>(sums.row(row) + Rows::col());
+        if (row_of(pass) >= sums.rows || Rows::col() >= sums.cols) continue;
+        const auto run = load<Rows::kRun>(sums.row(row_of(pass)) + Rows::col());
         KM_UNROLL
         for (int i = 0; i < Rows::kRun; ++i) results[pass][i] += run[i] * factor;
+      }
+    }
+  }
+
+  KM_DEVICE static void read_fragments(Runs& results, const Rows& rows, float factor) {
+    const auto sums = DqFragments::of<Config>(rows.params, rows.sequence, rows.work.head);
+    constexpr int kAtOnce = Rows::kPairsRows ? 2 : 1;
+    KM_UNROLL
+    for (int pass = 0; pass < Rows::kPasses; pass += kAtOnce) {
+      if (!rows.has_row(pass) || Rows::col() >= rows.params.problem.hdim_q) continue;
+      const auto runs = load<16>(sums.runs_at(rows.query(pass), Rows::col()));
+      const bool second_row = !Rows::kPairsRows && rows.query(pass) & 8;
+      KM_UNROLL
+      for (int i = 0; i < Rows::kRun; ++i) {
+        const float first = runs[i / 2 * 4 + i % 2], second = runs[i / 2 * 4 + i % 2 + 2];
+        results[pass][i] = (second_row ? second : first) * factor;
+        if constexpr (Rows::kPairsRows) results[pass + 1][i] = second * factor;
       }
     }
   }
@@ -65,10 +84,15 @@ struct ConvertDqKernel : RowKernel<Config> {
   KM_DEVICE static void write_dq(const Rows& rows, float factor) {
     const Params& params = rows.params;
     const int cols = params.problem.hdim_q, head = rows.work.head;
-    float results[Rows::kPasses][Rows::kRun] = {};
-    add_up<Config::pad_seqlen_q, Config::pad_hdim_q>(
-        results, rows.sequence.template by_query<float>(params.dq_sums, head, cols),
-        rows.work.tile * Rows::kRows, Config::deterministic ? params.splits : 1, params.split_stride, factor);
+    Runs results = {};
+    if (!KM_HAS_WGMMA || !params.dq_in_fragments) {
+      add_up(
+          results, rows.sequence.template by_query<float>(params.dq_sums, head, cols),
+          [&](int pass) { return rows.query(pass); }, Config::deterministic ? params.splits : 1,
+          params.split_stride, factor);
+    } else if (rows.sequence.index >= 0) {
+      read_fragments(results, rows, factor);
+    }
     const auto dq = rows.sequence.template by_query<typename Roles::dq>(params.dq, head, cols);
     KM_UNROLL
     for (int pass = 0; pass < Rows::kPasses; ++pass) {
@@ -82,13 +106,14 @@ struct ConvertDqKernel : RowKernel<Config> {
     const Params& params = rows.params;
     const attention::Sequence slot = rows.sequence.whole_slot();
     rows.for_own_keys(slot.keys, [&](int first) {
-      float results[Rows::kPasses][Rows::kRun] = {};
-      add_up<true, true>(results, slot.by_key<float>(sums, rows.key_head, cols), first,
-                         params.part_stride ? params.parts : 1, params.part_stride, factor);
+      const auto key_of = [&](int pass) { return first + pass * Rows::kTeams + Rows::team(); };
+      Runs results = {};
+      add_up(results, slot.by_key<float>(sums, rows.key_head, cols), key_of,
+             params.part_stride ? params.parts : 1, params.part_stride, factor);
       KM_UNROLL
       for (int pass = 0; pass < Rows::kPasses; ++pass) {
-        const int key = first + pass * Rows::kTeams + Rows::team();
-        if (key < slot.keys) Rows::write(slot.by_key<T>(gradient, rows.key_head, cols), key, results[pass]);
+        if (key_of(pass) < slot.keys)
+          Rows::write(slot.by_key<T>(gradient, rows.key_head, cols), key_of(pass), results[pass]);
       }
     });
   }

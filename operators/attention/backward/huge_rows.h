@@ -5,6 +5,7 @@
 // one order, which is slow but gives the same scores twice. All teams of a wave must call these together.
 #pragma once
 
+#include "backward/dq_fragments.h"
 #include "backward/row_kernel.h"
 #include "common/dropout.h"
 #include "common/mass.h"
@@ -77,8 +78,14 @@ struct HugeRows {
         store_float(dbias.row(row) + key * dbias.col_stride, own.of_score);
       });
     }
-    if (mass.weight != 0)
-      Rows::write(sequence.by_query<float>(params.dq_sums, head, problem.hdim_q), row, dq);
+    if (mass.weight == 0 || Rows::col() >= problem.hdim_q) return;
+    float* sums =
+        params.dq_in_fragments
+            ? DqFragments::of<Config>(params, sequence, head).runs_at(row, Rows::col()) + (row & 8) / 4
+            : sequence.by_query<float>(params.dq_sums, head, 0).row(row) + Rows::col();
+    KM_UNROLL
+    for (int i = 0; i < Rows::kRun; i += 2)
+      store(sums + (params.dq_in_fragments ? 2 * i : i), pack<float, 2>(dq + i));
   }
 
   // For the last kernel: adds every huge row's part of a key's dK or dV, times `factor`.

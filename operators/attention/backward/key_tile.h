@@ -6,19 +6,21 @@
 
 namespace km::fmha_bwd {
 
-// In deterministic mode an index stands for a split, which takes one tile in each round.
+// With rounds, an index stands for a split, which takes one tile in each round.
 template <class Config>
 struct KeyTile {
   static constexpr int kN = Config::tile::n;
 
   attention::Sequence sequence;
   int key_head, part, key, split;
+  int slot;  // over the whole call; a sequence's tiles follow each other
 
   KM_DEVICE KeyTile(const Params& params, u32 index, int round) {
     using namespace attention;
     const Problem& problem = params.problem;
     Work work = work_at(params.order, index, problem.heads_k * params.parts);
     split = 0;
+    slot = (work.sequence * problem.heads_k * params.parts + work.head) * params.order.tiles + work.tile;
     if (has_rounds(params)) {
       split = work.tile;
       work.tile += round * params.order.tiles;
@@ -34,7 +36,7 @@ struct KeyTile {
   }
 
   KM_DEVICE static bool has_rounds(const Params& params) {
-    return Config::deterministic && params.deterministic;
+    return Config::deterministic && !Config::pipeline::wgmma && params.has_rounds;
   }
 
   KM_DEVICE bool has_keys() const { return key < sequence.key_slot; }

@@ -24,24 +24,26 @@ struct Params {
   int sink_terms_per_head;
   // The sums are float32, not yet scaled, and as wide as the main kernel's head dim.
   Tensor<4> dq_sums;
-  i64 split_stride;  // between the copies of dq_sums
-  int splits;        // copies; in deterministic mode each has one block adding to it
+  i64 split_stride;      // between the copies of dq_sums
+  int splits;            // copies; with rounds, each has one block adding to it
+  bool dq_in_fragments;  // see dq_fragments.h
   // The query heads of a key head are cut into this many parts, each for a block of its own. With more than
   // one, or in place, dK and dV have sums too: in deterministic mode a copy for each part.
   int parts;
   Tensor<4> dk_sums, dv_sums;
-  i64 part_stride;    // between those copies, or 0
-  int deterministic;  // an instance that can be need not be
+  i64 part_stride;  // between those copies, or 0
+  bool has_rounds;  // how a pipeline other than wgmma is deterministic
   // The last kernel's two steps. In place it runs once for each, since huge rows read what `converts`
   // replaces.
   bool adds_huge_rows, converts;
-  // Row tiles in the small kernels; key tiles, or in deterministic mode splits, in the main one.
+  // Row tiles in the small kernels; key tiles, or with rounds splits, in the main one.
   attention::TileOrder order;
 };
 
 struct TmaParams : Params {
-  u32* tickets;  // zeroed; blocks take key tiles as they get free
-  attention::RowMaps q_maps, k_maps, v_maps, d_o_maps, bias_maps, dq_sums_maps;
+  u32* tickets;   // zeroed; blocks take key tiles as they get free
+  u32* progress;  // zeroed, in deterministic mode; else null. See hopper/dq_adder.h
+  attention::RowMaps q_maps, k_maps, v_maps, d_o_maps, bias_maps;
 };
 
 }  // namespace km::fmha_bwd

@@ -33,7 +33,14 @@ struct RowKernel {
 
   KM_DEVICE static int team() { return thread_id() / kTeamSize; }
   KM_DEVICE static int col() { return thread_id() % kTeamSize * kRun; }
-  KM_DEVICE int query(int pass) const { return work.tile * kRows + pass * kTeams + team(); }
+
+  // Where the block is high enough, a team's rows come in pairs r and r + 8, as dq_fragments.h holds them.
+  static constexpr bool kPairsRows = kRows % 16 == 0;
+  KM_DEVICE int query(int pass) const {
+    const u32 pair = pass / 2 * kTeams + team();
+    return work.tile * kRows +
+           (kPairsRows ? pair / 8 * 16 + pair % 8 + pass % 2 * 8 : pass * kTeams + team());
+  }
   KM_DEVICE bool has_queries() const { return work.tile * kRows < sequence.queries; }
   KM_DEVICE bool has_row(int pass) const { return !Config::pad_seqlen_q || query(pass) < sequence.queries; }
 

@@ -12,7 +12,7 @@ namespace km::fmha_bwd {
 template <class Config>
 struct Kernel {
   using Params = TmaParams;
-  using Consumers = If<Config::hdim <= 128, ByKeys<Config>, ByGradient<Config>>;
+  using Consumers = If<Config::hdim <= 192, ByKeys<Config>, ByGradient<Config>>;
   static constexpr int kGroups = kConsumerWarps / 4;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
 
@@ -25,9 +25,8 @@ struct Kernel {
     for (typename Consumers::Cursors at;; at.keys.advance()) {
       shared.feed.key_ring.wait(at.keys);
       const u32 index = hopper::uniform(shared.feed.job_index);
-      if (!Job<Config>::exists(params, index)) return shared.consumers.end();
-      const Job<Config> job(params, index,
-                            Config::deterministic ? hopper::uniform(shared.feed.job_round) : 0);
+      if (!Job<Config>::exists(params, index)) return;
+      const Job<Config> job(params, index);
       shared.consumers.run(params, shared.feed, job, group, at);
     }
   }
@@ -39,8 +38,8 @@ struct Kernel {
       hopper::publish_barriers();
     }
     block_barrier();
-    hopper::specialise<kGroups, 40>([&] { shared.feed.produce(params); },
-                                    [&](int group) { consume(params, shared, group); });
+    hopper::specialise<kGroups, Config::hdim == 192 ? 24 : 40>(
+        [&] { shared.feed.produce(params); }, [&](int group) { consume(params, shared, group); });
   }
 };
 

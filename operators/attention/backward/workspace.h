@@ -32,7 +32,7 @@ int64_t row_tiles(const Args& args, const RowInstance& instance) {
 // Into how many parts to cut a key head's query heads. Short blocks leave fewer CUs idle at the end, but
 // each has its start and its end, and parts need sums of dK and dV. Costs are in steps over one tile.
 template <class Args, class Instance>
-int64_t choose_parts(const Args& args, const Instance& instance, int64_t resident) {
+int64_t choose_parts(const Args& args, const Instance& instance, int64_t resident, bool has_rounds) {
   constexpr double kBlockCost = 3, kSumsCost = 7;
   const int64_t group = args.heads_q / args.heads_k, most = min(group, 64);
   const double key_tiles = double(entries(args)) * args.heads_k * ceil_div(args.seqlen_k, instance.tile.n);
@@ -44,10 +44,10 @@ int64_t choose_parts(const Args& args, const Instance& instance, int64_t residen
   double lowest = 0;
   for (int64_t parts = 1; parts <= most; ++parts) {
     if (group % parts) continue;
-    const double cost =
-        key_tiles * (parts * kBlockCost + (parts > 1) * kSumsCost) / resident + steps / parts / 2;
-    // In deterministic mode each part has its own copy of the sums, so there are only enough to fill the GPU.
-    const bool better = args.deterministic ? parts * args.batch * args.heads_k <= resident : cost < lowest;
+    const int64_t copies = parts == 1 ? 0 : args.deterministic ? parts : 1;
+    const double cost = key_tiles * (parts * kBlockCost + copies * kSumsCost) / resident + steps / parts / 2;
+    // With rounds, parts take the place of splits, whose copies of dQ's sums are larger.
+    const bool better = has_rounds ? parts * args.batch * args.heads_k <= resident : cost < lowest;
     if (parts == 1 || better) best = parts, lowest = cost;
   }
   return best;
@@ -57,8 +57,9 @@ int64_t choose_parts(const Args& args, const Instance& instance, int64_t residen
 struct Workspace {
   static constexpr int64_t kMostSplits = 32;
 
-  int64_t parts, splits, pitch, query_rows, key_rows, sink_terms_per_head;
-  int64_t dk_sums, dv_sums, summaries, sink_terms, tickets, d, masses, end;
+  bool in_fragments, has_rounds;
+  int64_t parts, splits, pitch, dq_rows, key_rows, sink_terms_per_head;
+  int64_t dk_sums, dv_sums, summaries, sink_terms, progress, tickets, d, masses, end;
 
   template <class Args, class Plan>
   Workspace(const Args& args, const Device& device, const Plan& plan) {
@@ -66,20 +67,26 @@ struct Workspace {
     const auto& first = *plan.fmha_bwd_dot_do_o;
     const int64_t resident = device.compute_units * max(1, main.blocks_per_cu),
                   heads = max(1, args.batch) * args.heads_k;
-    parts = choose_parts(args, main, resident);
+    in_fragments = main.pipeline == decltype(main.pipeline)::wgmma;
+    has_rounds = args.deterministic && !in_fragments;
+    parts = choose_parts(args, main, resident, has_rounds);
     const int64_t most_splits = min(kMostSplits, ceil_div(longest_key(args), main.tile.n));
-    splits = args.deterministic ? max(1, min(most_splits, resident / (heads * parts))) : 1;
+    splits = has_rounds ? max(1, min(most_splits, resident / (heads * parts))) : 1;
     pitch = main.hdim;
-    query_rows = entries(args) * args.heads_q * args.seqlen_q;
+    dq_rows = in_fragments ? 16 * tiles_or_slots(args, args.seqlen_q, 16) : args.seqlen_q;
     key_rows = parts > 1 || in_place(args) ? entries(args) * args.heads_k * args.seqlen_k : 0;
     sink_terms_per_head = args.dsinks ? row_tiles(args, first) * first.block_size / device.wave_size : 0;
 
     const int64_t key_sums = (args.deterministic ? parts : 1) * key_rows * pitch;
-    dk_sums = splits * query_rows * pitch;
+    const int64_t query_rows = entries(args) * args.heads_q * args.seqlen_q;
+    const int64_t jobs =
+        entries(args) * args.heads_k * parts * tiles_or_slots(args, args.seqlen_k, main.tile.n);
+    dk_sums = splits * entries(args) * args.heads_q * dq_rows * pitch;
     dv_sums = dk_sums + key_sums;
     summaries = dv_sums + key_sums;
     sink_terms = summaries + heads * sizeof(km::fmha_bwd::HeadSummary) / sizeof(float);
-    tickets = sink_terms + entries(args) * args.heads_q * sink_terms_per_head;
+    progress = sink_terms + entries(args) * args.heads_q * sink_terms_per_head;
+    tickets = progress + (args.deterministic && in_fragments ? 8 * jobs : 0);
     d = round_up(tickets + 1, 4);
     masses = d + round_up(query_rows, 2);
     end = masses + 2 * query_rows;

@@ -12,10 +12,13 @@ KM_DEVICE u32 shared_address(const void* pointer) { return u32(__nv_cvta_generic
 // Adds N consecutive values, aligned as a whole, to global memory.
 template <int N>
 KM_DEVICE void atomic_add(float* address, const float* values) {
-  constexpr bool kPairs = kHasVectorAtomics && N % 2 == 0;
+  constexpr int kStep = !kHasVectorAtomics ? 1 : N % 4 == 0 ? 4 : N % 2 == 0 ? 2 : 1;
   KM_UNROLL
-  for (int i = 0; i < N; i += kPairs ? 2 : 1) {
-    if constexpr (kPairs) {
+  for (int i = 0; i < N; i += kStep) {
+    if constexpr (kStep == 4) {
+      asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(address + i), "f"(values[i]),
+                   "f"(values[i + 1]), "f"(values[i + 2]), "f"(values[i + 3]));
+    } else if constexpr (kStep == 2) {
       asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(address + i), "f"(values[i]),
                    "f"(values[i + 1]));
     } else {
@@ -36,6 +39,17 @@ KM_DEVICE u32 take_ticket(u32* counter) {
 
 // Orders this thread's accesses to global memory as the whole device sees them.
 KM_DEVICE void device_fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
+
+// A flag that another block polls. A device_fence before the store makes it a release.
+KM_DEVICE void store_relaxed(u32* address, u32 value) {
+  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
+}
+
+KM_DEVICE u32 load_acquire(const u32* address) {
+  u32 value;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
+  return value;
+}
 
 // Starts copying 16 bytes, or writing 16 zeros without reading when the source is not inside.
 KM_DEVICE void copy_async(void* shared, const void* global, bool inside) {

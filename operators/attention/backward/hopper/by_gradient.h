@@ -2,6 +2,7 @@
 // dV, the second takes P from it for dS and dK, and each computes half of dQ's columns.
 #pragma once
 
+#include "backward/hopper/dq_adder.h"
 #include "backward/hopper/scores.h"
 
 namespace km::fmha_bwd {
@@ -29,7 +30,6 @@ struct ByGradient {
     weight_ring.init(kConsumerWarps / 2, hopper::kGroupThreads);
     ds_ring.init(kConsumerWarps, kConsumerWarps / 2);
   }
-  KM_DEVICE void end() {}
 
   KM_DEVICE void run(const TmaParams& params, Feed<Config>& feed, const Job<Config>& job, int group,
                      Cursors& at) {
@@ -45,6 +45,7 @@ struct ByGradient {
       start_product<kN>(dq, ds_tile.view().transposed(), feed.k.view().transposed().from(col, 0), false);
     };
     const Factors<Config> factors = feed.job_factors;
+    const DqAdder<Config> adder(params, job);
     Accumulator<kDim> gradient{};
     job.for_each_tile(params, [&](int head, int query, bool) KM_INLINE {
       auto& stage = feed.stages[at.queries.stage];
@@ -87,23 +88,17 @@ struct ByGradient {
       feed.query_ring.release(at.queries);
       at.queries.advance();
       start_dq(right, kDqCol + kDqCols);
+      adder.take_turn(head, query);
       finish_product<1>(left);
-      add_dq(params, job, head, query + warp_row(), kDqCol, left);
+      adder.add(head, query + warp_row(), kDqCol, left);
       finish_product<0>(right);
       ds_ring.release(at.tile);
       at.tile.advance();
-      add_dq(params, job, head, query + warp_row(), kDqCol + kDqCols, right);
+      adder.add(head, query + warp_row(), kDqCol + kDqCols, right);
     });
     feed.key_ring.release(at.keys);
     OwnsDv ? job.write_dv(params, warp_row(), gradient) : job.write_dk(params, factors, warp_row(), gradient);
-  }
-
-  // Straight from registers: shared memory has no room to stage it.
-  KM_DEVICE static void add_dq(const Params& params, const Job<Config>& job, int head, int query, int col,
-                               const Dq& dq) {
-    Matrix<float> sums = job.dq_sums(params, head).below(query);
-    sums.data += col;
-    add_to_sums<true, kDim>(sums, dq);
+    adder.finish();
   }
 };
 

@@ -39,7 +39,6 @@ struct Feed {
   LaneRing<kStages> query_ring;
   LaneRing<1> key_ring;
   u32 job_index;  // travels with the keys
-  int job_round;
   Factors<Config> job_factors;
 
   // Where a consumer stands in the rings.
@@ -56,38 +55,35 @@ struct Feed {
   KM_DEVICE void produce(const TmaParams& params) {
     Cursor at;
     hopper::Cursor<1> key_at;
-    const auto announce = [&](u32 index, int round, Factors<Config> factors, int bytes) {
+    const auto announce = [&](u32 index, Factors<Config> factors, int bytes) {
       key_ring.wait_until_free(key_at);
       key_at.advance();
       if (lane_id() != 0) return;
       job_index = index;
-      job_round = round;
       if constexpr (kScalesGradients<Config>) job_factors = factors;
       key_ring.full[0].arrive_expecting(bytes);
     };
     u32 index = block_x();
     for (; Job<Config>::exists(params, index);
          index = grid_x() + hopper::uniform(lane_id() == 0 ? take_ticket(params.tickets) : 0)) {
-      for (int round = 0; round == 0 || Job<Config>::has_rounds(params); ++round) {
-        const Job<Config> job(params, index, round);
-        if (!job.has_keys()) break;
-        const auto factors = Factors<Config>::find(params, job.sequence, job.key_head);
-        if (!job.has_tiles()) announce(index, round, factors, 0);
-        job.for_each_tile(params, [&](int head, int query, bool is_first) {
-          load_queries(params, job.sequence, factors, head, query, job.key, at);
-          at.advance();
-          // The first queries need not wait for the previous job's keys to be free.
-          if (!is_first) return;
-          announce(index, round, factors, sizeof(k) + sizeof(v));
-          if (lane_id() != 0) return;
-          const attention::RowRun keys =
-              attention::keys_from<Config>(params.problem, job.sequence, job.key_head, job.key);
-          load_rows(k, params.k_maps, keys, key_ring.full[0]);
-          load_rows(v, params.v_maps, keys, key_ring.full[0]);
-        });
-      }
+      const Job<Config> job(params, index);
+      if (!job.has_keys()) continue;
+      const auto factors = Factors<Config>::find(params, job.sequence, job.key_head);
+      if (!job.has_tiles()) announce(index, factors, 0);
+      job.for_each_tile(params, [&](int head, int query, bool is_first) {
+        load_queries(params, job.sequence, factors, head, query, job.key, at);
+        at.advance();
+        // The first queries need not wait for the previous job's keys to be free.
+        if (!is_first) return;
+        announce(index, factors, sizeof(k) + sizeof(v));
+        if (lane_id() != 0) return;
+        const attention::RowRun keys =
+            attention::keys_from<Config>(params.problem, job.sequence, job.key_head, job.key);
+        load_rows(k, params.k_maps, keys, key_ring.full[0]);
+        load_rows(v, params.v_maps, keys, key_ring.full[0]);
+      });
     }
-    announce(index, 0, {}, 0);
+    announce(index, {}, 0);
   }
 
   KM_DEVICE void load_queries(const TmaParams& params, const attention::Sequence& sequence,

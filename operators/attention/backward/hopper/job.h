@@ -16,8 +16,8 @@ struct Job : KeyTile<Config> {
     return index < u32(params.order.tiles * params.order.heads);
   }
 
-  KM_DEVICE Job(const Params& params, u32 index, int round)
-      : KeyTile<Config>(params, index, round),
+  KM_DEVICE Job(const Params& params, u32 index)
+      : KeyTile<Config>(params, index, 0),
         tiles(tiles_of(attention::Window<Config>(params.problem, this->sequence)
                            .queries_of(this->key, this->key + kN - 1),
                        kM)) {}
@@ -28,13 +28,27 @@ struct Job : KeyTile<Config> {
   template <class Function>
   KM_DEVICE void for_each_tile(const Params& params, Function function) const {
     const attention::Range heads = this->heads(params);
-    bool is_first = true;
-    KM_NO_UNROLL
-    for (int head = heads.begin; head < heads.end; ++head) {
+    if constexpr (Config::deterministic) {
       KM_NO_UNROLL
-      for (int query = tiles.begin * kM; query < tiles.end * kM; query += kM, is_first = false)
-        function(head, query, is_first);
+      for (int head = heads.begin, tile = tiles.end - 1; tile >= tiles.begin;) {
+        function(head, tile * kM, head == heads.begin && tile == tiles.end - 1);
+        if (++head == heads.end) head = heads.begin, --tile;
+      }
+    } else {
+      bool is_first = true;
+      KM_NO_UNROLL
+      for (int head = heads.begin; head < heads.end; ++head) {
+        KM_NO_UNROLL
+        for (int query = tiles.begin * kM; query < tiles.end * kM; query += kM, is_first = false)
+          function(head, query, is_first);
+      }
     }
+  }
+
+  // Numbers the steps of the deterministic order above, alike for all of a sequence's tiles of keys.
+  KM_DEVICE u32 step_of(const Params& params, int head, int query) const {
+    const attention::Range heads = this->heads(params);
+    return u32(this->sequence.queries - query - 1) / kM * (heads.end - heads.begin) + head - heads.begin;
   }
 
   // Each writes a warp's 16 keys, from `row` of the tile.

@@ -62,7 +62,8 @@ struct TransposedScores {
     }
   }
 
-  KM_DEVICE void finish_gradients(const Scores& p, Scores& ds) const {
+  template <class Weights>
+  KM_DEVICE void finish_gradients(const Weights& p, Scores& ds) const {
     const float of_dp = factors.of_dp(problem);
     const ColumnValues d(statistics.d);
     hopper::finish_product<0>(ds);
@@ -89,7 +90,8 @@ struct TransposedScores {
     static constexpr int kLoads = S::kSize / 8;
     // wgmma keeps shared memory busy, so the loads start early where registers allow.
     static constexpr int kEarly =
-        kM == 64 && Config::dropout::none && !attention::kIsCurved<Config> ? kLoads : 0;
+        kM == 64 && Config::dropout::none && !attention::kIsCurved<Config> && Config::hdim != 192 ? kLoads
+                                                                                                  : 0;
 
     const float* values;
     Packed<float, 4> early[kLoads];
