@@ -65,7 +65,13 @@ PIPELINES = [
 REPEATED = {
     AMD: Attention((40,), (300,), heads=(2, 1), dims=(32, 32), deterministic=True),
     GPU: Attention(
-        (200,) * 4, (2100,) * 4, heads=(4, 4), dims=(128, 128), deterministic=True, exact_lse=False
+        (700,) * 2,
+        (2100,) * 2,
+        heads=(8, 2),
+        dims=(128, 128),
+        mask="b:1500,0",
+        deterministic=True,
+        exact_lse=False,
     ),
 }
 
