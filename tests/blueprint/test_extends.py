@@ -1,11 +1,16 @@
 """Blueprints that extend others."""
 
+import copy
 import csv
+import json
+import random
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from click.testing import CliRunner
 from space.samples import BLUEPRINT, names, space_of
 
@@ -159,3 +164,33 @@ def test_a_wrong_extends_or_hook_is_explained(tmp_path, text, message):
     (tmp_path / "child.yaml").write_text(f"version: 1\noperator: mine\n{text}")
     with pytest.raises(InputError, match="child.yaml" + message):
         load_blueprint(tmp_path / "child.yaml")
+
+
+def test_any_value_in_any_place_of_either_file_is_read_or_explained(tmp_path):
+    parent = yaml.safe_load((HOOKED / "fill.yaml").read_text()) | {"traits": {"hdim": [32, 64]}}
+    pipeline = {
+        "needs": ["tma"],
+        "takes": {"hdim": "all"},
+        "choices": {"t": [2]},
+        "defaults": [{"use": {"t": 2}}],
+    }
+    parent["kernels"]["fill_row"] |= {"traits": ["hdim"], "choices": {"t": [1]}, "pipelines": {"a": pipeline}}
+    child = parent | {"operator": "mine", "extends": "parent.yaml", "host": None}
+
+    def places(data):
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            yield data, key
+            yield from places(value) if isinstance(value, list | dict) else ()
+
+    rng, outcomes = random.Random(0), set()
+    for _ in range(300):
+        files = {"parent.yaml": copy.deepcopy(parent), "child.yaml": copy.deepcopy(child)}
+        holder, key = rng.choice(list(places(rng.choice(list(files.values())))))
+        holder[key] = rng.choice([None, 3, True, "x", [], ["x"], [[1]], {}, {"x": 1}, {"x": {"y": 2}}])
+        for name, data in files.items():
+            (tmp_path / name).write_text(json.dumps(data))
+        try:
+            outcomes.add(type(load_blueprint(tmp_path / "child.yaml")).__name__)
+        except InputError as error:
+            outcomes.add("explained" if re.search(r"(parent|child)\.yaml:1", str(error)) else str(error))
+    assert outcomes == {"Blueprint", "explained"}

@@ -72,8 +72,8 @@ def _merge(old: Document, new: Document, keys: Keys) -> Document:
     if old.data is not None and _accumulates(keys):
         first, second = (new, old) if keys[-1] == "defaults" else (old, new)
         items = _items(first)
-        known = [item.data for item in items]
-        return old.holding(items + [item for item in _items(second) if item.data not in known])
+        known = {repr(item.data) for item in items}
+        return old.holding(items + [item for item in _items(second) if repr(item.data) not in known])
     return new
 
 
