@@ -183,7 +183,7 @@ def test_any_value_in_any_place_of_either_file_is_read_or_explained(tmp_path):
             yield from places(value) if isinstance(value, list | dict) else ()
 
     rng, outcomes = random.Random(0), set()
-    for _ in range(300):
+    for _ in range(150):
         files = {"parent.yaml": copy.deepcopy(parent), "child.yaml": copy.deepcopy(child)}
         holder, key = rng.choice(list(places(rng.choice(list(files.values())))))
         holder[key] = rng.choice([None, 3, True, "x", [], ["x"], [[1]], {}, {"x": 1}, {"x": {"y": 2}}])

@@ -199,6 +199,15 @@ class FilesSection(Section):
     include_dirs: Texts = Field([])
 
 
+class LayerSection(FilesSection):
+    """What is read from each file of a blueprint on its own, even where a later file replaces it."""
+
+    operator: Name | None = None
+    hooks: dict[Name, dict[str, str | None] | None] = Field({})
+    arguments: dict[Name, Any] = Field({})
+    kernels: dict[Name, Any] = Field({})
+
+
 class BlueprintFile(FilesSection):
     """An operator: its arguments, kernels, axes and rules."""
 
