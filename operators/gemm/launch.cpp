@@ -221,7 +221,8 @@ size_t workspace_size(const Args& args, const Device& device, const Plan& plan) 
   if (instance.pipeline == Pipeline::wgmma) {
     const Schedule schedule = schedule_of(args, device, instance);
     const int64_t split_jobs = schedule.splits > 1 ? schedule.jobs - schedule.whole_tiles : 0;
-    return split_jobs * instance.cluster * instance.tile.m * instance.tile.n * sizeof(float);
+    return split_jobs * instance.cluster * partial_sums_of_tile(instance.tile.m, instance.tile.n) *
+           sizeof(float);
   }
   if (instance.split_k <= 1) return 0;
   const Problem problem = make_problem(args);

@@ -44,6 +44,9 @@ struct Params {
 // How many parts of whole slabs a wgmma tile has, side by side.
 constexpr int parts_of_tile(int cols) { return cols % 128 == 0 ? 2 : 1; }
 
+// The sums that a block leaves in the workspace for a split job. They go by whole slabs of 64 columns.
+constexpr int partial_sums_of_tile(int rows, int cols) { return rows * ((cols + 63) / 64 * 64); }
+
 // A tile here is a cluster's. Those of a last round that would leave many clusters idle are cut into pieces:
 // splits along k, or else parts. The jobs are the whole tiles, then each cut tile's first piece, and so on.
 struct Schedule {

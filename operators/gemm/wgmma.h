@@ -27,6 +27,7 @@ struct Kernel {
                        kWarps = 4 * kGroups;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
   static constexpr int kSlabsPerWarp = ceil_div(kN, 64), kSlabsPerTile = kCluster * kWarps * kSlabsPerWarp;
+  static_assert(kWarps * kSlabsPerWarp * PartialSums<Sum>::kPerSlab == partial_sums_of_tile(kM, kN));
   static constexpr bool kPromotes = sizeof(typename Roles::a) == 1 && kSame<Sum, fp32>;
 
   using Cluster = hopper::Cluster<kCluster>;
