@@ -100,3 +100,13 @@ def test_packed_and_in_place_outputs_give_the_same_results(bench, cases):
     right, _ = bench.library.fmha_fwd(q, k, v, mask="b")
     bench.library.fmha_fwd(q, k, v, mask="b", out=q)
     np.testing.assert_array_equal(q, right)
+
+
+@pytest.mark.parametrize(
+    ("target", "case"), on([Attention((17,), (17,), dims=(8, 8)).case("fwd", "limit")], AMD)
+)
+def test_more_blocks_than_an_amd_launch_holds_are_refused(bench, case):
+    """docs/operators.md gives this limit. Nothing is launched, so the outputs' pages are never touched."""
+    q = np.broadcast_to(np.zeros((1, 1, 17, 8), np.float16), (2**24, 1, 17, 8))
+    with pytest.raises(ValueError, match="past the device's limits"):
+        bench.library.fmha_fwd(q, q, q)
