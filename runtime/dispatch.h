@@ -34,7 +34,7 @@ inline uint64_t passing(const Signature& signature, const table::Filter& filter,
   return filter.candidates[winner] & ~failed;
 }
 
-// The whole search, for the few calls that outlast a list's first filter or that an instance may refuse.
+// The whole search, for calls that none of the first 64 candidates serves, or that an instance may refuse.
 const Instance* first_accepting(const Request& request, const table::CandidateList& list, uint32_t winner);
 
 // The search for one kernel's instance. It has two steps, so that the reads of several searches overlap.

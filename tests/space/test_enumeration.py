@@ -141,7 +141,7 @@ def test_a_wrong_config_gets_line_cause_and_suggestion(tmp_path, operator, top, 
     ("right", "wrong", "message"),
     [
         ("label: pn", 'label: ""', ":14: two instances are named .*pad_n=false.*pad_n=true"),
-        ("label: pn", "label: " + "p" * 110, ":16: .*characters"),
+        ("label: pn", "label: " + "p" * 190, ":16: .*characters"),
         ("n % tile.n == 0", "n % tile.n == 1", ":14: .*does not reduce"),
         ("block % target.wave_size", "64 % (hdim - 32)", ":26: division by zero"),
         ("block % target.wave_size == 0", "block > 64", ":26: no instance of rows .*rule whole_waves"),

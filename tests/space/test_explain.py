@@ -84,7 +84,7 @@ def test_a_guard_that_no_instance_meets_is_the_cause(tmp_path):
 
 def test_types_that_the_target_cannot_multiply_are_the_cause(tmp_path):
     snapshot = stored(space_of("quickstart", "gfx90a", "operator == 'gemm'"), tmp_path)
-    facts = dict.fromkeys(("batch", "m", "n", "columns", "k", "outputs", "alignment", "mappable"), 1)
+    facts = dict.fromkeys(snapshot.blueprints["gemm"].facts, 1)
     missed = Call({"dtype": "fp8", "a_layout": "row", "b_layout": "col"}, facts)
     assert "gfx90a has no warp GEMM that gemm can use" in explain(snapshot, "gemm", "gfx90a", missed)
 

@@ -117,7 +117,8 @@ def test_a_traced_product_is_served_at_lengths_that_tuning_leaves_out(tmp_path, 
     (tmp_path / "app.trace").write_text(json.dumps(line))
     (tmp_path / "app.yaml").write_text("version: 1\nextends: full\ntraces: app.trace\n")
     table = build_table(space_of(tmp_path / "app.yaml").operators[operator, "gfx942"])
-    assert table.select(Call(traits, facts | {"m": 200, "n": 200, "columns": 200, "outputs": 40000}))
+    later = {name: fact.min for name, fact in table.space.blueprint.facts.items()}
+    assert table.select(Call(traits, later | facts | {"m": 200, "n": 200, "columns": 200, "outputs": 40000}))
 
 
 def test_a_traced_call_that_the_config_leaves_out_stops_the_build(tmp_path):

@@ -82,7 +82,7 @@ class KernelWriter:
 
 
 def _winners(measured: Sequence[TunedPoint]) -> dict[Candidates, int]:
-    """Numbered from the one that wins the most shapes for the room that it takes."""
+    """Numbers the winners. Those with the most shapes for each of their candidates come first."""
     shapes = Counter(point.candidates for point in measured)
     return {own: number for number, own in enumerate(sorted(shapes, key=lambda own: len(own) / shapes[own]))}
 

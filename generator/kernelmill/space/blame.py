@@ -50,7 +50,7 @@ class Blame:
     def _blame_blueprint(self, traits: Term, guards: Sequence[Term]) -> str:
         """Names the first guard, or else the first rule, after which nothing could serve the call."""
         condition = all_of([traits, self._scope.combinations])
-        # A pipeline that draws no warp GEMM would outlast this test, and put the blame on its own rule.
+        # Pipelines without a warp GEMM do not count here, or a missing one would be blamed on their rules.
         drawn = [self._scope.present(axis) for axis in self._kernel.choices if axis.kind == "warp_gemm"]
         if not self._solutions(condition, any_of(drawn or [TRUE])).count:
             return f"{self._target.name} has no warp GEMM that {self._kernel.name} can use for these traits."

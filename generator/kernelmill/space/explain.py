@@ -45,7 +45,7 @@ def explain_miss(config: LibraryConfig, only: str | None, space: OperatorSpace, 
             lines += Blame(config, only, space, kernel, Call(traits, call.facts)).lines()
     else:
         lines += _no_such_call(blueprint, space.target, traits)
-    # Kernels that one line leaves out share its explanation, after the last of them.
+    # Several kernels may miss for the same reason. It is said once, after the last of them.
     return "\n  ".join(line for index, line in enumerate(lines) if line not in lines[index + 1 :])
 
 

@@ -121,7 +121,7 @@ def _has_whole_route(pool: OperatorSpace) -> bool:
 
 
 def _smallest(space: Space, pool: OperatorSpace) -> OperatorSpace:
-    """Where a filter leaves only part of a route, those kernels get what they would have beside the rest."""
+    """If `--only` leaves out some of a route's kernels, the others are pruned as if those were there."""
     if _has_whole_route(pool):
         return domains.smallest(space.config, pool, space.filters)
     name = pool.blueprint.operator

@@ -56,7 +56,7 @@ class Solutions:
         self.count = sum(count for state, count in ways.items() if settled(state, kernel))
 
     def _axis_order(self, conditions: Iterable[Term]) -> list[str]:
-        """Finishes the condition that is cheapest to finish, and so on, to keep few of them open."""
+        """Takes next the axes of the condition with the fewest combinations left, which keeps states few."""
         order: list[str] = []
         pending = [[name for name in self._values if name in term.names] for term in conditions]
         while pending := [names for names in ([n for n in ns if n not in order] for ns in pending) if names]:
