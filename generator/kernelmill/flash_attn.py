@@ -241,10 +241,12 @@ def _options(
     deterministic: bool = False,
 ) -> dict[str, Any]:
     """The op's arguments, without those that are off."""
-    options = _given(scale=scale, alibi_slopes=slopes)
-    left, right = max(int(window[0]), -1), 0 if causal else max(int(window[1]), -1)
+    options: dict[str, Any] = {} if scale is None else {"scale": scale}
+    if slopes is not None:
+        options["alibi_slopes"] = slopes
+    left, right = int(window[0]), 0 if causal else int(window[1])
     if left >= 0 or right >= 0:
-        options["mask"] = f"b:{left},{right}"
+        options["mask"] = f"b:{max(left, -1)},{max(right, -1)}"
     if softcap > 0:
         options["softcap"] = softcap
     if dropout:
@@ -285,7 +287,7 @@ def _attend(
     q: Tensor, k: Tensor, v: Tensor, options: dict[str, Any], with_lse: bool
 ) -> tuple[Tensor, Tensor]:
     hdim, hdim_v = q.shape[-1], v.shape[-1]
-    if hdim == k.shape[-1] and (hdim % _VECTOR or hdim_v % _VECTOR) and "block_table" not in options:
+    if (hdim % _VECTOR or hdim_v % _VECTOR) and hdim == k.shape[-1] and "block_table" not in options:
         q, k, v = (torch.nn.functional.pad(each, (0, -each.shape[-1] % _VECTOR)) for each in (q, k, v))
         o, lse = _attend(q, k, v, {"scale": hdim**-0.5, **options}, with_lse)
         return o[..., :hdim_v], lse

@@ -88,6 +88,8 @@ def test_dropout_is_new_in_each_call_and_follows_the_generator(device):
     torch.manual_seed(1)
     assert torch.equal(attend(), first)
     assert not torch.equal(first, second)
+    compiled = torch.compile(lambda: attend(), backend="aot_eager", fullgraph=True)
+    assert not torch.equal(compiled(), compiled())
 
 
 def test_unpadding_and_padding(device):

@@ -49,7 +49,7 @@ def models(name, device, kind=transformers.AutoModelForCausalLM, **sizes):
 
 def batch(padding, device):
     mask = torch.tensor([[i in real for i in range(ROWS)] for real in PADDING[padding]], device=device)
-    return {"input_ids": torch.randint(1, 64, mask.shape, device=device), "attention_mask": mask.long()}
+    return {"input_ids": torch.randint(1, 64, mask.shape).to(device), "attention_mask": mask.long()}
 
 
 def assert_as_near_as_eager(results):
@@ -62,15 +62,21 @@ def assert_as_near_as_eager(results):
 def assert_same_training(three, inputs):
     real = inputs.get("attention_mask", inputs["input_ids"]).bool()
     outputs = [model(**inputs)[0][real].float() for model in three]
-    upstream = torch.randn_like(outputs[0])
+    upstream = torch.randn(outputs[0].shape).to(outputs[0])
     for output in outputs:
         output.backward(upstream)
-    gradients = (
-        [each.grad for name, each in model.named_parameters() if "key.bias" not in name] for model in three
-    )
-    assert_as_near_as_eager(
-        [outputs, *(each for each in zip(*gradients, strict=True) if each[2] is not None)]
-    )
+    assert_as_near_as_eager([outputs, *zip(*map(gradients_of, three), strict=True)])
+
+
+def gradients_of(model):
+    """Of each parameter of attention, and of all others as one: a router's bias is one noisy number."""
+    found = {name: each.grad.flatten() for name, each in model.named_parameters() if each.grad is not None}
+    # Softmax ignores what is added to every key, so that gradient is nothing but rounding.
+    own = [
+        name for name in found if ("self_attn" in name or "attention.self" in name) and "key.bias" not in name
+    ]
+    assert own
+    return [*map(found.pop, own), torch.cat(list(found.values()))]
 
 
 @pytest.mark.parametrize("padding", PADDING)

@@ -49,7 +49,7 @@ class TorchMemory(Memory):
         return np.array(array.tolist(), np.int64).reshape(array.shape) if self.on_host else None
 
     def enter(self) -> int | None:
-        if self.on_host or (previous := int(torch.cuda.current_device())) == self._ordinal:
+        if self.on_host or (previous := int(torch._C._cuda_getDevice())) == self._ordinal:
             return None
         torch.cuda.set_device(self._ordinal)
         return previous

@@ -73,4 +73,4 @@ def may_differentiate(*tensors: Tensor) -> bool:
 
 def dense_rows(tensor: Tensor) -> Tensor:
     """Autograd hands on broadcast gradients, as that of a sum, which only the slowest instances can read."""
-    return tensor if tensor.stride(-1) == 1 else tensor.contiguous()
+    return tensor if tensor.stride()[-1] == 1 else tensor.contiguous()

@@ -46,7 +46,10 @@ class KernelmillOp(_SingleLevelFunction):  # type: ignore[misc]
         if derivative.gradients:
             ctx.save_for_backward(*[results[place] for place in derivative.keep], *tensors)
         ctx.set_materialize_grads(derivative.zeros)
-        ctx.call = derivative, {key: value for key, value in arguments.items() if key not in names}, names
+        scalars = arguments.copy()  # tensors are kept only as saved ones, which hooks may move or drop
+        for name in names:
+            del scalars[name]
+        ctx.call = derivative, scalars, names
         return output
 
     @staticmethod

@@ -35,26 +35,28 @@ class Registration:
         self.defaults = {parameter.name: parameter.default_value for parameter in parameters}
         self._written = [each.name for each in parameters if each.alias_info and each.alias_info.is_write]
         self.derivative = Derivative(self.op.name(), self.defaults)
-        self._run_untraced = torch._disable_dynamo(partial(Registration._run, self))
-        library.impl(name, self._backend_kernel, "CompositeExplicitAutograd")
-        library.impl(name, self._autograd_kernel, "Autograd", with_keyset=True)
+        library.impl(name, _untraced(self._backend_kernel), "CompositeExplicitAutograd")
+        library.impl(name, _untraced(self._autograd_kernel), "Autograd", with_keyset=True)
         torch.library.register_fake(self.op, self._fake_kernel, lib=library)
         torch.library.register_vmap(self.op, self._vmap_kernel, lib=library)
 
-    def eager(self, arguments: Arguments) -> Any:
-        """Skips the dispatcher, which costs more than the call, unless something there would act on it."""
+    def eager(self, arguments: Arguments, keyset: Any = None) -> Any:
+        """Skips the dispatcher, which costs more than the call, unless something there would act on it.
+
+        With a `keyset`, the call has come through the dispatcher as far as autograd.
+        """
         if self.complete:
             self.complete(arguments)
         names, tensors, needs_gradient = [], [], False
         for name, value in arguments.items():
             if isinstance(value, Tensor):
                 if type(value) not in _PLAIN or not _C._has_storage(value) or value.is_neg():
-                    return self.op(**arguments)
+                    return self._dispatch(arguments, keyset)
                 names.append(name)
                 tensors.append(value)
                 needs_gradient = needs_gradient or value.requires_grad
         if not tensors or tensors[0].is_meta or _is_watched():
-            return self.op(**arguments)
+            return self._dispatch(arguments, keyset)
         if needs_gradient and _C.is_grad_enabled():
             return KernelmillOp.apply((self.derivative, self._run, arguments, names), *tensors)
         return self._run(arguments)
@@ -69,21 +71,26 @@ class Registration:
     def _named(self, given: Sequence[Any]) -> Arguments:
         """The dispatcher leaves out the last arguments where they have their defaults."""
         values = self.defaults | dict(zip(self.defaults, given, strict=False))
-        arguments = {name: value for name, value in values.items() if value is not None}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def _completed(self, given: Sequence[Any]) -> Arguments:
+        arguments = self._named(given)
         if self.complete:
             self.complete(arguments)
         return arguments
 
     def _backend_kernel(self, *given: Any) -> Any:
-        # Dynamo must not trace into the call, but importing it takes seconds.
-        run = self._run_untraced if "torch._dynamo" in sys.modules else self._run
-        return _without_none(run(self._named(given)), given[0])
+        return _without_none(self._run(self._completed(given)), given[0])
 
     def _fake_kernel(self, *given: Any) -> Any:
-        return _without_none(result_of(in_use.operator(self.name), self._named(given)), given[0])
+        return _without_none(result_of(in_use.operator(self.name), self._completed(given)), given[0])
 
     def _autograd_kernel(self, keyset: Any, *given: Any) -> Any:
-        arguments = self._named(given)
+        return _without_none(self.eager(self._named(given), keyset), given[0])
+
+    def _dispatch(self, arguments: Arguments, keyset: Any) -> Any:
+        if keyset is None:
+            return self.op(**arguments)
         names = [name for name, value in arguments.items() if isinstance(value, Tensor)]
         tensors = [arguments[name] for name in names]
         below = partial(self._below_autograd, keyset)
@@ -111,6 +118,16 @@ class Registration:
         if isinstance(samples[0], Tensor):
             return torch.stack(samples), 0
         return tuple(map(torch.stack, zip(*samples, strict=True))), (0,) * len(samples[0])
+
+
+def _untraced(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """Dynamo must not trace into a kernel. Importing it takes seconds, so a program without it is spared."""
+    hidden = torch._disable_dynamo(partial(kernel))
+
+    def call(*given: Any) -> Any:
+        return hidden(*given) if "torch._dynamo" in sys.modules else kernel(*given)
+
+    return call
 
 
 def _is_watched() -> bool:

@@ -62,8 +62,8 @@ def _follows_from_layout(call: PreparedCall, tensors: list[Tensor]) -> bool:
 
 class Replay:
     def __init__(self, call: PreparedCall, tensors: list[Tensor]) -> None:
-        operator, self._memory, self._device = call.operator, call.memory, tensors[0].device
-        self._name, self._native = operator.name, operator.library.native
+        operator, self._memory = call.operator, call.memory
+        self._native = operator.library.native
         self._launch = self._native.function(operator.name, c_void_p, c_void_p)
         self._is_tuple = isinstance(call.result, tuple)
         words = {
@@ -73,12 +73,14 @@ class Replay:
         }
         self._inputs = [(words[id(each)], place) for place, each in enumerate(tensors) if id(each) in words]
         zeroed = {id(each) for each in call.binder.zeroed}
+        self._result_count = len(_results(call))
         self._outputs = [
-            None
-            if each is None
-            else (words[id(each)], each.shape, each.stride(), each.dtype, id(each) in zeroed)
-            for each in _results(call)
+            (place, words[id(each)], (tuple(each.shape), each.stride(), each.dtype), id(each) in zeroed)
+            for place, each in enumerate(_results(call))
+            if each is not None
         ]
+        # What torch.compile's code allocates with, on the current device. It is quicker than `empty_strided`.
+        self._empty = getattr(torch._C._dynamo.guards, f"_empty_strided_{tensors[0].device.type}")
 
         arguments, config = call.structs()
         self._words, self._config = array("Q", arguments + config), len(arguments)
@@ -88,25 +90,24 @@ class Replay:
         self._words[(self._config + StreamConfig.workspace_size.offset) // _WORD] = self._workspace_bytes
 
     def run(self, addresses: list[int]) -> Any:
-        words, device, memory = self._words[:], self._device, self._memory
+        words, memory, empty = self._words[:], self._memory, self._empty
         for word, place in self._inputs:
             words[word] = addresses[place]
-        results: list[Tensor | None] = []
-        for output in self._outputs:
-            if output is None:
-                results.append(None)
-                continue
-            word, shape, strides, dtype, zeroed = output
-            results.append(tensor := torch.empty_strided(shape, strides, dtype=dtype, device=device))
-            words[word] = (tensor.zero_() if zeroed else tensor).data_ptr()
-        if self._workspace_bytes:
-            room = torch.empty(self._workspace_bytes + ALIGNMENT, dtype=torch.uint8, device=device)
-            words[self._workspace] = -(-room.data_ptr() // ALIGNMENT) * ALIGNMENT
-        words[self._stream] = memory.stream()
-        start, previous = words.buffer_info()[0], memory.enter()
-        status = self._launch(start, start + self._config)
-        if previous is not None:
-            memory.leave(previous)
+        results: list[Tensor | None] = [None] * self._result_count
+        previous = memory.enter()
+        try:
+            for place, word, layout, zeroed in self._outputs:
+                results[place] = tensor = empty(*layout)
+                words[word] = (tensor.zero_() if zeroed else tensor).data_ptr()
+            if self._workspace_bytes:
+                room = empty((self._workspace_bytes + ALIGNMENT,), (1,), torch.uint8)
+                words[self._workspace] = -(-room.data_ptr() // ALIGNMENT) * ALIGNMENT
+            words[self._stream] = memory.stream()
+            start = words.buffer_info()[0]
+            status = self._launch(start, start + self._config)
+        finally:
+            if previous is not None:
+                memory.leave(previous)
         if status:
             raise self._native.error(status)
         return tuple(results) if self._is_tuple else results[0]

@@ -60,7 +60,7 @@ def _is_ready(q: Tensor, k: Tensor, v: Tensor, enable_gqa: bool) -> bool:
         and (enable_gqa or heads == heads_k)
         and q.numel() > 0
         and v.numel() > 0
-        and q.stride(3) == k.stride(3) == v.stride(3) == 1
+        and q.stride()[3] == k.stride()[3] == v.stride()[3] == 1
     )
 
 
