@@ -4,6 +4,7 @@ In the `varlen` functions, sequences lie end to end as [token, head, dim], from 
 """
 
 from collections.abc import Sequence
+from operator import index
 from typing import Any
 
 import torch
@@ -244,7 +245,8 @@ def _options(
     options: dict[str, Any] = {} if scale is None else {"scale": scale}
     if slopes is not None:
         options["alibi_slopes"] = slopes
-    left, right = int(window[0]), 0 if causal else int(window[1])
+    # Unlike `int`, `index` makes torch.compile take the window as a constant, which its text must be.
+    left, right = index(window[0]), 0 if causal else index(window[1])
     if left >= 0 or right >= 0:
         options["mask"] = f"b:{max(left, -1)},{max(right, -1)}"
     if softcap > 0:

@@ -55,6 +55,12 @@ def test_batches(device, hdim, options):
     assert_matches(flash.flash_attn_qkvpacked_func, lambda x, **o: batched(*x.unbind(2), **o), qkv, **options)
 
 
+def test_compiles_whole_with_dynamic_shapes(device):
+    compiled = torch.compile(flash.flash_attn_func, backend="aot_eager", fullgraph=True, dynamic=True)
+    tensors = [random(2, 18, 3, 16, device=device) for _ in range(3)]
+    assert_matches(compiled, batched, *tensors, window_size=(5, 4), softcap=2.0)
+
+
 def test_sequences_end_to_end(device):
     q, kv, qkv = (random(*shape, 16, device=device) for shape in ((23, 4), (30, 2, 2), (23, 3, 2)))
     starts_q, starts_k = int32([0, 3, 3, 23], device), int32([0, 5, 9, 30], device)

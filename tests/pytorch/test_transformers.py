@@ -94,6 +94,16 @@ def test_packed_sequences(biases, device, name):
     assert biases == [False] * 2
 
 
+def test_a_collators_starts_pack_sequences_where_position_ids_do_not(biases, device):
+    ours = models("gemma2", device)[0]
+    inputs = {"input_ids": batch("none", device)["input_ids"][:1]}
+    inputs["position_ids"] = torch.tensor([[*range(7), *range(13)]], device=device)
+    starts = dict.fromkeys(["cu_seq_lens_q", "cu_seq_lens_k"], torch.tensor([0, 7, ROWS], device=device))
+    assert torch.equal(
+        ours(**inputs, **starts, use_cache=True).logits, ours(**inputs, use_cache=False).logits
+    )
+
+
 @pytest.mark.parametrize("padding", ["none", "right", "both"])
 def test_an_encoder(biases, device, padding):
     assert_same_training(models("bert", device, transformers.AutoModel, **SIZES), batch(padding, device))

@@ -14,13 +14,14 @@ from kernelmill.build.request import BuildRequest
 from kernelmill.build.reuse.cache_settings import cache_folder
 from kernelmill.build.reuse.fingerprint import Fingerprint
 from kernelmill.errors import KernelmillError
+from kernelmill.version import VERSION
 
 CONFIG, TRACE = "library.yaml", "call.trace"
 
 
 def store_folder() -> Path:
     """Each installation has its own, or two that share a cache would keep rebuilding each other's."""
-    return cache_folder().parent / "on_demand" / _digest([sys.prefix, str(paths.DATA_ROOT)])
+    return cache_folder().parent / "on_demand" / _digest([sys.prefix, str(paths.DATA_ROOT), VERSION])
 
 
 def built_folder(identity: object, files: Callable[[], Mapping[str, str]], announcement: str = "") -> Path:

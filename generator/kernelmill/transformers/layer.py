@@ -11,6 +11,7 @@ from kernelmill.transformers.masks import Pattern, PatternMask
 
 Arguments = dict[str, Any]
 
+_WITH_OWN_LENGTHS = {"seqstart_q", "seqlen_k", "cache_leftpad", "bias"}
 _forward = eager(kernelmill.torch.fmha_fwd)
 
 
@@ -48,7 +49,7 @@ def attention(
     batch, _, queries, _ = query.shape
     shape = (batch, 1, queries, key.shape[2])
     if isinstance(attention_mask, PatternMask) and attention_mask.shape == shape and position_bias is None:
-        _add_pattern(arguments, attention_mask.pattern, others)
+        _add_pattern(arguments, attention_mask.pattern)
     elif attention_mask is not None:
         arguments["bias"] = _bias(attention_mask, query)
     elif queries > 1 and (getattr(module, "is_causal", True) if is_causal is None else is_causal):
@@ -56,32 +57,34 @@ def attention(
     if position_bias is not None:
         arguments["bias"] = _bias(position_bias, query) + arguments.get("bias", 0)
 
+    # A collator that packs sequences may give their starts.
+    if others.get("cu_seq_lens_q") is not None and not arguments.keys() & _WITH_OWN_LENGTHS:
+        longest = (int(others.get(name) or 0) for name in ("max_length_q", "max_length_k"))
+        _end_to_end(arguments, others["cu_seq_lens_q"].int(), others["cu_seq_lens_k"].int(), *longest)
+
     o = _forward(arguments)[0].transpose(1, 2)
     if "seqstart_q" in arguments:
         o = o.reshape(batch, queries, *o.shape[2:])
     return o.contiguous(), None
 
 
-def _add_pattern(arguments: Arguments, pattern: Pattern, others: Arguments) -> None:
-    arguments["mask"] = pattern.mask()
+def _add_pattern(arguments: Arguments, pattern: Pattern) -> None:
+    arguments["mask"] = pattern.mask
     if pattern.seqstart is not None:
         _end_to_end(arguments, pattern.seqstart, pattern.seqstart, pattern.longest, pattern.longest)
     elif pattern.real_keys is not None:
         _add_padding(arguments, pattern)
-    elif (seqstart_q := others.get("cu_seq_lens_q")) is not None:  # from a collator that packs sequences
-        longest = (int(others.get(name) or 0) for name in ("max_length_q", "max_length_k"))
-        _end_to_end(arguments, seqstart_q.int(), others["cu_seq_lens_k"].int(), *longest)
 
 
 def _add_padding(arguments: Arguments, pattern: Pattern) -> None:
     q, starts, ends = arguments["q"], pattern.starts, pattern.ends
     queries, keys = q.shape[2], arguments["k"].shape[2]
     # Cutting keys off the end moves the bottom right corner. The top left one may serve instead.
-    moves_corner = ends is not None and pattern.mask() != "0"
+    moves_corner = ends is not None and pattern.mask != "0"
     if pattern.has_gaps or (moves_corner and (starts is not None or queries != keys)):
         arguments["bias"] = _bias(pattern.real_keys, q)[:, None, None]
     elif starts is None:
-        arguments.update(seqlen_k=ends, mask=pattern.mask("t"))
+        arguments.update(seqlen_k=ends, mask=pattern.mask.replace("b", "t"))
     else:
         arguments.update({"cache_leftpad": starts} | ({} if ends is None else {"seqlen_k": ends}))
 

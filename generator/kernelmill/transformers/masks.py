@@ -25,6 +25,7 @@ class Pattern:
 
     left: int = UNBOUNDED
     right: int = UNBOUNDED
+    mask: str = "0"  # those two as the op takes them. A compiled layer could not make the text itself
     seqstart: Tensor | None = None  # of packed sequences, over the flattened batch
     longest: int = 0  # of those
     real_keys: Tensor | None = None  # bool [batch, keys], where some are padding
@@ -32,8 +33,9 @@ class Pattern:
     ends: Tensor | None = None  # the same, if padding comes after some
     has_gaps: bool = False  # whether padding comes between real keys
 
-    def mask(self, corner: str = "b") -> str:
-        return "0" if self.left == self.right == UNBOUNDED else f"{corner}:{self.left},{self.right}"
+    @property
+    def is_plain_causal(self) -> bool:
+        return (self.left, self.right) == (UNBOUNDED, 0) and self.seqstart is None and self.real_keys is None
 
 
 class PatternMask(Tensor):  # type: ignore[misc]
@@ -54,6 +56,8 @@ def make_mask(batch_size: int, q_length: int, kv_length: int, **request: Any) ->
     dense = partial(masks.sdpa_mask, batch_size, q_length, kv_length, **request)
     if torch.compiler.is_compiling() or (pattern := _pattern(q_length, kv_length, request)) is None:
         return dense()
+    if pattern.is_plain_causal and q_length in (1, kv_length):
+        return None  # as for `sdpa`
     shape, device = (batch_size, 1, q_length, kv_length), request.get("device", "cpu")
     mask = Tensor._make_wrapper_subclass(PatternMask, shape, dtype=torch.bool, device=device)
     mask.pattern = pattern
@@ -83,8 +87,10 @@ def _pattern(queries: int, keys: int, request: dict[str, Any]) -> Pattern | None
             packed = _variable(part)
         elif part is not masks.bidirectional_mask_function:
             return None
-    if pattern.mask() != "0" and first_query + queries != first_key + keys:
-        return None
+    if not pattern.left == pattern.right == UNBOUNDED:
+        if first_query + queries != first_key + keys:
+            return None
+        pattern.mask = f"b:{pattern.left},{pattern.right}"
     padding = masks.prepare_padding_mask(request.get("attention_mask"), keys, first_key)
     if packed is not None:
         return _with_packing(pattern, packed) if padding is None and queries == keys else None
