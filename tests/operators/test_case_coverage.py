@@ -2,7 +2,7 @@
 
 import pytest
 from operators import planning
-from operators.attention.calls import test_backward, test_decoding, test_forward
+from operators.attention import test_backward, test_decoding, test_forward
 from operators.attention.cases import BACKWARD, DECODE, FORWARD
 from operators.harness import AMD
 from operators.norm import cases as norm_cases
