@@ -8,6 +8,8 @@ namespace {
 using namespace attention;
 using km::fmha_bwd::Params;
 
+constexpr int64_t kWavesTogether = 3;
+
 template <class RowInstance>
 Status launch_rows(const Args& args, const RowInstance& instance, Params params, Launcher& launcher) {
   const int64_t tiles = row_tiles(args, instance), heads = entries(args) * args.heads_q;
@@ -43,12 +45,13 @@ Status launch_main(const Args& args, const Device& device, const FmhaBwdDqDkDvIn
       longest_query(args) * (args.hdim_q * 6 + args.hdim_v * 2) * params.problem.group / params.parts;
   const int64_t heads = args.heads_k * params.parts;
   KM_TRY(check_tiles(args, args.seqlen_k, instance.tile.n, heads));
+  const int64_t tiles =
+      workspace.has_rounds ? workspace.splits : tiles_or_slots(args, args.seqlen_k, instance.tile.n);
   // Splits belong to a sequence, so in group mode the two of common/sequence.h count too.
-  params.order = workspace.has_rounds
-                     ? tile_order(workspace.splits, (args.batch + (args.seqstart_q ? 2 : 0)) * heads,
-                                  is_masked(args), query_bytes)
-                     : tile_order(tiles_or_slots(args, args.seqlen_k, instance.tile.n), entries(args) * heads,
-                                  is_masked(args), query_bytes);
+  const int64_t copies = workspace.has_rounds && args.seqstart_q ? args.batch + 2 : entries(args);
+  // The last heads' longest tiles must start early enough for their short ones to fill the GPU meanwhile.
+  const int64_t together = ceil_div(kWavesTogether * device.compute_units, max(1, tiles));
+  params.order = tile_order(tiles, copies * heads, is_masked(args), query_bytes, together);
   if (instance.pipeline == Pipeline::wgmma)
     return launch_persistent(args, device, instance, workspace, params, launcher);
   return launcher.launch(instance, {blocks(params.order)}, params);

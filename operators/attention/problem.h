@@ -189,10 +189,11 @@ Problem make_problem(const Args& args, const Added& added) {
 }
 
 // Under a mask tiles differ in length, so as many heads go together as keep `streamed_bytes` each in cache.
-inline TileOrder tile_order(int64_t tiles, int64_t heads, bool masked, int64_t streamed_bytes) {
+inline TileOrder tile_order(int64_t tiles, int64_t heads, bool masked, int64_t streamed_bytes,
+                            int64_t least_together = 1) {
   constexpr int64_t kCacheBytes = 16 << 20;
   if (heads == 0) return {};
-  const int64_t together = masked ? min(heads, max(1, kCacheBytes / max(1, streamed_bytes))) : 1;
+  const int64_t together = masked ? min(heads, max(least_together, kCacheBytes / max(1, streamed_bytes))) : 1;
   return {int(tiles), int(heads), int(ceil_div(heads, ceil_div(heads, together)))};
 }
 

@@ -12,7 +12,9 @@ template <class Config>
 struct RowKernel {
   using Params = fmha_bwd::Params;
   using Shared = Nothing;
-  static constexpr int kThreads = Config::block_size, kBlocksPerCu = Config::blocks_per_cu;
+  static constexpr int kThreads = Config::block_size;
+  // Unbounded, nvcc spends twice the registers on the slow path, and halves the occupancy of the usual one.
+  static constexpr int kBlocksPerCu = max(Config::blocks_per_cu, kIsNvidia ? min(1024 / kThreads, 16) : 0);
   static constexpr int kRun = 8, kTeamSize = Config::hdim / kRun;
   static constexpr int kPasses = 4, kTeams = kThreads / kTeamSize, kRows = kPasses * kTeams;
 

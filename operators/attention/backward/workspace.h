@@ -40,12 +40,16 @@ int64_t choose_parts(const Args& args, const Instance& instance, int64_t residen
       min(args.chunk ? args.chunk : kUnbounded, min(left_of(args) + right_of(args), kUnbounded));
   const double steps =
       ceil_div(min(longest_query(args), reach + instance.tile.n), instance.tile.m) * double(group);
+  // Under a causal mask blocks shrink to nothing, and the short ones fill what the long ones leave.
+  const bool shrinks = is_masked(args) && reach >= longest_query(args) && !args.seqstart_q;
   int64_t best = 1;
   double lowest = 0;
   for (int64_t parts = 1; parts <= most; ++parts) {
     if (group % parts) continue;
     const int64_t copies = parts == 1 ? 0 : args.deterministic ? parts : 1;
-    const double cost = key_tiles * (parts * kBlockCost + copies * kSumsCost) / resident + steps / parts / 2;
+    const double longest = steps / parts, beyond_the_mean = longest - key_tiles * steps / 2 / resident;
+    const double idle = shrinks ? longest / 8 + (beyond_the_mean > 0 ? beyond_the_mean : 0) : longest / 2;
+    const double cost = key_tiles * (parts * kBlockCost + copies * kSumsCost) / resident + idle;
     // With rounds, parts take the place of splits, whose copies of dQ's sums are larger.
     const bool better = has_rounds ? parts * args.batch * args.heads_k <= resident : cost < lowest;
     if (parts == 1 || better) best = parts, lowest = cost;

@@ -53,7 +53,7 @@ struct ScoreFunction {
   const Problem& problem;
   const Sequence sequence;
   Window<Config> window;
-  int first_row, height;           // of the warp
+  Range shown;                     // the columns that no row of the warp has hidden
   PerRow<int, kRows> rows, heads;  // of this lane
   PerRow<float, kRows> alibi_slopes;
 
@@ -63,8 +63,8 @@ struct ScoreFunction {
       : problem(problem),
         sequence(sequence),
         window(problem, sequence),
-        first_row(index_of(0)),
-        height(index_of(L::kRows - 1) + 1 - first_row),
+        shown(Transposed ? window.queries_of_all(index_of(0), index_of(L::kRows - 1))
+                         : window.keys_of_all(index_of(0), index_of(L::kRows - 1))),
         rows(for_own_rows<L>(index_of)),
         heads(for_own_rows<L>(head_of)),
         alibi_slopes(for_own_rows<L>([&](int row) {
@@ -97,9 +97,10 @@ struct ScoreFunction {
     if constexpr (Config::bias::elementwise) add_bias(scores, col, bias);
     if constexpr (Config::bias::alibi) add_alibi(scores, col);
     before_mask();
-    if (Transposed ? window.cuts(col, L::kCols, first_row, height)
-                   : window.cuts(first_row, height, col, L::kCols)) {
-      hide(scores, col);
+    if constexpr (Window<Config>::kMasked) {
+      if (!shown.holds(col, L::kCols)) hide(scores, col);
+    } else if constexpr (kPadsKeys<Config>) {
+      if (col + L::kCols > shown.end) hide(scores, col);
     }
   }
 
@@ -195,16 +196,16 @@ struct ScoreFunction {
 
   KM_DEVICE void hide(Tile<L>& scores, int col) const {
     const int first = col + L::lane_col(lane_id());
-    PerRow<Range, kRows> shown;
+    PerRow<Range, kRows> ranges;
     KM_UNROLL
     for (int number = 0; number < kRows; ++number) {
       const int row = rows[number];
       const Range range = Transposed ? window.mask_queries_of(row, row) : window.keys_of(row, row);
-      shown[number] = {range.begin - first, range.end - first};
+      ranges[number] = {range.begin - first, range.end - first};
     }
     KM_UNROLL
     for (int i = 0; i < L::kSize; ++i) {
-      const Range range = shown[L::row_number(i)];
+      const Range range = ranges[L::row_number(i)];
       if ((window.kMasked && L::slot_col(i) < range.begin) | (L::slot_col(i) >= range.end))
         scores[i] = -infinity();
       if constexpr (Transposed && kBoundsKeys<Config>) {

@@ -30,7 +30,7 @@ struct Window {
         keys{kMasked ? sequence.padding : 0, sequence.keys},
         shift(problem.top_left ? keys.begin : sequence.keys - sequence.queries) {}
 
-  // The keys that some query from first to last sees. With last before first, those that all of them see.
+  // The keys that some query from first to last sees.
   KM_DEVICE Range keys_of(int first, int last) const {
     const Range shown = mask_keys_of(first, last);
     if constexpr (kBoundsKeys<Config>) {
@@ -81,10 +81,14 @@ struct Window {
   // result.
   KM_DEVICE Range seen() const { return mask_keys_of(0, queries - 1); }
 
-  // Whether any score of a tile is hidden.
-  KM_DEVICE bool cuts(int query, int rows, int key, int cols) const {
-    if constexpr (!kMasked) return kPadsKeys<Config> && key + cols > keys.end;
-    return !keys_of(query + rows - 1, query).holds(key, cols);
+  // The keys that every query from first to last sees.
+  KM_DEVICE Range keys_of_all(int first, int last) const { return keys_of(last, first); }
+
+  // The queries that see every key from first to last. Without a mask, those past the end count too.
+  KM_DEVICE Range queries_of_all(int first, int last) const {
+    if (!keys.holds(first, last + 1 - first)) return {0, 0};
+    return kMasked ? Range{queries_of(last, last).begin, queries_of(first, first).end}
+                   : Range{0, 2 * kUnbounded};
   }
 
   // Whether a tile that was loaded from `key` on holds keys outside `seen`. Past the length it holds zeros.

@@ -11,16 +11,17 @@ struct Job : KeyTile<Config> {
   static constexpr int kM = Config::tile::m, kN = Config::tile::n;
 
   attention::Range tiles;
+  attention::Range see_every_key;  // queries
 
   KM_DEVICE static bool exists(const Params& params, u32 index) {
     return index < u32(params.order.tiles * params.order.heads);
   }
 
-  KM_DEVICE Job(const Params& params, u32 index)
-      : KeyTile<Config>(params, index, 0),
-        tiles(tiles_of(attention::Window<Config>(params.problem, this->sequence)
-                           .queries_of(this->key, this->key + kN - 1),
-                       kM)) {}
+  KM_DEVICE Job(const Params& params, u32 index) : KeyTile<Config>(params, index, 0) {
+    const attention::Window<Config> window(params.problem, this->sequence);
+    tiles = tiles_of(window.queries_of(this->key, this->key + kN - 1), kM);
+    see_every_key = window.queries_of_all(this->key, this->key + kN - 1);
+  }
 
   KM_DEVICE bool has_tiles() const { return tiles.begin < tiles.end; }
 

@@ -25,7 +25,9 @@ struct TransposedScores {
   template <int Pending, class BiasView = Nothing>
   KM_DEVICE auto finish_weights(Scores& p, BiasView bias = {}) const {
     using namespace attention;
-    const ScoreFunction<Config, S, !kOnlyScales<Config>, true> score(problem, job.sequence, head, key);
+    ScoreFunction<Config, S, !kOnlyScales<Config>, true> score(problem, job.sequence, head, key);
+    // The job's range is found once, and takes no register of a thread's own.
+    if constexpr (Window<Config>::kMasked) score.shown = job.see_every_key;
     const ColumnValues offsets(statistics.offsets);
     Scores derivatives, kept;
     hopper::finish_product<Pending>(p);
