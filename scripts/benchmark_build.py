@@ -25,7 +25,7 @@ import click
 import psutil
 from figures import Table
 
-from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.blueprint.targets import load_targets
 from kernelmill.build.compilers.toolchain import find_compiler
 from kernelmill.build.predict import predict
 from kernelmill.build.selection import select_space

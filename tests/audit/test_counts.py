@@ -3,7 +3,7 @@
 import pytest
 
 from kernelmill.audit.counts import Counts, count
-from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.blueprint.targets import load_targets
 
 UNIT = "v_mfma_f32_32x32x8_f16 v[16:31], v[2:3], v[4:5], v[16:31]\n" * 32
 

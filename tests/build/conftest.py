@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.blueprint.targets import load_targets
 from kernelmill.build.compilers.compile import Compiled, run_compiler
 from kernelmill.build.compilers.toolchain import ZIG_WHEEL, find_compiler
 from kernelmill.build.driver import build

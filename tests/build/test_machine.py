@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.blueprint.targets import load_targets
 from kernelmill.build.compilers import process
 from kernelmill.build.compilers.gpus import Gpu, amd_gpus, default_targets
 from kernelmill.build.compilers.process import run_process

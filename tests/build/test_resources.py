@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.blueprint.targets import load_targets
 from kernelmill.build.compilers.code_object import Resources, occupancy
 from kernelmill.build.output.built import BuiltFolder
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from space.samples import space_of, stored, write
 
 from kernelmill import paths
-from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.blueprint.targets import load_targets
 from kernelmill.cli.main import main
 from kernelmill.space.serving.coverage import lost_calls
 from kernelmill.space.serving.dispatch import build_table

@@ -8,7 +8,8 @@ import jinja2
 import pytest
 
 from kernelmill import paths
-from kernelmill.blueprint.catalogue import load_targets, load_warp_gemms
+from kernelmill.blueprint.catalogue import load_warp_gemms
+from kernelmill.blueprint.targets import load_targets
 from kernelmill.build.compilers.flags import device_flags
 from kernelmill.build.compilers.toolchain import MissingCompilerError, find_compiler
 from kernelmill.render.text import template

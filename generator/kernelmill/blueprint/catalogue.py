@@ -8,8 +8,6 @@ from pydantic import Field
 from kernelmill import paths
 from kernelmill.blueprint.field_types import Name, Positive
 from kernelmill.blueprint.model import WarpGemm
-from kernelmill.blueprint.targets import find_targets as find_targets
-from kernelmill.blueprint.targets import load_targets as load_targets
 from kernelmill.blueprint.yaml_file import Section, read_yaml
 from kernelmill.errors import unknown
 

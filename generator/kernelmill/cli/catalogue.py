@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import click
 
-from kernelmill.blueprint.catalogue import find_targets, load_targets, load_warp_gemms
+from kernelmill.blueprint.catalogue import load_warp_gemms
 from kernelmill.blueprint.model import Target, WarpGemm
+from kernelmill.blueprint.targets import find_targets, load_targets
 from kernelmill.build.compilers.lane_layouts import Cell, lane_layouts
 from kernelmill.errors import InputError, unknown
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from kernelmill.blueprint.catalogue import load_targets
+from kernelmill.blueprint.targets import load_targets
 from kernelmill.build.compilers.gpus import default_targets, find_gpus
 from kernelmill.build.compilers.process import run_process
 from kernelmill.build.compilers.toolchain import MissingCompilerError, find_compiler

@@ -53,7 +53,7 @@ def _operator_for(kind: str, line: dict[str, Any]) -> Operator:
 
 
 def _targets(target: str | None) -> list[str]:
-    from kernelmill.blueprint.catalogue import load_targets  # slow to import, and only a build needs it
+    from kernelmill.blueprint.targets import load_targets  # slow to import, and only a build needs it
 
     known, gpus = load_targets(), find_gpus()
     if target is not None:

@@ -91,7 +91,7 @@ def occupancy(resources: Resources, target: Target) -> int | None:
     if target.vendor == "amd" and target.wave_size == 32:
         simds, granule = 2, target.registers_per_cu // 4096  # RDNA: 24 with the large file, else 16
     else:
-        simds, granule = 4, 4 if target.family == "cdna1" else 8
+        simds, granule = 4, 8 if target.vendor == "nvidia" or target.features["unified_registers"] else 4
     wave_registers = -(-max(resources.registers, 1) // granule) * granule * target.wave_size
     resident_waves = min(target.waves_per_cu, simds * (target.registers_per_cu // simds // wave_registers))
     limits = [resident_waves // waves]

@@ -25,7 +25,7 @@ def find_gpus() -> list[Gpu]:
 
 def default_targets(gpus: list[Gpu]) -> tuple[str, ...]:
     """The targets of the GPUs that are present, or else an emulator and its GPU."""
-    from kernelmill.blueprint.catalogue import load_targets
+    from kernelmill.blueprint.targets import load_targets
 
     targets = (gpu.target(load_targets()) for gpu in gpus)
     return tuple(dict.fromkeys(filter(None, targets))) or TARGETS_WITHOUT_GPU
