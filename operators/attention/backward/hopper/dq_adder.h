@@ -23,8 +23,10 @@ class DqAdder {
   KM_DEVICE void take_turn(int head, int query) const {
     if (!ordered()) return;
     const u32 step = job_.step_of(params_, head, query);
+    // One fence serves this read and the announcement, so their round trips to the L2 cache overlap.
+    const u32 reached = job_.key > 0 ? load_relaxed(progress() - 8) : ~0u;
     announce(step);
-    wait_for(step + 1);
+    if (reached <= step) wait_for(step + 1);
   }
 
   template <int Cols>
