@@ -13,8 +13,9 @@ DECODER = SIZES | {"num_key_value_heads": 2, "head_dim": 16}
 CONFIGS = {
     "llama": DECODER,
     "gemma2": DECODER | {"sliding_window": 5, "attn_logit_softcapping": 1.0, "query_pre_attn_scalar": 8},
-    # Every expert is used, so that rounding cannot change which are.
-    "gpt_oss": DECODER | {"sliding_window": 5, "num_local_experts": 2, "num_experts_per_tok": 2},
+    # Every expert is used, so that rounding cannot change which are. With few, a router's bias would have
+    # too few elements for its error to say anything.
+    "gpt_oss": DECODER | {"sliding_window": 5, "num_local_experts": 16, "num_experts_per_tok": 16},
 }
 ROWS = 20
 PADDING = {
@@ -69,14 +70,9 @@ def assert_same_training(three, inputs):
 
 
 def gradients_of(model):
-    """Of each parameter of attention, and of all others as one: a router's bias is one noisy number."""
-    found = {name: each.grad.flatten() for name, each in model.named_parameters() if each.grad is not None}
     # Softmax ignores what is added to every key, so that gradient is nothing but rounding.
-    own = [
-        name for name in found if ("self_attn" in name or "attention.self" in name) and "key.bias" not in name
-    ]
-    assert own
-    return [*map(found.pop, own), torch.cat(list(found.values()))]
+    named = (each for name, each in model.named_parameters() if "key.bias" not in name)
+    return [each.grad for each in named if each.grad is not None]
 
 
 @pytest.mark.parametrize("padding", PADDING)
