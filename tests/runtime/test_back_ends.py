@@ -164,5 +164,5 @@ def test_a_library_and_doctor_find_the_same_hip(toy_on_rdna, tmp_path, monkeypat
         monkeypatch.delenv(name, raising=False)
     settings = {variable: tmp_path, "STAND_IN_DEVICES": "gfx1100"}
     assert "Stand-in" in run(caller, "query", **settings)
-    ask_doctor = "from kernelmill.cli.doctor import hip_library; print(hip_library())"
+    ask_doctor = "from kernelmill.cli.inspecting.doctor import hip_library; print(hip_library())"
     assert run(sys.executable, "-c", ask_doctor, **settings) == f"{hip}\n"

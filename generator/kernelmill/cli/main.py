@@ -10,26 +10,35 @@ import click
 from kernelmill.errors import InputError, KernelmillError
 from kernelmill.version import VERSION
 
-# Each name is a module of this package with a click command called `command`, and its line in --help.
-COMMANDS = {
-    "plan": "Counts, rejections by rule and predicted cost.",
-    "list": "One instance name a line, sorted.",
-    "generate": "Render the instance files without compiling them.",
-    "build": "Compile a library.",
-    "show": "An instance's compile command, assembly or code object.",
-    "freeze": "A library config of what Python calls have built on demand.",
-    "explain": "What would run for a call, or why nothing would.",
-    "audit": "Count what the hot loops of AMD instances issue.",
-    "verify": "Run every instance of a library once against its reference.",
-    "profile": "Verify and time a built library.",
-    "report": "Tables and plots from profile CSVs.",
-    "tune": "Turn profile CSVs into a tuning table.",
-    "new": "Write a small working operator of your own.",
-    "cmake": "The CMake module that builds a library inside your project.",
-    "schema": "The JSON Schema of blueprints or library configs.",
-    "catalogue": "List the warp GEMMs, or draw one's lane layout.",
-    "doctor": "Compilers, runtimes and GPUs found.",
+# Each command is a module of its group's package that has a click command called `command`.
+GROUPS = {
+    "building": {
+        "plan": "Counts, rejections by rule and predicted cost.",
+        "list": "One instance name a line, sorted.",
+        "generate": "Render the instance files without compiling them.",
+        "build": "Compile a library.",
+        "freeze": "A library config of what Python calls have built on demand.",
+        "cmake": "The CMake module that builds a library inside your project.",
+    },
+    "inspecting": {
+        "show": "An instance's compile command, assembly or code object.",
+        "explain": "What would run for a call, or why nothing would.",
+        "audit": "Count what the hot loops of AMD instances issue.",
+        "doctor": "Compilers, runtimes and GPUs found.",
+    },
+    "measuring": {
+        "verify": "Run every instance of a library once against its reference.",
+        "profile": "Verify and time a built library.",
+        "report": "Tables and plots from profile CSVs.",
+        "tune": "Turn profile CSVs into a tuning table.",
+    },
+    "authoring": {
+        "new": "Write a small working operator of your own.",
+        "schema": "The JSON Schema of blueprints or library configs.",
+        "catalogue": "List the warp GEMMs, or draw one's lane layout.",
+    },
 }
+COMMANDS = {name: f"kernelmill.cli.{group}.{name}" for group, names in GROUPS.items() for name in names}
 
 
 class LazyGroup(click.Group):
@@ -39,7 +48,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"kernelmill.cli.{cmd_name}").command
+        command: click.Command = importlib.import_module(COMMANDS[cmd_name]).command
         return command
 
     def resolve_command(
@@ -53,8 +62,9 @@ class LazyGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        for group, summaries in GROUPS.items():
+            with formatter.section(f"Commands for {group}"):
+                formatter.write_dl(list(summaries.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -10,8 +10,8 @@ import click
 
 from kernelmill.build.predict import Prediction, predict
 from kernelmill.build.selection import select_space
+from kernelmill.cli.building.plan_text import plan_lines
 from kernelmill.cli.options import selection_options
-from kernelmill.cli.plan_text import plan_lines
 from kernelmill.space.enumeration.rejections import count_rejections
 from kernelmill.space.model import KernelSpace, OperatorSpace, Space
 from kernelmill.space.serving.difference import differences

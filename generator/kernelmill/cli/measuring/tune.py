@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kernelmill.cli.profile_options import noise_option, profiles_argument, warn
+from kernelmill.cli.measuring.options import noise_option, profiles_argument, warn
 
 _MAX_BARRED = 10
 

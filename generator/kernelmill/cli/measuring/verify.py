@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from kernelmill.build.scheduling.progress import visible_progress
+from kernelmill.cli.measuring.options import csv_options, placement_options
 from kernelmill.cli.options import lib_option
-from kernelmill.cli.profile_options import csv_options, placement_options
 from kernelmill.errors import InputError
 from kernelmill.library.loader import Library
 from kernelmill.profile.describe import open_library

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kernelmill.cli.profile_options import CSV_FILE, noise_option, profiles_argument, warn
+from kernelmill.cli.measuring.options import CSV_FILE, noise_option, profiles_argument, warn
 from kernelmill.errors import InputError, Location
 from kernelmill.user_files import has_content, write_output
 

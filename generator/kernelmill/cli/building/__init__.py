@@ -1,0 +1,1 @@
+"""Commands that lead from a library config to a built library."""

@@ -1,0 +1,1 @@
+"""Commands that look into a built library, or at this machine."""

@@ -1,0 +1,1 @@
+"""Commands that run a library, and those that read what was measured."""
