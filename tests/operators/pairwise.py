@@ -13,10 +13,16 @@ def pairwise(axes, allowed, seed):
     generator = random.Random(seed)
     every = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
     valid = [combination for combination in every if allowed(**combination)]
-    pool = [(each, pairs_of(each)) for each in generator.sample(valid, min(len(valid), 1000))]
-    missing, chosen = set().union(*(pairs for _, pairs in pool)), []
+    sample = generator.sample(valid, min(len(valid), 1000))
+    # Sets of pairs are the bits of integers: every test run collects these cases, so this must be quick.
+    bits = {}
+    pool = [
+        (each, sum(bits.setdefault(pair, 1 << len(bits)) for pair in itertools.combinations(each.items(), 2)))
+        for each in sample
+    ]
+    missing, chosen = sum(bits.values()), []
     while missing:
-        combination, pairs = max(pool, key=lambda entry: len(entry[1] & missing))
+        combination, pairs = max(pool, key=lambda entry: (entry[1] & missing).bit_count())
         chosen.append(combination)
-        missing -= pairs
+        missing &= ~pairs
     return chosen

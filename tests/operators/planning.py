@@ -1,13 +1,13 @@
 """Finds the instances that each case would run in a shipped library, and builds just those, all at once."""
 
-import dataclasses
+import itertools
 import json
 import re
+from dataclasses import replace
 from functools import cache
 from operator import ne
 
 import yaml
-from operators.buffers import Buffers
 
 import kernelmill
 from kernelmill.build.driver import build
@@ -15,43 +15,72 @@ from kernelmill.build.request import BuildRequest
 from kernelmill.errors import KernelmillError
 from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
-from kernelmill.space.serving.dispatch import build_table, serving
+from kernelmill.space.model import KernelSpace
+from kernelmill.space.serving.dispatch import Tiers, build_table, serving
+from kernelmill.space.serving.keys import demanded
+from operators.buffers import Buffers
+
+shipped_config = cache(load_config)
 
 
 @cache
 def operator_space(config, operator, target, only=None):
     condition = f"operator == '{operator}'" + (f" and ({only})" if only else "")
-    return enumerate_library(load_config(config), [target], condition).operators[operator, target]
+    return enumerate_library(shipped_config(config), [target], condition).operators[operator, target]
+
+
+@cache
+def tiers_of(*which_space):
+    return {name: Tiers(k.kernel, k.instances) for name, k in operator_space(*which_space).kernels.items()}
 
 
 def every_choice(operator, target, traits):
     """All the choices, for one value of each of these traits."""
-    config = load_config("full")
+    config = shipped_config("full")
     entry = config.operators[operator]
-    subsets = tuple(dataclasses.replace(subset, choices="all") for subset in entry.subsets)
-    config = dataclasses.replace(config, operators={operator: dataclasses.replace(entry, subsets=subsets)})
+    subsets = tuple(replace(subset, choices="all") for subset in entry.subsets)
+    config = replace(config, operators={operator: replace(entry, subsets=subsets)})
     only = " and ".join(f"{name} == {json.dumps(value)}" for name, value in traits.items())
     return enumerate_library(config, [target], only or None).operators[operator, target]
 
 
-def dispatch(space, call, keep=lambda instance: True):
-    """What dispatch picks from the instances that `keep` accepts."""
+def narrowed(space, call, tiers):
+    """The space with only the instances that serve the call, and the tuned winners of its traits."""
+    traits, kernels = demanded(space.blueprint, call), {}
+    assert traits, f"nothing serves {call}"
+    for name, whole in space.kernels.items():
+        own = {axis.name: traits[axis.name] for axis in whole.kernel.keyed}
+        near = sorted(itertools.chain(*tiers[name](tuple(own.values()))))
+        winners = tuple(each for each in whole.winners if each.traits.items() <= own.items())
+        kernels[name] = KernelSpace(whole.kernel, [whole.instances[index] for index in near], winners)
+    return keeping(replace(space, kernels=kernels), lambda each: holds(each.guard, call))
+
+
+def holds(guard, call):
+    return all(atom.holds(call.facts[atom.fact]) for atom in guard)
+
+
+def keeping(space, keep):
     kernels = {
-        name: dataclasses.replace(
-            kernel, instances=[each for each in serving(space, name, call) if keep(each)]
-        )
+        name: replace(kernel, instances=list(filter(keep, kernel.instances)))
         for name, kernel in space.kernels.items()
     }
-    return build_table(dataclasses.replace(space, kernels=kernels)).select(call)
+    return replace(space, kernels=kernels)
+
+
+def dispatch(space, call):
+    return build_table(space).select(call)
 
 
 def for_each_pipeline(space, call):
     first = dispatch(space, call)
     assert first, f"nothing serves {call}"
     variants = [first]
-    for name in (instance.kernel.name for instance in first if "pipeline" in instance.axes):
-        for pipeline in sorted({each["pipeline"] for each in serving(space, name, call)}):
-            chosen = dispatch(space, call, lambda each, p=pipeline: each.axes.get("pipeline", p) == p)
+    for instance in (each for each in first if "pipeline" in each.axes):
+        for pipeline in sorted({each["pipeline"] for each in space.kernels[instance.kernel.name].instances}):
+            chosen = dispatch(
+                keeping(space, lambda each, p=pipeline: each.axes.get("pipeline", p) == p), call
+            )
             if chosen and chosen not in variants:
                 variants.append(chosen)
     return variants
@@ -99,7 +128,7 @@ def plan(cases, target, folder):
     operators = sorted({case.operator for case in cases})
     smallest = [
         min(
-            operator_space("full", name, target).kernels.values(), key=lambda k: len(k.kernel.axes)
+            operator_space("full", name, target, None).kernels.values(), key=lambda k: len(k.kernel.axes)
         ).instances[0]
         for name in operators
     ]
@@ -111,10 +140,12 @@ def plan(cases, target, folder):
             Buffers(probe.current_target(), case.seed, blank=True),
         )
         call = operator.prepare(**case.make(buffers, operator.module)).describe()
-        space = operator_space(case.config, case.operator, target, case.only)
         if not call.facts:
             variants[case.key] = [[]]
-        elif case.every_choice:
+            continue
+        which_space = (case.config, case.operator, target, case.only)
+        space = narrowed(operator_space(*which_space), call, tiers_of(*which_space))
+        if case.every_choice:
             variants[case.key] = for_each_choice(space, call, taken)
         else:
             variants[case.key] = for_each_pipeline(space, call)

@@ -1,6 +1,7 @@
 """The cases reach what they claim to. Nothing here builds more than one instance for each operator."""
 
 import pytest
+
 from operators import planning
 from operators.attention import test_backward, test_decoding, test_forward
 from operators.attention.cases import BACKWARD, DECODE, FORWARD
@@ -34,7 +35,7 @@ def trait_pairs(instances):
 @pytest.mark.parametrize("kernel", PAIRWISE)
 def test_the_instances_that_run_have_every_pair_of_trait_values(planned, kernel):
     cases = PAIRWISE[kernel]
-    in_full = planning.operator_space("full", cases[0].operator, AMD).kernels[kernel].instances
+    in_full = planning.operator_space("full", cases[0].operator, AMD, None).kernels[kernel].instances
     assert (
         trait_pairs(in_full) - trait_pairs(each for each in planned(cases) if each.kernel.name == kernel)
         == set()

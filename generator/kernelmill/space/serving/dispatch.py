@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -106,16 +106,18 @@ class KernelTable:
         self._implied = [self._mask(other for other in self.atoms if implies(a, other)) for a in self.atoms]
         self._reachable: dict[tuple[int, tuple[int, ...]], list[int]] = {}
         self._guarded_order = self._order_by_guarded_traits()
-        tiers = Tiers(self.kernel, self.instances)
-        keys = list(demands(self.kernel.keyed))
+        self._tiers = Tiers(self.kernel, self.instances)
+        self._demands = list(demands(self.kernel.keyed))
         self.ceilings = ceilings_by_key(self.kernel.keyed)
-        impossible = self._impossible_atoms()
-        self.candidates = [
-            self._candidates(tiers(d), never) for d, never in zip(keys, impossible, strict=True)
-        ]
+        self._impossible = self._impossible_atoms()
         self.tuned: dict[int, tuple[TunedPoint, ...]] = {}
-        for key, points in self._tuned_points(space, tiers, impossible).items():
+        for key, points in self._tuned_points(space, self._tiers, self._impossible).items():
             self.tuned[key] = tuple(TunedPoint(sizes, found) for sizes, found in points.items())
+
+    @cached_property
+    def candidates(self) -> list[tuple[Candidate, ...]]:
+        """For every key. One call needs only its own, so `select` does without this list."""
+        return [self._candidates(key) for key in range(len(self._demands))]
 
     def _mask(self, atoms: Iterable[Atom]) -> int:
         return sum(1 << self.atoms.index(atom) for atom in set(atoms))
@@ -144,9 +146,10 @@ class KernelTable:
         }
         return [masks[ceilings] for ceilings in self.ceilings]
 
-    def _candidates(self, tiers: Iterable[list[int]], impossible: int) -> tuple[Candidate, ...]:
+    def _candidates(self, key: int) -> tuple[Candidate, ...]:
         found: list[Candidate] = []
-        for tier in tiers:
+        impossible = self._impossible[key]
+        for tier in self._tiers(self._demands[key]):
             ranked = sorted(
                 (
                     place.rank,
@@ -207,7 +210,7 @@ class KernelTable:
         key = key_of(self.kernel.keyed, traits)
         holding = self._mask(atom for atom in self.atoms if atom.holds(facts[atom.fact]))
         point = min(self.tuned.get(key, ()), key=lambda point: distance(point.sizes, sizes), default=None)
-        for candidate in (*(point.candidates if point else ()), *self.candidates[key]):
+        for candidate in (*(point.candidates if point else ()), *self._candidates(key)):
             if not candidate.mask & ~holding:
                 return self.instances[candidate.instance]
         return None
