@@ -1,5 +1,6 @@
 """A config's settings for the build, its paths, and what a built folder keeps of it."""
 
+import gzip
 import json
 import pickle
 
@@ -80,7 +81,7 @@ def test_a_stored_config_can_call_nothing_but_the_models(tmp_path):
             return open, (str(tmp_path / "made"), "w")
 
     stored(space_of(write(tmp_path)), tmp_path)
-    (tmp_path / "share/kernelmill/config.pickle").write_bytes(pickle.dumps(MakesAFile()))
-    with pytest.raises(InputError, match="is damaged; build it again"):
+    (tmp_path / "share/kernelmill/config.pickle.gz").write_bytes(gzip.compress(pickle.dumps(MakesAFile())))
+    with pytest.raises(InputError, match="damaged; build it again"):
         load_snapshot(tmp_path)
     assert not (tmp_path / "made").exists()

@@ -21,7 +21,8 @@ def read_arguments(
         argument = _argument(name, section, traits, document / name)
         _check_tensor(argument, section, integers, document / name)
         tensor = replace(argument, element=section.element or "", shape=tuple(section.shape))
-        arguments.append(replace(tensor, since=section.since))
+        optional = section.optional or section.since > 1  # an earlier program leaves it null
+        arguments.append(replace(tensor, since=section.since, optional=optional))
     return tuple(arguments)
 
 
@@ -53,8 +54,12 @@ def _argument(
 def _check_tensor(
     argument: Argument, section: ArgumentSection, integers: list[str], document: Document
 ) -> None:
-    if (section.element or section.shape) and section.input is None and section.output is None:
-        raise InputError("element and shape go with input or output", document.at())
+    if (
+        (section.element or section.shape or section.optional)
+        and section.input is None
+        and section.output is None
+    ):
+        raise InputError("element, shape and optional go with input or output", document.at())
     if section.element and section.element not in ELEMENT_BYTES:
         raise unknown("element type", section.element, ELEMENT_BYTES, document.at("element"))
     if section.shape and argument.rank not in (0, len(section.shape)):

@@ -74,6 +74,7 @@ class ArgumentSection(Section):
     struct: Name | None = Field(None, description="A pointer to a host struct that another header defines.")
     element: Name | None = Field(None, description="A tensor's element type, which Python checks.")
     shape: list[AxisValue] = Field([], description="Its extents, as numbers or integer arguments' names.")
+    optional: bool = Field(False, description="Whether a tensor that `extends` adds may be null.")
     since: Positive = Field(1, description="The version of the C struct that added it.")
     doc: str = ""
 

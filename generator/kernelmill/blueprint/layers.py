@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelmill import paths
+from kernelmill.blueprint.file_format import BlueprintFile
 from kernelmill.blueprint.yaml_file import Document, read_yaml
 from kernelmill.errors import InputError, did_you_mean
 
@@ -30,7 +31,21 @@ def read_layers(path: Path) -> list[Document]:
         layers.insert(0, replace(read_yaml(parent), indirections=entry.indirections))
         if not isinstance(layers[0].data, dict) or "operators" in layers[0].data:
             raise InputError(f"{parent} is not a blueprint", entry.at())
-    return layers
+    return [_with_hooks_key(layer, layers[:count]) for count, layer in enumerate(layers)]
+
+
+def _with_hooks_key(layer: Document, earlier: list[Document]) -> Document:
+    """A top-level key that names an inherited hook is short for an entry of `hooks`."""
+    declared = [each.data["hooks"] for each in earlier if isinstance(each.data.get("hooks"), dict)]
+    short = {name: layer / name for hooks in declared for name in hooks if name in layer.data}
+    short = {name: entry for name, entry in short.items() if name not in BlueprintFile.model_fields}
+    if not short:
+        return layer
+    if layer.data.get("hooks") is not None:
+        name = next(iter(short))
+        raise InputError(f"this file has 'hooks'; put '{name}' under it", layer.at(name))
+    others = {key: layer / key for key in layer.data if key not in short}
+    return layer.holding(others | {"hooks": layer.holding(short)})
 
 
 def _parent(entry: Document) -> Path:

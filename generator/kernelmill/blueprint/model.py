@@ -118,6 +118,7 @@ class Argument:
     element: str = ""  # input and output: what Python checks, if given
     shape: tuple[str | int, ...] = ()
     since: int = 1  # the version of the C struct that added it
+    optional: bool = False  # input and output: whether it may be null
 
 
 @dataclass(frozen=True)

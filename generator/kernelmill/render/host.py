@@ -92,6 +92,7 @@ def _entry(blueprint: Blueprint) -> str:
         "operator_entry.cpp",
         blueprint=blueprint,
         json=json.dumps,
+        element_bytes=ELEMENT_BYTES,
         domain=_domain,
         largest_fact=LARGEST_FACT,
         strides=lambda axes: _strides(blueprint, axes),

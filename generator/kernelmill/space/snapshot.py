@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,9 +15,9 @@ from kernelmill.errors import InputError, unknown
 from kernelmill.space.model import KernelSpace, OperatorSpace, Space, Winner
 from kernelmill.space.stored_config import LAYOUT, dump_config, load_stored_config, local, portable
 
-VERSION = 2
+VERSION = 3
 FOLDER = "share/kernelmill"
-CONFIG = "config.pickle"
+CONFIG = "config.pickle.gz"
 
 
 def _dump(data: Any) -> bytes:
@@ -69,17 +70,28 @@ def snapshot_files(space: Space) -> dict[str, bytes]:
 
 class Snapshot:
     def __init__(self, folder: Path, library: dict[str, Any]) -> None:
-        self.folder = folder
-        try:
-            self.config, targets = load_stored_config((folder / FOLDER / CONFIG).read_bytes())
-        except Exception:  # unpickling damaged bytes can raise anything
-            raise InputError(f"{folder / FOLDER / CONFIG} is damaged; {_rebuild(folder, library)}") from None
-        self.name, self.prefix = self.config.name, self.config.prefix
-        self.only: str | None = library["only"]
-        self.blueprints = {name: self._moved(o.blueprint) for name, o in self.config.operators.items()}
-        self.targets = {target.name: target for target in targets}
-        self._sources: dict[str, str] = library["sources"]
+        self.folder, self._library = folder, library
+        with self._reading("library.json"):
+            self.only: str | None = library["only"]
+            self._sources: dict[str, str] = dict(library["sources"])
+        with self._reading(CONFIG) as path:
+            self.config, targets = load_stored_config(path.read_bytes())
+            self.name, self.prefix = self.config.name, self.config.prefix
+            self.blueprints = {name: self._moved(o.blueprint) for name, o in self.config.operators.items()}
+            self.targets = {target.name: target for target in targets}
         self.operator_space = cache(self._operator_space)
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Path]:
+        path = self.folder / FOLDER / name
+        try:
+            yield path
+        except PermissionError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}") from None
+        except Exception as error:  # content of another shape can raise anything
+            raise InputError(
+                f"{path} is missing or damaged; {_rebuild(self.folder, self._library)}"
+            ) from error
 
     def _moved(self, blueprint: Blueprint) -> Blueprint:
         if blueprint.python and (folder := _python_folder(blueprint)):
@@ -96,32 +108,27 @@ class Snapshot:
             raise unknown(f"operator of {self.folder}", operator, self.blueprints)
         if target not in self.targets:
             raise unknown(f"target of {self.folder}", target, self.targets)
-        blueprint, stored = (
-            self.blueprints[operator],
-            _read(self.folder, f"{operator}.{self.targets[target].file_name}.json"),
-        )
-        kernels = {}
-        for name, kernel in blueprint.kernels.items():
-            rows, winners = stored["kernels"][name]["rows"], stored["kernels"][name]["winners"]
-            instances = instance_maker(blueprint, kernel, self.targets[target]).make(map(tuple, rows))
-            kernels[name] = KernelSpace(
-                kernel, instances, tuple(Winner(t, tuple(s), tuple(c)) for t, s, c in winners)
-            )
-        return OperatorSpace(blueprint, self.targets[target], kernels, stored["cover"])
-
-
-def _read(folder: Path, name: str) -> Any:
-    try:
-        return json.loads((folder / FOLDER / name).read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{folder} is not a built library: it has no {FOLDER}/{name}") from None
-    except ValueError:
-        raise InputError(f"{folder / FOLDER / name} is damaged; build the library again") from None
+        blueprint, kernels = self.blueprints[operator], {}
+        with self._reading(f"{operator}.{self.targets[target].file_name}.json") as path:
+            stored = json.loads(path.read_bytes())
+            for name, kernel in blueprint.kernels.items():
+                rows, winners = stored["kernels"][name]["rows"], stored["kernels"][name]["winners"]
+                instances = instance_maker(blueprint, kernel, self.targets[target]).make(map(tuple, rows))
+                kernels[name] = KernelSpace(
+                    kernel, instances, tuple(Winner(t, tuple(s), tuple(c)) for t, s, c in winners)
+                )
+            return OperatorSpace(blueprint, self.targets[target], kernels, stored["cover"])
 
 
 def load_snapshot(folder: str | Path) -> Snapshot:
     folder = Path(folder).resolve()
-    library = _read(folder, "library.json")
+    path = folder / FOLDER / "library.json"
+    try:
+        library = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{folder} is not a built library: it has no {FOLDER}/{path.name}") from None
+    except ValueError:
+        raise InputError(f"{path} is damaged; build the library again") from None
     if isinstance(library, dict) and (library.get("version"), library.get("layout")) == (VERSION, LAYOUT):
         return Snapshot(folder, library)
     raise InputError(f"{folder} was built by another version of kernelmill; {_rebuild(folder, library)}")

@@ -1,5 +1,9 @@
-"""A loaded library config as bytes. Loading them runs nothing but the models' constructors."""
+"""A loaded library config as bytes: a pickle that can name nothing but the models, inside gzip's checksum.
 
+Every program that loads a library reads it, and pydantic would take ten times as long to read it as JSON.
+"""
+
+import gzip
 import io
 import os
 import pickle
@@ -69,9 +73,9 @@ class _Reader(pickle.Unpickler):
 def dump_config(config: LibraryConfig, targets: tuple[Target, ...]) -> bytes:
     file = io.BytesIO()
     _Writer(file, config.path).dump((config, targets))
-    return file.getvalue()
+    return gzip.compress(file.getvalue(), compresslevel=1, mtime=0)
 
 
 def load_stored_config(content: bytes) -> tuple[LibraryConfig, tuple[Target, ...]]:
-    config, targets = _Reader(io.BytesIO(content)).load()
+    config, targets = _Reader(io.BytesIO(gzip.decompress(content))).load()
     return config, targets
