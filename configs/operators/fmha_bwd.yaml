@@ -135,9 +135,9 @@ kernels:
       resident:
         header: backward/resident.h
         needs: [unified_registers]
-        # Buffers check bounds at no cost, so only the padded instances are built.
+        # Buffers check bounds at no cost, so few pad combinations are built.
         takes: {dtype: all, hdim: [64, 96, 128], mode: all, mask: all, bias: [none, alibi], deterministic: all,
-                pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: true, pad_hdim_v: true, softcap: all}
+                pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           tile: {values: {32x128: {m: 32, n: 128}, 64x128: {m: 64, n: 128}}}
           warp_gemm:
@@ -148,6 +148,9 @@ kernels:
         guards:
           buffers: near_rows == 1
         rules:
+          pads:
+            require: pad_hdim_q == pad_hdim_v and (pad_hdim_q or hdim == key_cols)
+            because: buffers check bounds at no cost, so fewer pad combinations are built
           converts_nothing:
             require: dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm and dtype.d_o == dtype.gemm
             because: buffer loads copy elements as they are

@@ -83,12 +83,12 @@ kernels:
         because: a sequence may start anywhere in a column of V
     # These come before the pipelines' own. `pingpong` is declared last, since names follow the order of the choices.
     defaults:
-      - {when: pingpong_keys == 32 and target.deep_products, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_native_32x32x16_sb_t}}
-      - {when: pingpong_keys == 64 and target.deep_products, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
-      - {when: pingpong_keys == 128 and target.deep_products, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_native_32x32x16_sb_t}}
-      - {when: pingpong_keys == 32 and not target.deep_products, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_32x32x16_sb_t}}
-      - {when: pingpong_keys == 64 and not target.deep_products, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_32x32x16_sb_t}}
-      - {when: pingpong_keys == 128 and not target.deep_products, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 32 and target.deep_products, prefer: seqlen_q > 128, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 64 and target.deep_products, prefer: seqlen_q > 128, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 128 and target.deep_products, prefer: seqlen_q > 128, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_native_32x32x16_sb_t}}
+      - {when: pingpong_keys == 32 and not target.deep_products, prefer: seqlen_q > 128, use: {pipeline: pingpong, tile: 256x32, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 64 and not target.deep_products, prefer: seqlen_q > 128, use: {pipeline: pingpong, tile: 256x64, warp_gemm: mfma_32x32x16_sb_t}}
+      - {when: pingpong_keys == 128 and not target.deep_products, prefer: seqlen_q > 128, use: {pipeline: pingpong, tile: 256x128, warp_gemm: mfma_32x32x16_sb_t}}
     pipelines:
       wgmma:
         header: forward/wgmma.h

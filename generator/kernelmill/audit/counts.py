@@ -38,7 +38,7 @@ def _matrix_cycles(instruction: Instruction, target: Target) -> int:
     if not instruction.matrix_shape:
         return 0
     rows = instruction.matrix_shape[0]
-    at_half_rate = (target.family == "cdna2" and rows > 4) or "f8f6f4" in instruction.name
+    at_half_rate = (target.family in ("cdna1", "cdna2") and rows > 4) or "f8f6f4" in instruction.name
     return max(rows, 8) * (2 if at_half_rate else 1)
 
 
@@ -60,7 +60,7 @@ def _follow_addresses(loop: HotLoop, target: Target) -> tuple[int | None, float 
             address = _atomic_address(wave, instruction)
             lines.append(None if address is None else len(np.unique(address // CACHE_LINE_BYTES)))
         reads, size, offsets = instruction.is_lds_read, instruction.access_bytes, instruction.lds_offsets
-        wide = target.family == "cdna4" and reads and len(offsets) == 1
+        wide = target.features["wide_lds"] and reads and len(offsets) == 1
         for offset in offsets:
             address = wave.read(instruction.operands[1 if reads else 0])
             cycles.append(None if address is None else lds_cycles(address + offset, size, reads, wide))

@@ -10,18 +10,20 @@ from pathlib import Path
 
 from kernelmill.audit.counts import SIMDS_PER_CU, Counts, count
 from kernelmill.blueprint.model import Target
+from kernelmill.build.output.built import BuiltFolder
+from kernelmill.build.scheduling.machine import capacity
 from kernelmill.errors import InputError, unknown
-from kernelmill.space.snapshot import load_snapshot
+from kernelmill.space.snapshot import Snapshot, load_snapshot
 
 Row = dict[str, str | float | None]
 FIGURES = ("waves", *(field.name for field in fields(Counts)), "registers", "spill_bytes", "lds_bytes")
 COLUMNS = ("name", "kernel", "target", *FIGURES)
 
 
-def _amd_targets(lib: Path, name: str | None) -> dict[str, Target]:
-    targets = load_snapshot(lib).targets
+def _amd_targets(snapshot: Snapshot, name: str | None) -> dict[str, Target]:
+    targets = snapshot.targets
     if name is not None and name not in targets:
-        raise unknown(f"target of {lib}:", name, targets)
+        raise unknown(f"target of {snapshot.folder}:", name, targets)
     chosen = {name: targets[name]} if name else targets
     if amd := {name: each for name, each in chosen.items() if each.vendor == "amd" and not each.emulated}:
         return amd
@@ -39,37 +41,30 @@ def _row(assembly: str, built: dict[str, str], target: Target) -> Row:
     return {column: row[column] for column in COLUMNS}
 
 
-def _assembly(lib: Path, built: dict[str, str], target: Target) -> str:
-    import os
-    import subprocess
-
-    from kernelmill.build.compilers.flags import device_flags
-    from kernelmill.build.compilers.toolchain import find_compiler
-    from kernelmill.paths import INCLUDE
-
-    compiler, folders = find_compiler(target), load_snapshot(lib).blueprints[built["operator"]].include_dirs
-    argv = [*compiler.argv, *device_flags(target), *(f"-I{each}" for each in (INCLUDE, *folders))]
-    argv += ["-S", str(lib / "instances" / f"{built['name']}.hip"), "-o", "-"]
-    return subprocess.check_output(argv, env=os.environ | compiler.environment, text=True)
+def _matches(name: str, pattern: str) -> bool:
+    """As for `profile`, a pattern without a wildcard may be any part of the name."""
+    return fnmatchcase(name, pattern if set(pattern) & set("*?[") else f"*{pattern}*")
 
 
 def audit(lib: Path, target: str | None = None, patterns: Sequence[str] = ()) -> list[Row]:
-    """A row for each instance whose name matches some pattern. Each is compiled once more, to assembly."""
-    targets = _amd_targets(lib, target)
+    """A row for each instance whose name matches some pattern. Each is compiled again, to assembly."""
+    snapshot, folder = load_snapshot(lib), BuiltFolder(lib)
+    targets = _amd_targets(snapshot, target)
     chosen = [
         built
-        for built in csv.DictReader((lib / "manifest.csv").read_text().splitlines())
+        for built in folder.rows
         if built["target"] in targets
-        and built["registers"]  # a host function has none
-        and any(fnmatchcase(built["name"], pattern) for pattern in patterns or ["*"])
+        # A host function may launch any number of kernels.
+        and not snapshot.blueprints[built["operator"]].kernels[built["kernel"]].host_function
+        and any(_matches(built["name"], pattern) for pattern in patterns or ["*"])
     ]
     if not chosen:
-        raise InputError(f"no instance of {lib} matches {' or '.join(patterns) or 'the target'}")
+        raise InputError(f"no device instance of {lib} matches {' or '.join(patterns) or 'the target'}")
 
     def audit_one(built: dict[str, str]) -> Row:
-        return _row(_assembly(lib, built, targets[built["target"]]), built, targets[built["target"]])
+        return _row(folder.assembly(built["name"], built["target"]), built, targets[built["target"]])
 
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(capacity().cores) as pool:
         return list(pool.map(audit_one, chosen))
 
 

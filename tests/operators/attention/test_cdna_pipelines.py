@@ -63,7 +63,7 @@ def test_head_dims_96_and_192_have_instances_of_their_own_in_every_pipeline(benc
     bench.verify(case)
 
 
-FAR_ROWS = replace(PLAIN, queries=(20,), keys=(3,), edit=spread_keys).case("fwd", "cdna-far-rows")
+FAR_ROWS = replace(PLAIN, keys=(3,), edit=spread_keys).case("fwd", "cdna-far-rows")
 
 
 @pytest.mark.parametrize(("target", "case"), on([FAR_ROWS], AMD))
