@@ -23,7 +23,7 @@ from kernels.targets import by_shape, judge
 import kernelmill
 from kernelmill.library.loader import Library
 
-FAST = re.compile("_(wgmma|tma)_")
+FAST = re.compile("_(wgmma|tma|pingpong|resident|buffered)_")
 SUITES: dict[str, Callable[[Library, str], Iterator[Contest]]] = {
     "fmha_fwd": attention.forward,
     "fmha_bwd": attention.backward,
@@ -82,7 +82,8 @@ def main(
 ) -> None:
     torch.manual_seed(0)
     library, device, parts = kernelmill.load(lib), torch.cuda.get_device_name(), []
-    click.echo(f"{device}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
+    vendor = f"HIP {torch.version.hip}" if torch.version.hip else f"cuDNN {torch.backends.cudnn.version()}"
+    click.echo(f"{device}, PyTorch {torch.__version__}, {vendor}")
     for suite, shapes in product(suites, shape_sets):
         part = pd.DataFrame(
             {

@@ -11,7 +11,9 @@ from kernelmill.library.loader import Library
 
 from .contest import Contest, random, relative_error
 
-BACK_ENDS = {"flash": SDPBackend.FLASH_ATTENTION, "cudnn": SDPBackend.CUDNN_ATTENTION}
+BACK_ENDS = {"flash": SDPBackend.FLASH_ATTENTION}
+if not torch.version.hip:
+    BACK_ENDS["cudnn"] = SDPBackend.CUDNN_ATTENTION
 # batch, heads, sequence, head dim
 SHAPES = {
     "baseline": [

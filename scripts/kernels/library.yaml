@@ -19,7 +19,7 @@ operators:
     traits: {dtype: bf16, quant: int8, save_x: true}
   gemm:
     traits: {dtype: bf16, a_layout: row, b_layout: col, unaligned: false}
-    where: pipeline == 'wgmma' or not (pad_n or pad_k)
+    where: pipeline != 'portable' or not (pad_n or pad_k)
   contraction:
     traits: {dtype: bf16, unaligned: false}
     where: pipeline == 'wgmma' or not (pad_n or pad_k or pad_o)

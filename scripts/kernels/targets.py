@@ -55,8 +55,10 @@ def judge(rates: pd.DataFrame, table: Table) -> None:
     for target in TARGETS:
         for shapes, rows in rates[rates["suite"] == target.suite].query(target.rows).groupby("shapes"):
             columns, share = by_shape(rows), SHARES[str(shapes)]
-            ratios = (columns[target.contender] / columns[list(target.peers)].max(axis=1)).to_numpy()
-            names = f"{target.contender} / {', '.join(target.peers)}"
+            if not (peers := [peer for peer in target.peers if peer in columns]):  # AMD GPUs have no cuDNN
+                continue
+            ratios = (columns[target.contender] / columns[peers].max(axis=1)).to_numpy()
+            names = f"{target.contender} / {', '.join(peers)}"
             what = "; ".join(filter(None, (target.suite, str(shapes), names, target.only)))
             table.row(what, float(np.exp(np.log(ratios).mean())), "x", at_least=target.mean * share)
             if target.lowest:
