@@ -36,6 +36,7 @@ struct alignas(min(16, N* int(sizeof(T)))) Packed {
   }
 };
 
+// The address, in global or shared memory, must be aligned as Packed is. So must that of a store.
 template <int N, class T>
 KM_DEVICE Packed<T, N> load(const T* address) {
   return *reinterpret_cast<const Packed<T, N>*>(address);

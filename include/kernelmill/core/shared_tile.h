@@ -5,6 +5,7 @@
 
 namespace km {
 
+// A matrix in shared memory from some element on. from() moves its corner.
 template <class T, int RowStride, int ColStride>
 struct SharedView {
   using Element = T;

@@ -25,12 +25,14 @@ KM_DEVICE void block_barrier() {
 #endif
 }
 
+// Orders LDS among the lanes of one wave.
 KM_DEVICE void wave_barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
+// The value of the lane whose id is this one's xor `lanes`.
 KM_DEVICE float shuffle_xor(float value, int lanes) {
   const int source = thread_id() % kWaveSize ^ lanes;
   return bit_cast<float>(__builtin_amdgcn_ds_bpermute(source * 4, bit_cast<int>(value)));

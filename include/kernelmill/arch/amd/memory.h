@@ -19,6 +19,7 @@ KM_DEVICE void atomic_max(u32* address, u32 value) {
   __hip_atomic_fetch_max(address, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
+// Adds 1 to a counter in global memory, and returns what it held.
 KM_DEVICE u32 take_ticket(u32* counter) {
   return __hip_atomic_fetch_add(counter, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
