@@ -19,10 +19,13 @@ struct ConvertDqKernel : RowKernel<Config> {
     const bool has_huge_rows =
         rows.sequence.keys > 0 && summary_of(params, rows.sequence, rows.key_head).has_huge_rows;
     const Factors factors = Factors::find(params, rows.sequence, rows.key_head);
-    if (params.converts) convert(rows, factors);
-    if (has_huge_rows && params.adds_huge_rows) {
-      add_huge_rows(rows, factors);
-      if (params.converts) convert(rows, factors);
+    if (params.converts && rows.has_queries()) write_dq(rows, factors.of_dq_and_dk(problem));
+    if (has_huge_rows && params.adds_huge_rows) add_huge_rows(rows, factors);
+    if (params.converts && params.dk_sums.data) {
+      write_from_sums<typename Roles::dk>(rows, params.dk, params.dk_sums, problem.hdim_q,
+                                          factors.of_dq_and_dk(problem));
+      write_from_sums<typename Roles::dv>(rows, params.dv, params.dv_sums, problem.hdim_v,
+                                          factors.of_dv(problem));
     }
     if (params.dbias.data && rows.has_queries()) clear_dbias_beside(rows);
     if (problem.randval.data) {
@@ -35,17 +38,6 @@ struct ConvertDqKernel : RowKernel<Config> {
   }
 
  private:
-  KM_DEVICE static void convert(const Rows& rows, Factors factors) {
-    const Params& params = rows.params;
-    const attention::Problem& problem = params.problem;
-    if (rows.has_queries()) write_dq(rows, factors.of_dq_and_dk(problem));
-    if (!params.dk_sums.data) return;
-    write_from_sums<typename Roles::dk>(rows, params.dk, params.dk_sums, problem.hdim_q,
-                                        factors.of_dq_and_dk(problem));
-    write_from_sums<typename Roles::dv>(rows, params.dv, params.dv_sums, problem.hdim_v,
-                                        factors.of_dv(problem));
-  }
-
   using Runs = float[Rows::kPasses][Rows::kRun];
 
   // Gives each pass this thread's columns of row_of(pass): the copies' sum, times `factor`.
@@ -118,48 +110,66 @@ struct ConvertDqKernel : RowKernel<Config> {
     });
   }
 
-  // Adds to the sums, or to dK and dV themselves where they have none. A thread changes only what it
-  // converts.
+  // Each row goes to its sums if those are still to be converted, else to the gradient itself. A thread
+  // changes only what it converts.
   KM_DEVICE static void add_huge_rows(const Rows& rows, Factors factors) {
+    using Huge = HugeRows<Config>;
     const Params& params = rows.params;
     const attention::Problem& problem = params.problem;
     const attention::Sequence& sequence = rows.sequence;
-    const HugeRows<Config> huge{rows};
-    const float of_ds = factors.of_d() * Factors::kOfWeights;
+    const float in_sums = factors.of_d() * Factors::kOfWeights;
+    // The block's own queries come first, then dK and dV of each of its runs of keys.
     KM_NO_UNROLL
-    for (int pass = 0; pass < Rows::kPasses && rows.has_queries(); ++pass)
-      huge.write_query_gradients(rows.query(pass), of_ds);
+    for (int step = rows.has_queries() ? 0 : Rows::kPasses;; ++step) {
+      const int pass = step % Rows::kPasses, turn = step / Rows::kPasses;
+      const auto gradient = turn == 0 ? Huge::kDq : turn % 2 ? Huge::kDk : Huge::kDv;
+      const i64 first_key = turn == 0 ? 0 : rows.own_keys((turn - 1) / 2);
+      if (first_key >= sequence.keys) return;
+      const int row = turn == 0 ? rows.query(pass) : int(first_key) + pass * Rows::kTeams + Rows::team();
+      const int cols = gradient == Huge::kDv ? problem.hdim_v : problem.hdim_q;
+      float sums[Rows::kRun] = {};
+      if (!Huge{rows}.add_up(sums, gradient, row) || Rows::col() >= cols) continue;
 
-    const bool has_sums = params.dk_sums.data;
-    rows.for_own_keys(sequence.keys, [&](int first) {
-      KM_NO_UNROLL
-      for (int step = 0; step < 2 * Rows::kPasses; ++step) {
-        const int key = first + step / 2 * Rows::kTeams + Rows::team();
-        const bool is_dv = step % 2;
-        const float in_sums = is_dv ? Factors::kOfWeights : of_ds,
-                    in_results = is_dv ? problem.dropout.scale : problem.scale;
-        float sums[Rows::kRun] = {};
-        huge.add_to_key_gradient(sums, key, is_dv, has_sums ? in_sums : in_results);
-        if (key >= sequence.keys) continue;
-        const int cols = is_dv ? problem.hdim_v : problem.hdim_q;
-        if (has_sums) {
-          add_to_row(sequence.by_key<float>(is_dv ? params.dv_sums : params.dk_sums, rows.key_head, cols),
-                     key, sums);
-        } else if (is_dv) {
-          add_to_row(sequence.by_key<typename Roles::dv>(params.dv, rows.key_head, cols), key, sums);
-        } else {
-          add_to_row(sequence.by_key<typename Roles::dk>(params.dk, rows.key_head, cols), key, sums);
-        }
+      if (gradient == Huge::kDq ? !params.converts : params.dk_sums.data != nullptr) {
+        const bool in_fragments = gradient == Huge::kDq && params.dq_in_fragments;
+        float* own = sums_at(rows, gradient, row);
+        KM_UNROLL
+        for (int i = 0; i < Rows::kRun; ++i)
+          own[in_fragments ? i / 2 * 4 + i % 2 : i] +=
+              sums[i] * (gradient == Huge::kDv ? Factors::kOfWeights : in_sums);
+      } else if (gradient == Huge::kDq) {
+        add_to_row(sequence.by_query<typename Roles::dq>(params.dq, rows.work.head, cols), row, sums,
+                   problem.scale);
+      } else if (gradient == Huge::kDk) {
+        add_to_row(sequence.by_key<typename Roles::dk>(params.dk, rows.key_head, cols), row, sums,
+                   problem.scale);
+      } else {
+        add_to_row(sequence.by_key<typename Roles::dv>(params.dv, rows.key_head, cols), row, sums,
+                   problem.dropout.scale);
       }
-    });
+    }
+  }
+
+  // This thread's first column of a row of sums.
+  KM_DEVICE static float* sums_at(const Rows& rows, typename HugeRows<Config>::Gradient gradient, int row) {
+    const Params& params = rows.params;
+    if (gradient != HugeRows<Config>::kDq) {
+      const Tensor<4>& sums = gradient == HugeRows<Config>::kDk ? params.dk_sums : params.dv_sums;
+      return rows.sequence.template by_key<float>(sums, rows.key_head, 0).row(row) + Rows::col();
+    }
+    if (params.dq_in_fragments)
+      return DqFragments::of<Config>(params, rows.sequence, rows.work.head).runs_at(row, Rows::col()) +
+             (row & 8) / 4;
+    return rows.sequence.template by_query<float>(params.dq_sums, rows.work.head, 0).row(row) + Rows::col();
   }
 
   template <class T>
-  KM_DEVICE static void add_to_row(const Matrix<T>& gradient, int key, float* sums) {
-    const auto so_far = Rows::read(gradient, key);
+  KM_DEVICE static void add_to_row(const Matrix<T>& gradient, int row, const float* sums, float factor) {
+    T* element = gradient.row(row) + Rows::col() * gradient.col_stride;
     KM_UNROLL
-    for (int i = 0; i < Rows::kRun; ++i) sums[i] += so_far[i];
-    Rows::write(gradient, key, sums);
+    for (int i = 0; i < Rows::kRun; ++i, element += gradient.col_stride) {
+      if (i < gradient.cols - Rows::col()) store_float(element, load_float(element) + sums[i] * factor);
+    }
   }
 
   // The main kernel writes the columns of the sequence's real keys.

@@ -5,7 +5,6 @@
 // one order, which is slow but gives the same scores twice. All teams of a wave must call these together.
 #pragma once
 
-#include "backward/dq_fragments.h"
 #include "backward/row_kernel.h"
 #include "common/dropout.h"
 #include "common/mass.h"
@@ -62,61 +61,54 @@ struct HugeRows {
     return mass;
   }
 
-  // For the last kernel: writes a huge row's dbias, and its dQ times `factor` into the sums.
-  KM_DEVICE void write_query_gradients(int query, float factor) const {
-    const int head = rows.work.head, row = min(query, sequence.queries - 1);
-    const Mass mass = query == row ? stored_mass(head, row) : Mass::none();
-    if (!wave_any(mass.weight != 0)) return;
-    const attention::Range keys = seen();
-    float dq[Rows::kRun] = {};
-    KM_NO_UNROLL
-    for (int key = keys.begin; key < keys.end; ++key) {
-      const Gradients own = gradients(head, row, key, mass);
-      add_row(dq, own.of_product * factor, Rows::read(k(), key));
-      if (!params.dbias.data || mass.weight == 0 || Rows::col() != 0) continue;
-      with_dbias<Config>(params, sequence, head, [&](const auto& dbias) {
-        store_float(dbias.row(row) + key * dbias.col_stride, own.of_score);
-      });
-    }
-    if (mass.weight == 0 || Rows::col() >= problem.hdim_q) return;
-    float* sums =
-        params.dq_in_fragments
-            ? DqFragments::of<Config>(params, sequence, head).runs_at(row, Rows::col()) + (row & 8) / 4
-            : sequence.by_query<float>(params.dq_sums, head, 0).row(row) + Rows::col();
-    KM_UNROLL
-    for (int i = 0; i < Rows::kRun; i += 2)
-      store(sums + (params.dq_in_fragments ? 2 * i : i), pack<float, 2>(dq + i));
-  }
+  enum Gradient { kDq, kDk, kDv };
 
-  // For the last kernel: adds every huge row's part of a key's dK or dV, times `factor`.
-  KM_DEVICE void add_to_key_gradient(float* sums, int key, bool is_dv, float factor) const {
+  // For the last kernel: adds up what huge rows give to row `own` of a gradient, still without dropout's
+  // scale or the scores'. Along with dQ it writes dbias. Returns whether there was anything.
+  KM_DEVICE bool add_up(float* sums, Gradient gradient, int own) const {
     const attention::Range keys = seen();
-    if (keys.begin >= keys.end) return;
+    const bool is_dq = gradient == kDq, exists = is_dq ? own < sequence.queries : keys.holds(own, 1);
+    const int first_head = is_dq ? rows.work.head : rows.key_head * problem.group;
+    const attention::Range others =
+        is_dq ? keys : attention::Range{0, keys.begin < keys.end ? sequence.queries : 0};
+    bool found = false;
     KM_NO_UNROLL
-    for (int head = rows.key_head * problem.group; head < (rows.key_head + 1) * problem.group; ++head) {
+    for (int head = first_head; head < first_head + (is_dq ? 1 : problem.group); ++head) {
       KM_NO_UNROLL
-      for (int query = 0; query < sequence.queries; ++query) {
-        const Mass mass = stored_mass(head, query);
-        if (mass.weight == 0) continue;
-        const Gradients own = gradients(head, query, min(max(key, keys.begin), keys.end - 1), mass);
-        if (!keys.holds(key, 1)) continue;
-        if (is_dv) {
-          add_row(sums, own.weight * factor, Rows::read(d_o_of(head), query));
-        } else {
-          add_row(sums, own.of_product * factor, Rows::read(q_of(head), query));
+      for (int other = others.begin; other < others.end; ++other) {
+        const int query = !is_dq ? other : exists ? own : 0, key = is_dq ? other : exists ? own : keys.begin;
+        const Mass mass = exists ? stored_mass(head, query) : Mass::none();
+        if (!wave_any(mass.weight != 0)) {
+          if (is_dq) return false;
+          continue;
         }
+        const auto q = Rows::read(q_of(head), query);
+        const auto keys_row = Rows::read(k(), key);
+        const auto d_o = Rows::read(d_o_of(head), query);
+        const Score own_score = score(head, query, key, Rows::dot(q, keys_row));
+        const float dp = Rows::dot(d_o, Rows::read(v(), key)), weight = mass.share(own_score.value);
+        if (mass.weight == 0 || weight == 0) continue;
+        found = true;
+        const bool dropped = problem.dropout.largest_kept < 255 &&
+                             attention::Dropout(problem, sequence.index, head).drops(query, key);
+        const float d = load_float(sequence.of_query<typename Roles::d>(params.d, head, query));
+        const float ds = weight * ((dropped ? 0 : dp * problem.dropout.scale) - d);
+        const float factor = gradient != kDv ? ds * own_score.derivative : dropped ? 0 : weight;
+        KM_UNROLL
+        for (int i = 0; i < Rows::kRun; ++i)
+          sums[i] += factor * (is_dq ? keys_row[i] : gradient == kDk ? q[i] : d_o[i]);
+        if (!is_dq || !params.dbias.data || Rows::col() != 0) continue;
+        with_dbias<Config>(params, sequence, head, [&](const auto& dbias) {
+          store_float(dbias.row(query) + key * dbias.col_stride, ds);
+        });
       }
     }
+    return found;
   }
 
  private:
   struct Score {
     float value, derivative;
-  };
-
-  // As in the main kernel, they still lack dropout's scale and the scores' own.
-  struct Gradients {
-    float weight, of_score, of_product;
   };
 
   KM_DEVICE auto q_of(int head) const {
@@ -139,8 +131,8 @@ struct HugeRows {
     return is_huge(lse_of(head, query)) ? *sequence.of_query<Mass>(params.masses, head, query) : Mass::none();
   }
 
-  KM_DEVICE Score score(int head, int query, int key) const {
-    Tile<Single> value{{Rows::dot(Rows::read(q_of(head), query), Rows::read(k(), key))}}, derivative;
+  KM_DEVICE Score score(int head, int query, int key, float product) const {
+    Tile<Single> value{{product}}, derivative;
     const attention::ScoreFunction<WithEveryFeature<Config>, Single, true> function(problem, sequence, head,
                                                                                     query);
     function.apply(value, key, Nothing{}, derivative, [] {});
@@ -152,41 +144,22 @@ struct HugeRows {
   KM_DEVICE Mass own_mass(int head, int query, float lse) const {
     const attention::Range keys = seen();
     if (keys.begin >= keys.end) return {lse, 1};
+    const auto q = Rows::read(q_of(head), query);
     Mass mass = Mass::none();
     int highest = keys.begin;
     KM_NO_UNROLL
     for (int key = keys.begin; key < keys.end; ++key) {
-      const float value = score(head, query, key).value;
+      const float value = score(head, query, key, Rows::dot(q, Rows::read(k(), key))).value;
       if (value > mass.peak) highest = key;
       mass.add({value, 1});
     }
     if (const float* sink = sequence.sink(problem, head)) mass.add({*sink, 1});
-    const auto q = Rows::read(q_of(head), query);
     const auto top = Rows::read(k(), highest);
     float noise = 0;
     KM_UNROLL
     for (int i = 0; i < Rows::kRun; ++i) noise += 0x1p-19f * abs(q[i] * top[i]);
     noise = reduce_lanes<Rows::kTeamSize - 1>(noise, Sum{}) * abs(problem.scale) + 0x1p-21f * abs(lse);
     return abs(mass.log() - lse) <= noise ? mass : Mass{lse, 1};
-  }
-
-  KM_DEVICE Gradients gradients(int head, int query, int key, const Mass& mass) const {
-    const Score own = score(head, query, key);
-    const float dp = Rows::dot(Rows::read(d_o_of(head), query), Rows::read(v(), key));
-    const float weight = mass.share(own.value);
-    if (weight == 0) return {};
-    const bool dropped = problem.dropout.largest_kept < 255 &&
-                         attention::Dropout(problem, sequence.index, head).drops(query, key);
-    const float gain = dropped ? 0 : problem.dropout.scale;
-    const float of_score =
-        weight * (dp * gain - load_float(sequence.of_query<typename Roles::d>(params.d, head, query)));
-    return {dropped ? 0 : weight, of_score, of_score * own.derivative};
-  }
-
-  template <class Run>
-  KM_DEVICE static void add_row(float* sums, float factor, const Run& row) {
-    KM_UNROLL
-    for (int i = 0; i < Rows::kRun; ++i) sums[i] += factor * row[i];
   }
 };
 

@@ -46,17 +46,20 @@ struct RowKernel {
   KM_DEVICE bool has_queries() const { return work.tile * kRows < sequence.queries; }
   KM_DEVICE bool has_row(int pass) const { return !Config::pad_seqlen_q || query(pass) < sequence.queries; }
 
-  // The blocks of a key head's query heads share out its keys. Calls function(first) for this block's runs of
-  // kRows keys below `end`.
-  template <class Function>
-  KM_DEVICE void for_own_keys(int end, Function function) const {
+  // The blocks of a key head's query heads share out its keys, in runs of kRows. This is where one of this
+  // block's runs starts, perhaps past the end.
+  KM_DEVICE i64 own_keys(int number) const {
     const int group = params.problem.group;
     const int tiles = Config::mode::group ? max(1, ceil_div(sequence.queries, kRows)) : params.order.tiles;
-    if (work.tile >= tiles) return;
+    if (work.tile >= tiles) return attention::kUnbounded;
+    return ((i64(number) * tiles + work.tile - key_head) * group + work.head) * kRows;
+  }
+
+  // Calls function(first) for each of those runs below `end`.
+  template <class Function>
+  KM_DEVICE void for_own_keys(int end, Function function) const {
     KM_NO_UNROLL
-    for (i64 run = i64(work.tile) * group + work.head - key_head * group; run * kRows < end;
-         run += i64(tiles) * group)
-      function(int(run * kRows));
+    for (int number = 0; own_keys(number) < end; ++number) function(int(own_keys(number)));
   }
 
   // This thread's columns of a row. With AnyCols it may have any width and any strides.
@@ -65,10 +68,10 @@ struct RowKernel {
     Packed<T, kRun> run{};
     if (!exists || (AnyCols && col() >= matrix.cols)) return run;
     if (!AnyCols || moves_by_vectors<Config::hdim, kRun>(matrix)) return load<kRun>(matrix.row(row) + col());
+    const T* element = matrix.row(row) + col() * matrix.col_stride;
     KM_UNROLL
-    for (int i = 0; i < kRun; ++i) {
-      if (col() + i < matrix.cols)
-        run.insert(i, load<1>(matrix.row(row) + (col() + i) * matrix.col_stride).bits(0));
+    for (int i = 0; i < kRun; ++i, element += matrix.col_stride) {
+      if (i < matrix.cols - col()) run.insert(i, load<1>(element).bits(0));
     }
     return run;
   }
@@ -78,9 +81,10 @@ struct RowKernel {
     if (AnyCols && col() >= matrix.cols) return;
     if (!AnyCols || moves_by_vectors<Config::hdim, kRun>(matrix))
       return store(matrix.row(row) + col(), pack<T, kRun>(values));
+    T* element = matrix.row(row) + col() * matrix.col_stride;
     KM_UNROLL
-    for (int i = 0; i < kRun; ++i) {
-      if (col() + i < matrix.cols) store_float(matrix.row(row) + (col() + i) * matrix.col_stride, values[i]);
+    for (int i = 0; i < kRun; ++i, element += matrix.col_stride) {
+      if (i < matrix.cols - col()) store_float(element, values[i]);
     }
   }
 
