@@ -55,6 +55,10 @@ ODD_DIMS = [
     for way in ("fwd", "bwd")
     for dims, heads in (((96, 96), 1), ((88, 72), 4), ((192, 128), 1), ((160, 104), 4))
 ]
+# ALiBi halves the forward's tile, which leaves six fragments to a product.
+ODD_DIMS += [
+    Attention((150,), (139,), dims=(96, 96), bias="alibi").case("fwd", "d96-alibi", only=ONLY["fwd"])
+]
 
 
 @pytest.mark.parametrize(("target", "case"), on(ODD_DIMS, AMD))

@@ -6,13 +6,16 @@
 
 namespace km::cdna {
 
+template <class Product, int K>
+inline constexpr int kFragmentsOfB = K / Product::kStep * Product::kFragmentsN;
+
 // For a WarpProduct of depth K, with A in registers and B in LDS. A batch is Size fragments of B: four are
 // enough matrix work to hide the reads of the next four, which then need one wait.
-template <class Product, int K, int Size = 4>
+template <class Product, int K, int Size = kFragmentsOfB<Product, K> % 4 ? 3 : 4>
 struct ReadAhead {
   using Gemm = typename Product::Gemm;
-  static constexpr int kFragments = K / Product::kStep * Product::kFragmentsN, kBatches = kFragments / Size;
-  static_assert(kFragments % Size == 0);
+  static constexpr int kBatches = kFragmentsOfB<Product, K> / Size;
+  static_assert(kFragmentsOfB<Product, K> % Size == 0);
 
   struct Batch {
     Operand<typename Gemm::BType, typename Gemm::B> fragments[Size];
@@ -67,6 +70,6 @@ struct ReadAhead {
 
 // For a product with other work beside each of its two halves.
 template <class Product, int K>
-using ReadHalfAhead = ReadAhead<Product, K, K / Product::kStep * Product::kFragmentsN / 2>;
+using ReadHalfAhead = ReadAhead<Product, K, kFragmentsOfB<Product, K> / 2>;
 
 }  // namespace km::cdna
