@@ -67,7 +67,7 @@ def test_compact_loses_no_call_with_a_tenth_of_the_backward():
     backward = compact["fmha_bwd", "gfx942"]
     assert 10 * len(backward.instances) <= len(full["fmha_bwd", "gfx942"].instances)
     main_kernel = backward.kernels["fmha_bwd_dq_dk_dv"].instances
-    assert len({(i["dtype"], i["hdim"], i["mode"], i["bias"]) for i in main_kernel}) == 2 * 4 * 2 * 3
+    assert len({(i["dtype"], i["hdim"], i["mode"], i["bias"]) for i in main_kernel}) == 2 * 6 * 2 * 3
 
 
 @pytest.mark.parametrize("target", ["gfx942", "sm_90a"])
