@@ -6,7 +6,7 @@
 
 namespace km::host {
 
-// The forms of a call's facts that index the table. All kernels' searches share them.
+// Each fact's trailing zero bits, and each size's place. All kernels' searches share them.
 struct FactIndices {
   FactIndices(const Signature& signature, const int64_t* facts) {
 #pragma GCC unroll 16

@@ -7,7 +7,7 @@
 
 namespace km::host {
 
-// The same as in space/dispatch.py, which says why.
+// The same as in space/serving/dispatch.py, which says why.
 constexpr int16_t kOvershoot = 3;
 
 // log2 in sixteenths, rounded up, read off the bits of a float. Sizes below 1 count as 1.

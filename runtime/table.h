@@ -29,7 +29,8 @@ struct Span {
   const T& operator[](size_t index) const { return first[index]; }
 };
 
-// One condition on a fact. Bounds, equality and divisibility all take this form, with no branch or division.
+// One condition on a fact; render/atoms.py derives its numbers.
+// Bounds, equality and divisibility all take this form, with no branch or division.
 struct Atom {
   uint64_t multiplier;
   uint64_t addend;
@@ -76,7 +77,7 @@ struct CandidateList {
 inline constexpr int kGroupPoints = 8;
 
 // The measured shapes that can be the nearest one somewhere in a box of sizes, in groups that fill a vector.
-// They are in order down each column of all the groups, and then across.
+// Shape i is in group i % groups and column i / groups, so that a tie goes to the earlier shape.
 struct Leaf {
   // A group's rows: each shape's winner, the sum of its places, and its place along each size fact.
   // A cell's distinct winners are numbered from 0.

@@ -217,9 +217,9 @@ def test_a_write_between_an_outputs_rows_is_noticed(twice):
     whole = memory.empty((3, 8), (8, 1), "fp32", zeroed=True).array
     watch = Watch("y", replace(whole, shape=(3, 5)), written=True)
     memory.copy(whole.pointer + 4 * 12, b"1234", 4)
-    assert watch.trespass() == ""
+    assert watch.stray_write() == ""
     memory.copy(whole.pointer + 4 * 13, b"1234", 4)
-    assert watch.trespass() == "it wrote out of bounds, between the elements of y, at byte 52"
+    assert watch.stray_write() == "it wrote out of bounds, between the elements of y, at byte 52"
 
 
 def test_a_killed_sweep_leaves_no_process_and_resumes(profile, twice, tmp_path):

@@ -1,1 +1,1 @@
-"""The seventh stage: turns profile CSVs into reports and tuning tables."""
+"""Turns profile CSVs into reports and tuning tables."""

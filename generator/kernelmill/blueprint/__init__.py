@@ -1,1 +1,1 @@
-"""The first stage: YAML files become checked targets, warp GEMMs and blueprints."""
+"""YAML files become checked targets, warp GEMMs and blueprints."""

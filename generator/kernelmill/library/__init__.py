@@ -1,4 +1,4 @@
-"""The fifth stage: the Python binding of a built library. An operator's wrapper uses the names below."""
+"""The Python binding of a built library. An operator's wrapper uses the names below."""
 
 from kernelmill.library.binder import Binder, Binding
 from kernelmill.library.memory import Array, View

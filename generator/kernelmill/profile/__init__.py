@@ -1,4 +1,4 @@
-"""The sixth stage: verifies and times a built library. An operator's Python uses the names below."""
+"""Verifies and times a built library. An operator's Python uses the names below."""
 
 from kernelmill.profile.checks import Check, Sampler, rounding_error
 from kernelmill.profile.maker import Maker

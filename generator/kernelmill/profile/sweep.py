@@ -96,7 +96,9 @@ class Sweep:
             if comparable:
                 needed(job, None)  # an old refusal goes, whatever happens now
             runs = tuple(run for run in job.runs if not comparable or needed(job, run))
-            if self._settings.cutoff:  # dispatch's pick is a good time to hold the others to
+            if (
+                self._settings.cutoff
+            ):  # dispatch's pick first, so that -cutoff has a good time to compare with
                 runs = tuple(sorted(runs, key=lambda run: not run.dispatched))
             jobs += [replace(job, runs=runs)] if runs or job.refusal else []
         return [row for row in old if id(row) not in stale], done, jobs
@@ -134,7 +136,7 @@ class Sweep:
             )
             return cluster_pool(setup, placement.cluster, local, progress.say)
         if target.emulated:
-            # It runs on the cores, so company would spoil its times. With nothing to time, it takes them all.
+            # Emulators spoil each other's times, so several run only if nothing is timed.
             wanted = 1 + sum(len(job.runs) for job in jobs) // _RUNS_WORTH_A_PROCESS
             copies = 1 if self._settings.repeat else min(wanted, capacity().cores)
             return local_pool(setup, placement.devices or [0] * copies, required=True, helpers=0)

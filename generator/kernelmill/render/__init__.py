@@ -1,1 +1,1 @@
-"""The third stage: instances and blueprints become C++ files, and dispatch order becomes a binary table."""
+"""Instances and blueprints become C++ files, and dispatch order becomes a binary table."""

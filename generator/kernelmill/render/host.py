@@ -12,6 +12,7 @@ from kernelmill.render.added_arguments import added_struct
 from kernelmill.render.axis_members import enums, integer_fields
 from kernelmill.render.c_interface import c_constants, declarations
 from kernelmill.render.files import write_files
+from kernelmill.render.struct_versions import version_starts
 from kernelmill.render.text import render
 from kernelmill.space.model import Space
 
@@ -93,6 +94,7 @@ def _entry(blueprint: Blueprint) -> str:
         blueprint=blueprint,
         json=json.dumps,
         element_bytes=ELEMENT_BYTES,
+        version_starts=version_starts(blueprint),
         domain=_domain,
         largest_fact=LARGEST_FACT,
         strides=lambda axes: _strides(blueprint, axes),

@@ -59,7 +59,7 @@ class KernelWriter:
         return self._blob.add(struct.pack(f"={len(digits)}H", *digits))
 
     def _cell(self, measured: Sequence[TunedPoint], untuned: Candidates, ceilings: Ceilings) -> bytes:
-        """One list for all winners lets a call test the guards while it still looks for the nearest shape."""
+        """All winners share one list, so the CPU can test the guards while it looks for the nearest shape."""
         winners = _winners(measured)
         listed = self._list(*_laid_out(list(winners), untuned), max(1, len(winners)), ceilings)
         if len(winners) <= 1:
@@ -82,13 +82,17 @@ class KernelWriter:
 
 
 def _winners(measured: Sequence[TunedPoint]) -> dict[Candidates, int]:
-    """Numbers the winners. Those with the most shapes for each of their candidates come first."""
+    """Numbers the winners, so that the first filter, which is the fast one, covers the most shapes."""
     shapes = Counter(point.candidates for point in measured)
     return {own: number for number, own in enumerate(sorted(shapes, key=lambda own: len(own) / shapes[own]))}
 
 
 def _laid_out(winners: list[Candidates], untuned: Candidates) -> tuple[Candidates, Owners]:
-    """The winners that fit in the first filter beside the untuned candidates get a copy of those there."""
+    """A cell's list, and for each candidate the winners that may use it.
+
+    The untuned candidates come last. In a list too long for one filter they are repeated inside the first,
+    so that its winners can fall back on them without a second.
+    """
     room = CANDIDATES_IN_A_FILTER - len(untuned)
     fitting = sum(end <= room for end in accumulate(map(len, winners)))
     parts = [(own, range(number, number + 1)) for number, own in enumerate(winners)]

@@ -1,5 +1,8 @@
 """A grid that leads from a call's sizes to the few measured shapes that can be its nearest.
 
+Each size is cut into intervals, and one interval of each size is a box. A box lists its rivals: the shapes
+that are the nearest somewhere in it. The runtime compares those a group at a time, in one vector.
+
 Sizes are logarithms, distance is the sum of their gaps, and the earlier of two shapes wins a tie.
 A call beyond the grid takes the box at its edge: the rest of the way adds the same to every distance.
 """
@@ -18,34 +21,34 @@ from kernelmill.space.serving.dispatch import gap, log_size
 GROUP_POINTS = 8
 BOXES_FOR_A_POINT = 32  # enough that nearly every box has a single group
 MOST_BOXES = 2**15
-STRONGEST = 8
+LIKELIEST = 8  # how many of the shapes nearest to a region every other is compared with
 FIRST_PLACE, PLACES = log_size(1), 1024  # as in the runtime
 
 Point = tuple[int, ...]
 Box = tuple[tuple[int, int], ...]
 """The least and the greatest value of each size."""
 Region = tuple[range, ...]
-"""The slabs of each size."""
+"""The intervals of each size."""
 Column = tuple[int, ...]
 """A shape's value in each row of a `table::Leaf`."""
 
 
 class Scale:
-    """One size, cut into slabs where its nearest measured value changes."""
+    """One size, cut into intervals where its nearest measured value changes."""
 
-    def __init__(self, values: Sequence[int], slabs: int) -> None:
-        """`values` are sorted and distinct. If there are more than `slabs`, neighbours share a slab."""
-        firsts = [len(values) * slab // slabs for slab in range(slabs)]
+    def __init__(self, values: Sequence[int], intervals: int) -> None:
+        """`values` are sorted and distinct. If there are more than `intervals`, neighbours share one."""
+        firsts = [len(values) * interval // intervals for interval in range(intervals)]
         self.starts = (values[0], *(_turning_point(values[i - 1], values[i]) for i in firsts[1:]))
         self._ends = [*(start - 1 for start in self.starts[1:]), values[-1] + 1]
         self._least = [values[first] for first in firsts]
         self._greatest = [values[after - 1] for after in (*firsts[1:], len(values))]
 
-    def sizes(self, slabs: range) -> tuple[int, int]:
-        return self.starts[slabs[0]], self._ends[slabs[-1]]
+    def sizes(self, intervals: range) -> tuple[int, int]:
+        return self.starts[intervals[0]], self._ends[intervals[-1]]
 
-    def measured(self, slabs: range) -> tuple[int, int]:
-        return self._least[slabs[0]], self._greatest[slabs[-1]]
+    def measured(self, intervals: range) -> tuple[int, int]:
+        return self._least[intervals[0]], self._greatest[intervals[-1]]
 
 
 class Grid:
@@ -67,7 +70,10 @@ class Grid:
         leaves = [b""] * math.prod(extents)
         for region, rivals in self._regions:
             leaf = _leaf(blob, [columns[rival] for rival in rivals])
-            steps = [[slab * stride for slab in slabs] for slabs, stride in zip(region, strides, strict=True)]
+            steps = [
+                [interval * stride for interval in intervals]
+                for intervals, stride in zip(region, strides, strict=True)
+            ]
             for place in product(*steps):
                 leaves[sum(place)] = leaf
         rulers = [_ruler(scale.starts, stride) for scale, stride in zip(self._scales, strides, strict=True)]
@@ -77,7 +83,7 @@ class Grid:
         """Halves a region until its rivals fit one group, or it is a single box."""
         if region:  # an operator may have no sizes
             rivals = self._may_be_nearest(region, rivals)
-        extents = [len(slabs) for slabs in region]
+        extents = [len(intervals) for intervals in region]
         if len(rivals) <= GROUP_POINTS or math.prod(extents) == 1:
             yield region, rivals
             return
@@ -95,16 +101,17 @@ class Grid:
         def distance_to_box(rival: int) -> int:
             return sum(map(gap, points[rival], _clamp(points[rival], *edges)))
 
-        # In a sweep, a shape outside loses to the one where it would enter; this finds that at once.
+        # Where the shapes fill a grid, one outside the region loses to the shape at the region's nearest
+        # edge. Trying that shape first settles most rivals with one comparison.
         entries = {rival: self._number.get(_clamp(points[rival], *inner)) for rival in rivals}
         left = [rival for rival, entry in entries.items() if entry in (rival, None)]
-        strongest = sorted(left, key=distance_to_box)[:STRONGEST]
+        likeliest = sorted(left, key=distance_to_box)[:LIKELIEST]
         return [
             rival
             for rival, entry in entries.items()
             if entry == rival
             or not any(
-                _always_beats(points, one, rival, box) for one in (entry, *strongest) if one is not None
+                _always_beats(points, one, rival, box) for one in (entry, *likeliest) if one is not None
             )
         ]
 
@@ -145,6 +152,6 @@ def _always_beats(points: Sequence[Point], one: int, other: int, box: Box) -> bo
 
 @lru_cache(2**16)
 def _disadvantage(mine: int, theirs: int, ends: tuple[int, int]) -> int:
-    """How much further `mine` can be. That is greatest at `theirs`, or at an end of the box."""
+    """The most by which a size between `ends` is further from `mine` than from `theirs`."""
     low, high = ends
     return max(gap(mine, size) - gap(theirs, size) for size in (low, high, min(max(theirs, low), high)))

@@ -1,1 +1,1 @@
-"""The second stage: a library config becomes instances and the order in which dispatch tries them."""
+"""A library config becomes instances and the order in which dispatch tries them."""

@@ -95,7 +95,7 @@ class Blame:
         return f"so does {self._config.path}. Build the library again."
 
     def _blame_subset(self, serves: Term) -> list[str]:
-        """Of all that would serve the call, takes the instance that the fewest lines of a subset keep out."""
+        """Names the config's lines that keep a serving instance out, for the instance with the fewest."""
         options = []
         for subset in self._operator.subsets:
             asked = clauses(self._blueprint, self._kernel, self._target, subset)

@@ -50,7 +50,7 @@ def words_digest(words: Sequence[str]) -> str:
             digest.update(b"" if _FOLDER_OPTION.fullmatch(word) else os.fsencode(word) + b"\0")
             continue
         with suppress(OSError), Path(path[2]).open("rb") as file:
-            # The start holds all of a script, and tells apart two builds of one program.
+            # Only a file's start is hashed. That is all of a script, and tells two builds of a program apart.
             size = os.fstat(file.fileno()).st_size
             digest.update(f"{path[1]}{size}".encode() + file.read(PROGRAM_START_BYTES))
     return digest.hexdigest()

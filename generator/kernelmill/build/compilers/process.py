@@ -116,7 +116,9 @@ class _Watch(threading.Thread):
         for process in family:
             with suppress(psutil.NoSuchProcess):
                 process.suspend()
-                _wait_for(process, psutil.STATUS_STOPPED, psutil.STATUS_DISK_SLEEP)  # the second: in vfork
+                _wait_for(
+                    process, psutil.STATUS_STOPPED, psutil.STATUS_DISK_SLEEP
+                )  # one that waits in vfork cannot be stopped
                 family += process.children()
         for process in reversed(family):
             with suppress(psutil.NoSuchProcess):

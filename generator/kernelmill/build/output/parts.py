@@ -80,7 +80,7 @@ def _write_objects(objects: Iterable[Artifact], work: Path) -> list[str]:
 
 
 def _pointing_to(part: str) -> CodeObject:
-    """No threads is how the runtime tells a host function from device code."""
+    """The runtime tells a host function from device code by its thread count of 0."""
     text = part.encode() + b"\0"
     frame = zstandard.ZstdCompressor(write_checksum=True).compress(text)
     return CodeObject(frame, len(text), threads=0, shared_bytes=0, params_bytes=0)

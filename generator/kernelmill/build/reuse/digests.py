@@ -77,7 +77,7 @@ class Digests:
         return self._headers[folders, names]
 
     def _has(self, path: str) -> bool:
-        """One missing folder stands for all the files that would be in it."""
+        """A missing folder is recorded once, in place of each file that would be looked for in it."""
         if path not in self._present:
             if not (present := stamp(path) is not None):
                 self.stamps.setdefault(path, None)

@@ -1,4 +1,4 @@
-"""Words the compiles that failed, grouped by cause and by the axis values that they share."""
+"""The message for compiles that failed, grouped by cause and by the axis values that they share."""
 
 import re
 from collections import defaultdict

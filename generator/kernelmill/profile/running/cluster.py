@@ -31,7 +31,7 @@ class Seen(NamedTuple):
     bus_ids: dict[int, str]  # by ordinal
 
 
-class _Guest:
+class _RemoteSweep:
     """A sweep's copy of the library on a Dask worker, and its child process there."""
 
     def __init__(self, setup: Setup, archive: bytes) -> None:
@@ -39,37 +39,37 @@ class _Guest:
         zipfile.ZipFile(io.BytesIO(archive)).extractall(self.folder.name)
         self.setup = setup._replace(folder=Path(self.folder.name))
         self.worker: Worker | None = None
-        self.turn = threading.Lock()  # a Dask worker may have several threads, but the child is one
+        self.lock = threading.Lock()  # a Dask worker may have several threads, but the child is one
 
 
-_guests: dict[str, _Guest] = {}
+_sweeps: dict[str, _RemoteSweep] = {}
 
 
-def _arrive(sweep: str, setup: Setup, archive: bytes) -> Seen:
-    _guests[sweep] = _Guest(setup, archive)
-    with closing(Child(_guests[sweep].setup)) as child:  # so that the worker itself holds no GPU's memory
+def _receive(sweep: str, setup: Setup, archive: bytes) -> Seen:
+    _sweeps[sweep] = _RemoteSweep(setup, archive)
+    with closing(Child(_sweeps[sweep].setup)) as child:  # so that the worker itself holds no GPU's memory
         return Seen(socket.gethostname(), child.ask(("list",)))
 
 
 def _open(sweep: str, ordinal: int) -> str:
-    worker = _guests[sweep].worker = Worker(_guests[sweep].setup._replace(ordinal=ordinal))
+    worker = _sweeps[sweep].worker = Worker(_sweeps[sweep].setup._replace(ordinal=ordinal))
     return worker.device
 
 
 def _measure(sweep: str, job: Job) -> list[Measurement]:
-    guest = _guests[sweep]
-    assert guest.worker is not None
-    with guest.turn:
-        return list(guest.worker.measure(job))
+    remote = _sweeps[sweep]
+    assert remote.worker is not None
+    with remote.lock:
+        return list(remote.worker.measure(job))
 
 
-def _leave(sweep: str) -> None:
-    if guest := _guests.pop(sweep, None):
-        if guest.worker:
-            guest.worker.stop()
-            with guest.turn:
-                guest.worker.close()
-        guest.folder.cleanup()
+def _close(sweep: str) -> None:
+    if remote := _sweeps.pop(sweep, None):
+        if remote.worker:
+            remote.worker.stop()
+            with remote.lock:
+                remote.worker.close()
+        remote.folder.cleanup()
 
 
 def share_out_devices(workers: Mapping[str, Seen]) -> dict[str, int]:
@@ -103,7 +103,7 @@ def cluster_pool(
             return client.submit(function, sweep, *arguments, workers=[worker], pure=False)
 
         try:
-            arrivals = {worker: submit(worker, _arrive, setup, archive) for worker in workers}
+            arrivals = {worker: submit(worker, _receive, setup, archive) for worker in workers}
             ordinals = share_out_devices({worker: arrival.result() for worker, arrival in arrivals.items()})
             devices = client.gather([submit(worker, _open, ordinals[worker]) for worker in workers])
             yield Pool(devices, lambda jobs: _results(client, sweep, workers, jobs))
@@ -113,7 +113,7 @@ def cluster_pool(
             raise KernelmillError(f"the cluster lost the sweep; run it again to resume: {error}") from None
         finally:
             if client.status == "running":
-                client.run(_leave, sweep, on_error="ignore")
+                client.run(_close, sweep, on_error="ignore")
 
 
 def _results(client: Any, sweep: str, workers: list[str], jobs: list[Job]) -> Iterator[Result]:

@@ -40,7 +40,7 @@ class Watch:
         self._blanks_elements = whole and written
         self._before = [self._read(*each) for each in self._ranges]
 
-    def trespass(self) -> str:
+    def stray_write(self) -> str:
         """What was written that should not have been; empty if nothing."""
         for (start, end), before in zip(self._ranges, self._before, strict=True):
             if len(changed := np.flatnonzero(self._read(start, end) != before)):

@@ -58,12 +58,12 @@ class Bench:
         watches = self._watches + self._watch({"the workspace": workspace} if workspace_size else {}, True)
         self._call.run(instances, workspace)
         self._memory.synchronize()
-        trespass = next(filter(None, (watch.trespass() for watch in watches)), "")
+        stray_write = next(filter(None, (watch.stray_write() for watch in watches)), "")
         if not self._reference.extent.compared:
-            return None, trespass
+            return None, stray_write
         readbacks = self._reference.readbacks.items()
         deviation = worst(each.deviation(self._outputs[name]) for name, each in readbacks)
-        return deviation, "\n".join(filter(None, [deviation.where, trespass]))
+        return deviation, "\n".join(filter(None, [deviation.where, stray_write]))
 
     def _reset_outputs(self) -> None:
         """One that the problem gave contents, such as a cache to append to, gets those again."""

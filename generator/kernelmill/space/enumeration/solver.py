@@ -56,7 +56,7 @@ class Solutions:
         self.count = sum(count for state, count in ways.items() if settled(state, kernel))
 
     def _axis_order(self, conditions: Iterable[Term]) -> list[str]:
-        """Takes next the axes of the condition with the fewest combinations left, which keeps states few."""
+        """Settles the smallest part of the condition first. A settled part no longer tells states apart."""
         order: list[str] = []
         pending = [[name for name in self._values if name in term.names] for term in conditions]
         while pending := [names for names in ([n for n in ns if n not in order] for ns in pending) if names]:

@@ -12,7 +12,7 @@ from kernelmill.errors import InputError
 from kernelmill.space.model import Atom, Guard
 
 MAX_CLASSES = 2**20
-# Runs of integers that share a factor with a 63-bit number are far shorter than this.
+# Among this many integers in a row, one has no factor in common with any given 63-bit number.
 _SEARCH = 1024
 
 

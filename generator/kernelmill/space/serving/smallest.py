@@ -86,7 +86,7 @@ class _Covers:
         return breadth, instance.preferences[-1].rank, list(map(getitem, self._places, instance.values))
 
     def _find_cover(self, offers: tuple[Offer, ...], needs: tuple[int, ...]) -> tuple[list[int], bool]:
-        """The demands' guard classes are laid end to end, as the elements to cover."""
+        """Poses it as a set cover: each guard class of each demand is one element, and one bit."""
         classes, width = self._classes, self._classes.count
         universe = sum(bits << slot * width for slot, bits in enumerate(needs))
         meeting = cache(lambda guard: sum(classes.meeting(guard) << s * width for s in range(len(needs))))
