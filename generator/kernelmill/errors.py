@@ -56,3 +56,9 @@ def spell(value: object) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return "" if value is None else str(value)
+
+
+def spell_cell(value: object) -> str:
+    """For a CSV file. A word stays text in a spreadsheet, even if it starts as a formula does."""
+    like_a_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if like_a_formula else spell(value)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelmill.errors import spell
+from kernelmill.errors import spell_cell
 from kernelmill.profile.columns import COLUMNS, FROM_MANIFEST, OPTIONAL_COLUMNS, VERSION, Row, axis_column
 from kernelmill.profile.fingerprint import operator_fingerprint
 from kernelmill.profile.jobs import Job, Run
@@ -15,13 +15,6 @@ from kernelmill.profile.running.measure import Measurement
 from kernelmill.profile.settings import Settings
 from kernelmill.space.model import Call, Instance
 from kernelmill.space.serving.dispatch import steps_from
-
-
-def _cell(value: Any) -> str:
-    """A word stays text in a spreadsheet, even if it starts as a formula does."""
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"
-    return spell(value)
 
 
 def _rounded(value: float) -> float:
@@ -62,7 +55,7 @@ class Rows:
             cells["error_ratio"], cells["max_error"] = map(_rounded, measurement.deviation[:2])
             cells["run.compared"], cells["run.outputs"] = measurement.extent
         cells |= _timing(job, measurement.times) | (self._instance(job, run) if run else {})
-        return {name: _cell(value) for name, value in cells.items()}
+        return {name: spell_cell(value) for name, value in cells.items()}
 
     def _instance(self, job: Job, run: Run) -> dict[str, Any]:
         operator, target = self._problems.operator, self._problems.target.name

@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from kernelmill.blueprint.model import Target
 from kernelmill.build.compilers.code_object import occupancy
 from kernelmill.build.compilers.compile import Artifact
-from kernelmill.errors import spell
+from kernelmill.errors import spell_cell
 from kernelmill.space.model import Space
 
 Artifacts = Mapping[tuple[str, str], Artifact]
 """By target name and instance name."""
 
 RESOURCE_COLUMNS = ("code_bytes", "registers", "spill_bytes", "lds_bytes", "occupancy", "threads")
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def resource_cells(artifact: Artifact, target: Target) -> dict[str, int | None]:
@@ -42,7 +41,7 @@ def manifest_csv(space: Space, artifacts: Artifacts) -> bytes:
                 "compile_peak_bytes": artifact.peak_bytes or None,
                 **resource_cells(artifact, target),
                 "code_hash": artifact.sha256[:16],
-                **{axis: _cell(value) for axis, value in instance.axes.items()},
+                **{axis: spell_cell(value) for axis, value in instance.axes.items()},
                 "name": instance.name,
                 "operator": instance.kernel.operator,
                 "kernel": instance.kernel.name,
@@ -50,8 +49,3 @@ def manifest_csv(space: Space, artifacts: Artifacts) -> bytes:
             }
         )
     return text.getvalue().encode()
-
-
-def _cell(value: object) -> str:
-    """A word stays text in a spreadsheet, even if it starts as a formula does."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else spell(value)
