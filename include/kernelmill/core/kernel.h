@@ -6,6 +6,23 @@
 
 #include "kernelmill/core/basics.h"
 
+namespace km {
+
+// Takes and returns the kernel's own `params`, for a kernel that reads more of them than AMD's scalar
+// registers hold. The compiler would load them all early, spill them, and leave a stack frame behind.
+template <class Params>
+KM_DEVICE const Params& read_when_needed(const Params& params) {
+#if defined(__AMDGCN__)
+  auto* arguments = __builtin_amdgcn_kernarg_segment_ptr();
+  asm volatile("" : "+s"(arguments));
+  return *(const Params*)arguments;
+#else
+  return params;
+#endif
+}
+
+}  // namespace km
+
 #define KM_INSTANCE(name, ...)                                                                   \
   using km_kernel = __VA_ARGS__;                                                                 \
   static_assert(km_kernel::kThreads % km::kWaveSize == 0, "a block is made of whole waves");     \

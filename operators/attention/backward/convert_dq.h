@@ -13,7 +13,8 @@ struct ConvertDqKernel : RowKernel<Config> {
   using Roles = typename Config::dtype;
   using Factors = fmha_bwd::Factors<WithEveryFeature<Config>>;
 
-  KM_DEVICE static void run(const Params& params, Nothing&) {
+  KM_DEVICE static void run(const Params& given, Nothing&) {
+    const Params& params = read_when_needed(given);
     const Rows rows(params);
     const attention::Problem& problem = params.problem;
     const bool has_huge_rows =

@@ -10,7 +10,8 @@ struct DotDoOKernel : RowKernel<Config> {
   using Rows = RowKernel<Config>;
   using Roles = typename Config::dtype;
 
-  KM_DEVICE static void run(const Params& params, Nothing&) {
+  KM_DEVICE static void run(const Params& given, Nothing&) {
+    const Params& params = read_when_needed(given);
     const Rows rows(params);
     if (rows.has_queries()) sum_rows(rows);
     if constexpr (kScalesGradients<Config>) measure_values(rows);
