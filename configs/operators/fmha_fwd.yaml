@@ -18,12 +18,20 @@ arguments:
   chunk: {type: int64, since: 2, doc: "A query sees only the keys in its own chunk of this many; 0 for none."}
   cache_leftpad: {input: 0, since: 2, doc: "int32 [batch], the keys at the start of each sequence that are padding; may be null."}
   pages: {type: int64, since: 2, doc: "With block_table, the pages of k and v; 0 if unknown."}
+  k_scale: {input: 1, since: 2, doc: "float32 [heads_k], what an fp8 k is multiplied by; may be null for 1."}
+  v_scale: {input: 1, since: 2, doc: "float32 [heads_k], the same for v."}
 
 facts:
   batch_heads: {doc: "Sequences times query heads, or key heads in a split call, whose blocks take a group each."}
   positive_scale: {values: [0, 1], doc: 1 when the scale is from 2^-60 to 2^60.}
+  boxed_pages: {values: [0, 1], doc: "0 when a sequence has several pages, and their size is no multiple of 16."}
 
 traits:
+  dtype:
+    values:
+      fp16_fp8: {q: fp16, k: fp8, v: fp8, gemm: fp16, bias: fp16, randval: uint8, lse: fp32, acc: fp32, o: fp16}
+      bf16_fp8: {q: bf16, k: fp8, v: fp8, gemm: bf16, bias: bf16, randval: uint8, lse: fp32, acc: fp32, o: bf16}
+    on_request: [fp16_fp8, bf16_fp8]
   lse: {values: [false, true], serves: {true: [false]}}
   dropout:
     values: [none, on, stored]
@@ -32,6 +40,7 @@ traits:
   v_layout: {values: [row, col], label: {row: "", col: vcol}}
   paged: [false, true]
   split: [false, true]
+  prefers: [none, tall, prefill]  # to the route that `split` says, if the library has it
   pad_seqlen_q: {values: [false, true], guard: "pad_seqlen_q or seqlen_q % tile.m == 0", label: psq}
   pad_seqlen_k: {label: psk}
   pad_hdim_q: {values: [false, true], guard: "pad_hdim_q or hdim_q == hdim", label: pdq}
@@ -40,16 +49,24 @@ traits:
 calls:
   paged_is_for_inference:
     require: not paged or (dropout == 'none' and split)
-    because: a paged cache is read by the split-KV kernel, which has no dropout
+    because: the split-KV kernel can read any paged cache, and has no dropout
+  fp8_cache_is_split:
+    require: dtype not in ['fp16_fp8', 'bf16_fp8'] or (dropout == 'none' and split and prefers != 'prefill')
+    because: an fp8 cache is read by the split-KV kernels, which have no dropout
+  preferences:
+    require: prefers == 'none' or (dropout == 'none' and (paged or prefers == 'tall'))
+    because: the tall kernel has no dropout, and only pages send a long query to the split-KV kernel
 
 routes:
+  paged_prefill: {when: "prefers == 'prefill'", kernels: [fmha_fwd]}
+  tall: {when: "prefers != 'none'", kernels: [fmha_fwd_tall, fmha_fwd_combine]}
   decode: {when: "split and dropout == 'none'", kernels: [fmha_fwd_splitkv, fmha_fwd_combine]}
   prefill: {when: not paged, kernels: [fmha_fwd]}
 
 kernels:
   fmha_fwd:
     type: km::fmha_fwd::Kernel
-    traits: [dtype, hdim, mode, mask, bias, lse, dropout, v_layout,
+    traits: [dtype, hdim, mode, mask, bias, lse, dropout, v_layout, paged,
              pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_hdim_v, unaligned, softcap]
     choices:
       tile:
@@ -78,6 +95,18 @@ kernels:
       softcap_stores_lse:
         require: lse or not softcap
         because: a rare feature is built only in the instances that serve the most calls
+      no_fp8_cache:
+        require: dtype not in ['fp16_fp8', 'bf16_fp8']
+        because: only the split-KV kernels apply a cache's scales
+      paged_has_every_check:
+        require: not paged or (mask and lse and dropout == 'none' and pad_seqlen_q and pad_seqlen_k and pad_hdim_q and pad_hdim_v)
+        because: pages are built only in the instances that serve the most calls
+      paged_bias_has_softcap:
+        require: not paged or softcap or bias == 'none'
+        because: a rare feature is built only in the instances that serve the most calls
+      paged_is_aligned:
+        require: not paged or (v_layout == 'row' and not unaligned)
+        because: the split-KV kernel serves the other paged calls
       group_col_v_is_unaligned:
         require: v_layout == 'row' or mode == 'batch' or unaligned
         because: a sequence may start anywhere in a column of V
@@ -95,7 +124,7 @@ kernels:
         needs: [wgmma, tma]
         # TMA checks bounds at no cost, so few pad combinations are built.
         takes: {dtype: all, hdim: [64, 96, 128, 192, 256], mode: all, mask: all, bias: all, lse: all, dropout: [none, on],
-                pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
+                paged: all, pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           stages: {values: [2, 3], label: "s{}"}
         let:
@@ -104,10 +133,11 @@ kernels:
           stage_bytes: 2 * tile.n * (wide + min(wide, max(value_dim, 128)) + (tile.m if bias == 'elementwise' else 0))
         guards:
           tensor_maps: mappable == 1 and seqlen_q >= 1 and seqlen_k >= 1
+          page_boxes: not paged or boxed_pages == 1
           bias_map: bias != 'elementwise' or mappable_bias == 1
         rules:
           staged_bias:
-            require: bias != 'elementwise' or (mode == 'batch' and hdim <= 128 and 128 % tile.n == 0 and dtype.bias == dtype.gemm)
+            require: bias != 'elementwise' or (mode == 'batch' and not paged and hdim <= 128 and 128 % tile.n == 0 and dtype.bias == dtype.gemm)
             because: TMA stages the bias as it is, from a column that is a multiple of 8, beside tiles that leave room
           pads:
             require: pad_hdim_q == pad_hdim_v
@@ -122,7 +152,7 @@ kernels:
             require: dropout == 'none' or 128 % tile.n == 0
             because: dropout finds a score's random value by the bits of its column
           fits_lds:
-            require: 2 * wide * tile.m + stages * stage_bytes + 1024 <= target.lds_bytes
+            require: 2 * wide * tile.m + stages * stage_bytes + 2048 <= target.lds_bytes
             because: Q and the stages must fit in shared memory
         defaults:
           - {when: "hdim == 64 and dropout == 'none' and not softcap", use: {tile: 192x128, stages: 2}}
@@ -133,7 +163,7 @@ kernels:
       portable:
         header: forward/portable.h
         label: ""
-        takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, lse: all, dropout: all, v_layout: all,
+        takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, lse: all, dropout: all, v_layout: all, paged: all,
                 pad_seqlen_q: all, pad_seqlen_k: all, pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         choices:
           warps: {values: [4, 8], label: "w{}"}
@@ -200,7 +230,7 @@ kernels:
         header: forward/pingpong.h
         needs: [unified_registers]
         # Buffers check bounds at no cost, so few pad combinations are built.
-        takes: {dtype: all, hdim: [64, 96, 128, 192], mode: all, mask: all, bias: [none, alibi], lse: all,
+        takes: {dtype: all, hdim: [64, 96, 128, 192], mode: all, mask: all, bias: [none, alibi], lse: all, paged: all,
                 pad_seqlen_q: true, pad_seqlen_k: true, pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         choices:
           tile: {values: {256x32: {m: 256, n: 32}, 256x64: {m: 256, n: 64}, 256x128: {m: 256, n: 128}}}
@@ -208,6 +238,7 @@ kernels:
             where: name in ['mfma_32x32x16_sb_t', 'mfma_native_32x32x16_sb_t']
         guards:
           buffers: near_rows == 1
+          page_pieces: not paged or boxed_pages == 1
         rules:
           pads:
             require: pad_hdim_q == pad_hdim_v and (pad_hdim_q or hdim == key_cols)
@@ -240,10 +271,18 @@ kernels:
         b: dtype.gemm
         where: name in ['mfma_4x64x16', 'mfma_16x16x16_t', 'mfma_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
       warp_gemm_pv: {<<: *decode_warp_gemms, usually: warp_gemm_qk, label: "pv{}"}
+    let:
+      column_warps: warps * max(warp_gemm_qk.n, warp_gemm_pv.k) // tile.n
     rules:
       hdim_pads_together:
         require: pad_hdim_q == pad_hdim_v and (pad_hdim_q or not unaligned)
         because: decoding waits for memory, so a second bounds check costs nothing
+      fp8_cache_has_every_check:
+        require: dtype not in ['fp16_fp8', 'bf16_fp8'] or (mask and pad_hdim_q)
+        because: a rare feature is built only in the instances that serve the most calls
+      fp8_cache_is_mostly_plain: &fp8_cache_is_mostly_plain
+        require: dtype not in ['fp16_fp8', 'bf16_fp8'] or (hdim >= 128 if softcap else hdim >= 64 and bias == 'none' and not unaligned)
+        because: for an fp8 cache, a few wide instances with a soft cap serve the rare calls
       col_v_is_unaligned:
         require: v_layout == 'row' or unaligned
         because: a sequence or a page may start and end anywhere in a column of V
@@ -251,9 +290,12 @@ kernels:
         require: warp_gemm_qk.m == tile.m and warp_gemm_pv.m == tile.m and warp_gemm_pv.n <= hdim
         because: both products hold each of the tile's rows in the same lanes
       warp_keys:
-        require: tile.n == warps * max(warp_gemm_qk.n, warp_gemm_pv.k)
+        require: tile.n * column_warps == warps * max(warp_gemm_qk.n, warp_gemm_pv.k)
         because: each warp takes one warp GEMM's worth of keys
-      stages_need_async_copies:
+      column_warps:
+        require: column_warps == 1 or (target.matrix_unit == 'wmma' and column_warps <= hdim // 64)
+        because: warps share out V's columns only where their registers would not hold them all
+      stages_need_async_copies: &stages_need_async_copies
         require: (stages > 1) == target.async_copy
         because: without asynchronous copies the next tile waits in registers, not in a stage
       fits_lds:
@@ -263,17 +305,21 @@ kernels:
       tma:
         header: decoding/tma.h
         needs: [tma]
-        takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], pad_hdim_q: all, pad_hdim_v: all, softcap: all}
+        takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], paged: all,
+                pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         let:
-          lds: stages * 4 * tile.n * hdim + 2 * tile.m * (hdim + 8) + 2048
+          fp8_cache: dtype in ['fp16_fp8', 'bf16_fp8']
+          lds: stages * 2 * tile.n * (max(hdim, 128) if fp8_cache else 2 * hdim) + 2 * tile.m * (hdim + 8) + 2048
         guards:
           tensor_maps: mappable == 1 and seqlen_k >= 1
+          page_boxes: not paged or boxed_pages == 1
         rules:
           converts_nothing:
-            require: dtype.k == dtype.gemm and dtype.v == dtype.gemm
-            because: TMA copies elements as they are
+            require: dtype.k == dtype.v and dtype.k == ('fp8' if fp8_cache else dtype.gemm)
+            because: TMA copies elements as they are, and only an fp8 cache is widened afterwards
         defaults:
-          - use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}
+          - {when: hdim == 64 or not (paged or fp8_cache), use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
+          - {when: hdim > 64 and (paged or fp8_cache), use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
 
       portable:
         header: decoding/portable.h
@@ -285,14 +331,80 @@ kernels:
         defaults:
           - {when: "target.matrix_unit == 'mfma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
           - {when: "target.matrix_unit == 'mfma' and hdim == 256", use: {tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
-          - {when: "target.matrix_unit == 'wmma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
-          - {when: "target.matrix_unit == 'wmma' and hdim == 256", use: {tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
+          - {when: "target.matrix_unit == 'wmma' and hdim <= 64", use: {tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
+          - {when: "target.matrix_unit == 'wmma' and hdim == 128", use: {tile: 16x64, warps: 8, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
+          - {when: "target.matrix_unit == 'wmma' and hdim == 256", use: {tile: 16x32, warps: 8, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
           - {when: "target.matrix_unit == 'mma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
           - {when: "target.matrix_unit == 'mma' and hdim == 256", use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
           - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
             use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}
           - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256
             use: {tile: 16x32, warps: 2, stages: 2, warp_gemm_qk: mma_16x8x16}
+
+  # Split-KV for more rows than decoding's tile holds. It always has a mask and checks every bound.
+  fmha_fwd_tall:
+    type: km::fmha_fwd::TallKernel
+    traits: [dtype, hdim, mode, bias, v_layout, paged, unaligned, softcap]
+    choices:
+      tile:
+        values:
+          64x32: {m: 64, n: 32}
+          64x64: {m: 64, n: 64}
+          128x64: {m: 128, n: 64}
+          128x128: {m: 128, n: 128}
+      stages: {values: [1, 2, 3], label: "s{}"}
+    rules:
+      fp8_cache_is_mostly_plain: *fp8_cache_is_mostly_plain
+      alibi_has_softcap:
+        require: softcap or bias == 'none'
+        because: a rare feature is built only in the instances that serve the most calls
+      stages_need_async_copies: *stages_need_async_copies
+      fits_lds:
+        require: lds <= target.lds_bytes
+        because: the stages must fit in LDS
+    pipelines:
+      wgmma:
+        header: decoding/wgmma.h
+        needs: [wgmma, tma]
+        takes: {dtype: all, hdim: [64, 96, 128, 192, 256], mode: all, bias: [none, alibi], paged: all, softcap: all}
+        let:
+          value_dim: 128 if hdim in [96, 192] else hdim
+          lds: 2 * max(hdim, value_dim) * (tile.m + stages * tile.n) + 2 * stages * tile.n * value_dim + 2048
+        guards:
+          tensor_maps: mappable == 1 and seqlen_k >= 1
+          page_boxes: not paged or boxed_pages == 1
+          narrow_values: hdim != 192 or hdim_v <= 128
+          scale_folds_into_exponent: positive_scale == 1 or bias != 'none' or softcap
+        rules:
+          converts_nothing:
+            require: dtype.q == dtype.gemm and dtype.k == dtype.gemm and dtype.v == dtype.gemm and dtype.o == dtype.gemm
+            because: TMA copies elements as they are
+          tile:
+            require: tile.m == 128
+            because: two warpgroups take 64 rows each
+        defaults:
+          - {when: hdim < 256, use: {tile: 128x128, stages: 2}}
+          - {when: hdim == 256, use: {tile: 128x64, stages: 2}}
+
+      portable:
+        header: decoding/portable.h
+        label: ""
+        takes: {dtype: all, hdim: [32, 64, 128, 256], mode: all, bias: [none, alibi], paged: all, softcap: all}
+        choices:
+          warps: {values: [4], label: "w{}"}
+          warp_gemm_qk: {<<: *decode_warp_gemms, where: "name in ['mfma_16x16x16_t', 'wmma_16x16x16_t', 'mma_16x8x16']"}
+          warp_gemm_pv: {<<: *decode_warp_gemms, usually: warp_gemm_qk, label: "pv{}"}
+        let:
+          lds: max(stages * (4 * tile.n * (hdim + 8) + 16) + 2 * tile.m * (hdim + tile.n + 16), 4 * tile.m * (hdim + 8))
+        rules:
+          warp_rows:
+            require: tile.m == 16 * warps and warp_gemm_pv == warp_gemm_qk
+            because: each warp takes 16 rows, in the same lanes for both products
+        defaults:
+          - {when: target.matrix_unit == 'mfma', use: {tile: 64x32, warps: 4, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
+          - {when: target.matrix_unit == 'wmma', use: {tile: 64x32, warps: 4, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
+          - {when: "target.matrix_unit == 'mma' and hdim <= 128", use: {tile: 64x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
+          - {when: "target.matrix_unit == 'mma' and hdim == 256", use: {tile: 64x32, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
 
   fmha_fwd_combine:
     header: decoding/combine.h

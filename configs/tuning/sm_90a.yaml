@@ -144,7 +144,7 @@ kernels:
     operator: fmha_fwd
     source: s5bc291ae1d4d943
     calls:
-    - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, v_layout: row}
+    - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [8, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
       - {sizes: {batch_heads: [16, 32, 64, 80, 96, 128, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
@@ -202,7 +202,7 @@ kernels:
       - {sizes: {batch_heads: [8, 16, 32, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-    - traits: {bias: none, dropout: none, hdim: 128, mask: true, mode: batch, v_layout: row}
+    - traits: {bias: none, dropout: none, hdim: 128, mask: true, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [8, 32, 64, 80, 96, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: [16, 24, 128, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
@@ -258,7 +258,7 @@ kernels:
       - {sizes: {batch_heads: [8, 16, 32, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-    - traits: {bias: none, dropout: none, hdim: 256, mask: false, mode: batch, v_layout: row}
+    - traits: {bias: none, dropout: none, hdim: 256, mask: false, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
@@ -273,7 +273,7 @@ kernels:
       - {sizes: {batch_heads: [8, 64], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-    - traits: {bias: none, dropout: none, hdim: 256, mask: true, mode: batch, v_layout: row}
+    - traits: {bias: none, dropout: none, hdim: 256, mask: true, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
@@ -288,7 +288,7 @@ kernels:
       - {sizes: {batch_heads: [8, 64], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-    - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, v_layout: row}
+    - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [8, 16, 24, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: [32, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s3}
@@ -370,7 +370,7 @@ kernels:
       - {sizes: {batch_heads: [16, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
       - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-    - traits: {bias: none, dropout: none, hdim: 64, mask: true, mode: batch, v_layout: row}
+    - traits: {bias: none, dropout: none, hdim: 64, mask: true, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [8, 16, 48, 64, 80, 96, 128, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
       - {sizes: {batch_heads: [24, 32], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
@@ -505,7 +505,7 @@ kernels:
     operator: fmha_fwd
     source: sa96c73ba785906f
     calls:
-    - traits: {bias: none, hdim: 128, mode: batch, v_layout: row}
+    - traits: {bias: none, hdim: 128, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [8, 32, 48, 96], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
@@ -537,7 +537,7 @@ kernels:
       - {sizes: {batch_heads: [96, 192], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
       - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-    - traits: {bias: none, hdim: 256, mode: batch, v_layout: row}
+    - traits: {bias: none, hdim: 256, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [8, 16, 32, 96, 128], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x64_w4_s3_mma}
@@ -565,7 +565,7 @@ kernels:
       - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
       - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-    - traits: {bias: none, hdim: 64, mode: batch, v_layout: row}
+    - traits: {bias: none, hdim: 64, mode: batch, paged: false, v_layout: row}
       winners:
       - {sizes: {batch_heads: [8, 32, 48, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
       - {sizes: {batch_heads: [16, 64], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s2_mma}

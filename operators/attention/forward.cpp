@@ -1,3 +1,4 @@
+#include "decoding/host.h"
 #include "fmha_fwd_host.h"
 #include "forward/params.h"
 #include "overlaps.h"
@@ -9,10 +10,21 @@ namespace {
 using namespace attention;
 
 constexpr int64_t kLongestShortQuery = 16;
-constexpr int64_t kMostSplits = 128;
-// Keys that give way first in the L2 cache spare it writing back what earlier kernels left there.
-// A longer stream runs slower that way than it gains.
-constexpr int64_t kMostEvictFirstBytes = 320 << 20;
+constexpr int kLeastBoxRows = 16;
+
+bool has_fp8_cache(const Args& args) {
+  const auto dtype = static_cast<Dtype>(args.dtype);
+  return dtype == Dtype::fp16_fp8 || dtype == Dtype::bf16_fp8;
+}
+
+Status check_scales(const Args& args) {
+  if (!has_fp8_cache(args))
+    return args.k_scale || args.v_scale ? Status::invalid("k_scale and v_scale are for k and v in fp8")
+                                        : Status::ok();
+  if (args.dropout > 0 || args.randval) return Status::invalid("an fp8 cache cannot be used with dropout");
+  KM_TRY(check_pointer("k_scale", args.k_scale, 4, false));
+  return check_pointer("v_scale", args.v_scale, 4, false);
+}
 
 Status check_paging(const Args& args) {
   if (!args.block_table) {
@@ -25,67 +37,73 @@ Status check_paging(const Args& args) {
   return check_range("page_size", args.page_size, 1, kUnbounded);
 }
 
-// How the split-KV kernel's work is cut up, and the workspace that its parts meet in.
-struct Splitting {
-  int64_t row_tiles, splits, pitch, partials;
+// A C program from before `pages` leaves it 0.
+int64_t pages_of(const Args& args) { return args.pages ? args.pages : INT32_MAX; }
 
-  Splitting(const Args& args, const Device& device, const FmhaFwdSplitkvInstance& instance)
-      : row_tiles(tiles_or_slots(args, args.seqlen_q * (args.heads_q / args.heads_k), instance.tile.m)),
-        splits(args.num_splits ? args.num_splits : choose(args, device, instance)),
-        pitch(round_up(args.hdim_v, 4)),
-        partials(splits > 1 ? entries(args) * args.heads_q * args.seqlen_q * splits : 0) {}
+km::fmha_fwd::Paging paging_of(const Args& args) {
+  return {KM_TENSOR(args, block_table), Divisor::of(args.page_size), u32(pages_of(args) - 1)};
+}
 
-  int64_t blocks_per_split(const Args& args) const { return row_tiles * args.heads_k * entries(args); }
+// The most rows of a tile that always lie in one page.
+int box_rows(const Args& args, int tile_rows) {
+  if (!args.block_table || args.seqlen_k <= args.page_size) return tile_rows;
+  int rows = tile_rows;
+  while (tile_rows % rows || args.page_size % rows) rows -= kLeastBoxRows;
+  return rows;
+}
 
-  // The fewest splits that nearly fill their last wave of blocks, each split with several tiles.
-  // With three stages, one block already draws a CU's share of the bandwidth.
-  int64_t choose(const Args& args, const Device& device, const FmhaFwdSplitkvInstance& instance) const {
-    const int64_t resident = min(4, max(1, device.lds_bytes_per_cu / max(instance.shared_bytes, 32 << 10)));
-    const int64_t at_most = ceil_div(longest_query(args) * (args.heads_q / args.heads_k), instance.tile.m);
-    const int64_t slots = device.compute_units * resident;
-    const int64_t blocks = max(1, min(blocks_per_split(args), at_most * args.heads_k * args.batch));
-    const int64_t most = min(kMostSplits, max(1, longest_key(args) / (4 * instance.tile.n)));
-    const int64_t alone = min(most, device.compute_units / blocks);
-    if (instance.stages >= 3 && 10 * alone * blocks >= 9 * device.compute_units) return alone;
-    int64_t count = min(most, max(1, slots / blocks));
-    while (count < most && 5 * count * blocks < 4 * round_up(count * blocks, slots)) ++count;
-    return count;
+Status encode_keys(const Args& args, const Problem& problem, km::fmha_fwd::KeyMaps& maps, int tile_rows,
+                   int fetch_bytes, Launcher& launcher) {
+  maps.box_rows = box_rows(args, tile_rows);
+  const auto encode = [&](km::attention::RowMaps& rows, const Tensor<4>& tensor, int64_t cols) {
+    const Shape shape = args.block_table
+                            ? Shape{pages_of(args), args.heads_k, args.page_size, cols, true, fetch_bytes}
+                            : key_shape(args, entries(args), cols, fetch_bytes);
+    return encode_rows(launcher, rows, tensor, shape, maps.box_rows, has_fp8_cache(args) ? 1 : 2);
+  };
+  KM_TRY(encode(maps.k, problem.k, args.hdim_q));
+  return encode(maps.v, problem.v, args.hdim_v);
+}
+
+SplitKernel split_kernel(const Args& args, const Plan& plan) {
+  const int bytes = has_fp8_cache(args) ? 1 : 2;
+  if (const auto* tall = plan.fmha_fwd_tall) {
+    const int keys_per_load = tall->pipeline == Pipeline::wgmma ? tall->tile.n : 0;
+    return {*tall, tall->tile.m, tall->tile.n, tall->stages, keys_per_load, bytes};
   }
-};
-
-template <class Params>
-Status encode_keys(const Args& args, Params& params, int tile_rows, int fetch_bytes, Launcher& launcher) {
-  KM_TRY(encode_rows(launcher, params.k, params.problem.k,
-                     key_shape(args, entries(args), args.hdim_q, fetch_bytes), tile_rows));
-  return encode_rows(launcher, params.v, params.problem.v,
-                     key_shape(args, entries(args), args.hdim_v, fetch_bytes), tile_rows);
+  const auto& own = *plan.fmha_fwd_splitkv;
+  const int keys_per_load = own.pipeline == Pipeline::tma ? own.tile.n / own.warps : 0;
+  return {own, own.tile.m, own.tile.n, own.stages, keys_per_load, bytes};
 }
 
-Status launch_splits(const Args& args, const FmhaFwdSplitkvInstance& instance, int64_t blocks,
-                     const km::fmha_fwd::SplitParams& common, Launcher& launcher) {
-  if (instance.pipeline != Pipeline::tma) return launcher.launch(instance, {blocks}, common);
-  const double bytes = 2.0 * entries(args) * args.heads_k * args.seqlen_k * (args.hdim_q + args.hdim_v);
-  km::fmha_fwd::SplitTmaParams params{common, bytes <= kMostEvictFirstBytes, {}, {}};
-  KM_TRY(encode_keys(args, params, instance.tile.n, 256, launcher));
-  return launcher.launch(instance, {blocks}, params);
-}
-
-Status launch_decode(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
-  const Splitting splitting(args, device, *plan.fmha_fwd_splitkv);
-  float* partial_o = static_cast<float*>(launcher.workspace());
+Status launch_splits(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
+  const SplitKernel kernel = split_kernel(args, plan);
+  const Splitting splitting(args, device, kernel);
   const km::fmha_fwd::SplitParams params{make_problem<MaskArgument>(args, added_arguments(args)),
-                                         KM_TENSOR(args, block_table),
-                                         partial_o,
-                                         partial_o + splitting.partials * splitting.pitch,
-                                         int(splitting.pitch),
-                                         int(args.page_size),
-                                         int(splitting.splits),
-                                         int(splitting.row_tiles)};
-  KM_TRY(launch_splits(args, *plan.fmha_fwd_splitkv, splitting.blocks_per_split(args) * splitting.splits,
-                       params, launcher));
-  if (splitting.splits == 1) return Status::ok();
-  return launcher.launch(*plan.fmha_fwd_combine, {entries(args) * args.heads_q * args.seqlen_q}, params,
-                         LaunchOrder::overlap_previous);
+                                         paging_of(args),
+                                         KM_TENSOR(args, k_scale),
+                                         KM_TENSOR(args, v_scale),
+                                         splitting.sharing(args),
+                                         splitting.partials(launcher.workspace())};
+  if (kernel.keys_per_tma_load) {
+    km::fmha_fwd::SplitTmaParams mapped{params, {}};
+    KM_TRY(encode_keys(args, params.problem, mapped.keys, kernel.keys_per_tma_load, 256, launcher));
+    KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, mapped, LaunchOrder::overlap_previous));
+  } else {
+    KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, params, LaunchOrder::overlap_previous));
+  }
+  return splitting.cuts() ? splitting.combine(*plan.fmha_fwd_combine, device, params, launcher)
+                          : Status::ok();
+}
+
+// Which kernel suits a call with more rows than decoding's tile holds.
+Prefers preferred_kernel(const Args& args, const Device& device, const Call& call) {
+  const bool has_cache = call.paged || args.real_seqlen_k || args.seqlen_k > args.seqlen_q;
+  if (!(has_cache || call.split) || call.seqlen_q * group_of(args) <= kMostShortRows) return Prefers::none;
+  if (call.dropout != Dropout::none || args.seqlen_q * args.heads_q > INT32_MAX) return Prefers::none;
+  if (call.seqlen_q <= kLongestShortQuery || args.num_splits > 1 || has_fp8_cache(args)) return Prefers::tall;
+  if (!args.num_splits && splitting_pays(args, device)) return Prefers::tall;
+  return call.paged ? Prefers::prefill : Prefers::none;
 }
 
 bool takes_tickets(const Args& args, const FmhaFwdInstance& instance) {
@@ -94,11 +112,11 @@ bool takes_tickets(const Args& args, const FmhaFwdInstance& instance) {
 
 Status launch_persistent(const Args& args, const Device& device, const FmhaFwdInstance& instance,
                          const km::fmha_fwd::Params& common, Launcher& launcher) {
-  km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}, {}};
+  km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}};
   const Problem& problem = params.problem;
   KM_TRY(encode_rows(launcher, params.q, problem.q, query_shape(args, entries(args), args.hdim_q),
                      instance.tile.m));
-  KM_TRY(encode_keys(args, params, instance.tile.n, 128, launcher));
+  KM_TRY(encode_keys(args, problem, params.keys, instance.tile.n, 128, launcher));
   KM_TRY(encode_bias(launcher, params.bias, args, instance.tile.m));
   if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
     params.tickets = static_cast<u32*>(launcher.workspace());
@@ -114,10 +132,17 @@ Status launch_prefill(const Args& args, const Device& device, const FmhaFwdInsta
   KM_TRY(check_tiles(args, args.seqlen_q, instance.tile.m, args.heads_q));
   const TileOrder order = tile_order(tiles_or_slots(args, args.seqlen_q, instance.tile.m),
                                      entries(args) * args.heads_q, is_masked(args), key_bytes);
-  const km::fmha_fwd::Params params{problem, order};
+  const km::fmha_fwd::Params params{problem, order, paging_of(args)};
   if (instance.pipeline == Pipeline::wgmma)
     return launch_persistent(args, device, instance, params, launcher);
   return launcher.launch(instance, {blocks(order)}, params);
+}
+
+// Of an fp8 cache, whose alignment fact promises only 8.
+bool rows_start_on_16_bytes(const Args& args) {
+  uint64_t bits = reinterpret_cast<uintptr_t>(args.k) | reinterpret_cast<uintptr_t>(args.v);
+  for (int i = 0; i < 3; ++i) bits |= args.k_strides[i] | args.v_strides[i];
+  return bits % 16 == 0;
 }
 
 // O may replace Q: a row of Q is read before that row of O is written.
@@ -146,6 +171,8 @@ Status check_memory(const Args& args, const Region& workspace) {
       queries,
       keys("k", KM_TENSOR(args, k), bytes.k, args.hdim_q),
       keys("v", KM_TENSOR(args, v), bytes.v, args.hdim_v),
+      {"k_scale", args.k_scale, 4, {args.heads_k}, args.k_scale_strides},
+      {"v_scale", args.v_scale, 4, {args.heads_k}, args.v_scale_strides},
       {"block_table", args.block_table, 4, {args.batch, table_width}, args.block_table_strides}};
   for (const Region& output : outputs) {
     for (const Region& input : inputs) {
@@ -157,7 +184,7 @@ Status check_memory(const Args& args, const Region& workspace) {
 
 }  // namespace
 
-[[gnu::flatten]] Status describe(const Args& args, const Device&, Call& call) {
+[[gnu::flatten]] Status describe(const Args& args, const Device& device, Call& call) {
   KM_TRY(check_sizes(args));
   KM_TRY(check_range("num_splits", args.num_splits, 0, kMostSplits));
   if (entries(args) == 0 || args.seqlen_q == 0) return Status::nothing_to_do();
@@ -165,11 +192,15 @@ Status check_memory(const Args& args, const Region& workspace) {
   KM_TRY(check_inputs(args, bytes));
   KM_TRY(check_pointer("lse", args.lse, bytes.lse, false));
   KM_TRY(check_paging(args));
+  KM_TRY(check_scales(args));
 
   describe_common(args, call);
   call.lse = args.lse != nullptr;
   call.paged = args.block_table != nullptr;
-  call.split = call.paged | (args.num_splits > 1) | (call.seqlen_q <= kLongestShortQuery);
+  call.split =
+      call.paged | has_fp8_cache(args) | (args.num_splits > 1) | (call.seqlen_q <= kLongestShortQuery);
+  call.prefers = preferred_kernel(args, device, call);
+  call.boxed_pages = !call.paged || args.page_size % kLeastBoxRows == 0 || args.seqlen_k <= args.page_size;
   call.batch_heads = max(1, args.batch) * (call.split ? args.heads_k : args.heads_q);
   call.positive_scale = args.scale >= 0x1p-60f && args.scale <= 0x1p60f;
   KM_TRY(check_range("seqlen_q times heads_q", call.split * args.seqlen_q * args.heads_q, 0, INT32_MAX));
@@ -186,21 +217,20 @@ Status check_memory(const Args& args, const Region& workspace) {
     alignment.add(KM_TENSOR(args, v), bytes.v, args.hdim_v);
   }
   call.alignment = alignment.fact();
-  call.mappable = alignment.mappable();
+  call.mappable = alignment.mappable() && (!has_fp8_cache(args) || rows_start_on_16_bytes(args));
   call.near_rows = alignment.near_rows();
   return Status::ok();
 }
 
 size_t workspace_size(const Args& args, const Device& device, const Plan& plan) {
   if (plan.fmha_fwd) return takes_tickets(args, *plan.fmha_fwd) ? sizeof(u32) : 0;
-  const Splitting splitting(args, device, *plan.fmha_fwd_splitkv);
-  return splitting.partials * (splitting.pitch + 2) * sizeof(float);
+  return Splitting(args, device, split_kernel(args, plan)).workspace_size();
 }
 
 Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
   KM_TRY(check_memory(args, {"the workspace", launcher.workspace(), workspace_size(args, device, plan)}));
   return plan.fmha_fwd ? launch_prefill(args, device, *plan.fmha_fwd, launcher)
-                       : launch_decode(args, device, plan, launcher);
+                       : launch_splits(args, device, plan, launcher);
 }
 
 }  // namespace km::host::fmha_fwd

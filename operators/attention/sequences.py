@@ -98,9 +98,13 @@ class Sequences:
     def _key_rows(self, name: str, sequence: int, head: int, keys: Indices) -> Floats:
         tensor, table, place = self.inputs[name], self.inputs.get("block_table"), self.place(sequence)
         if table is None:
-            return np.asarray(tensor[place.entry, head, place.keys.start + keys], dtype=np.float64)
-        page, row = np.divmod(keys, tensor.shape[2])
-        return np.asarray(tensor[table[sequence, page], head, row], dtype=np.float64)
+            rows = tensor[place.entry, head, place.keys.start + keys]
+        else:
+            page, row = np.divmod(keys, tensor.shape[2])
+            rows = tensor[table[sequence, page], head, row]
+        scales = self.inputs.get(f"{name}_scale")
+        scale = 1.0 if scales is None else float(np.broadcast_to(scales, self.heads_k)[head])
+        return np.asarray(rows, dtype=np.float64) * scale
 
     def _bias(self, place: Place, head: int) -> NDArray[Any] | None:
         bias = self.inputs.get("bias")

@@ -28,6 +28,8 @@ struct alignas(min(16, N* int(sizeof(T)))) Packed {
       return bit_cast<float>(bits(i) << 16);
     } else if constexpr (kSame<T, fp16>) {
       return fp16_to_float(u16(bits(i)));
+    } else if constexpr (kSame<T, fp8>) {
+      return fp8_to_float(bits(i));
     } else if constexpr (kSame<T, int8>) {
       return int8(bits(i));
     } else {

@@ -26,15 +26,21 @@ KM_DEVICE RowRun keys_from(const Problem& problem, const Sequence& sequence, int
   return {sequence.first_key + key, skipped, sequence.first_key + seen.end, head, sequence.entry};
 }
 
-// Calls move(shared, map, coordinates) for boxes that cover the tile. The run must not be empty.
+// A run whose box is all skipped. It starts at the tensor's first row.
+KM_DEVICE RowRun no_rows(const RowMaps& maps, int box_rows) {
+  return {0, box_rows, box_rows + maps.inner_rows, 0, 0};
+}
+
+// Calls move(shared, map, coordinates) for boxes that cover the tile, or `rows` rows of it where by_tile's
+// box has that many. The run must not be empty.
 template <class T, int Rows, int Cols, class Move>
 KM_DEVICE void for_each_box(hopper::SwizzledTile<T, Rows, Cols>& tile, const RowMaps& maps, const RowRun& run,
-                            int first_col, Move move) {
+                            int first_col, Move move, int first_row = 0, int rows = Rows) {
   const auto move_slabs = [&](const TensorMap& map, int tile_row, int inner, int outer) KM_INLINE {
     KM_UNROLL
     for (int slab = 0; slab < tile.kSlabs; ++slab) {
       const hopper::Coordinates at{first_col + slab * tile.kSlabCols, inner, {outer, run.head, run.entry}};
-      move(tile.slabs[slab][tile_row], &map, at);
+      move(tile.slabs[slab][first_row + tile_row], &map, at);
     }
   };
   const int begin = run.first + run.skipped, lead = max(0, maps.inner_rows - (run.end - begin));
@@ -43,7 +49,7 @@ KM_DEVICE void for_each_box(hopper::SwizzledTile<T, Rows, Cols>& tile, const Row
   // The inner dimension bounds one end only. Nor can it start before the tensor to make room: a load out of
   // bounds still touches its start.
   KM_NO_UNROLL
-  for (int row = 0; row < Rows; ++row)
+  for (int row = 0; row < rows; ++row)
     move_slabs(maps.by_row, row, row < run.skipped || run.first + row >= run.end, run.first + row);
 }
 

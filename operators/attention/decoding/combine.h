@@ -1,4 +1,5 @@
-// Merges the splits of one query and head into the output.
+// Merges the parts of the rows whose keys were cut, into the output. Each part but the first has some
+// blocks here, and they share out the rows, so the work is even however the keys were cut.
 #pragma once
 
 #include "decoding/partial.h"
@@ -8,49 +9,75 @@ namespace km::fmha_fwd {
 
 template <class Config>
 struct CombineKernel {
-  using Params = SplitParams;
+  using Params = CombineParams;
   static constexpr int kThreads = Config::block_size, kBlocksPerCu = 1;
-  // A team of threads covers the row, and the teams share out the splits.
+  // A team of threads covers a row. Where there are more teams than rows, they share out a row's parts.
   static constexpr int kTeamSize = Config::hdim / Partial::kCols, kTeams = kThreads / kTeamSize;
-  static constexpr int kLoadsAtOnce = 2;
+  static constexpr int kLoadsAtOnce = 4;
 
   struct Shared {
     Partial of_team[kTeams][kTeamSize];
   };
 
-  KM_DEVICE static void run(const Params& params, Shared& shared) {
-    const attention::Problem& problem = params.problem;
-    u32 index = block_x();
-    const int head = take_digit(index, problem.heads_q);
-    // Every row of the tensors has its splits, so a whole batch entry counts as one sequence here.
-    const int query = take_digit(index, problem.seqlen_q), entry = index;
-    const attention::Sequence sequence{entry, entry, 0, problem.seqlen_q, 0, 0, 0, 0};
-    const int team = thread_id() / kTeamSize, member = thread_id() % kTeamSize;
-    const int col = member * Partial::kCols;
-    const i64 first = first_partial(params, sequence, head, query);
-    const int splits = col < problem.hdim_v ? params.splits : 0;
-    wait_for_previous_kernel();
-
-    Partial own = Partial::none();
+  // Merges every `step`-th part of a row, from `first` on.
+  KM_DEVICE static Partial merge(const Params& params, int first_block, int parts, int first, int step,
+                                 int row, int col) {
+    Partial merged = Partial::none();
     KM_NO_UNROLL
-    for (int split = team; split < splits; split += kLoadsAtOnce * kTeams) {
-      Partial partials[kLoadsAtOnce];
+    for (; first < parts; first += kLoadsAtOnce * step) {
+      Partial loaded[kLoadsAtOnce];
       KM_UNROLL
       for (int i = 0; i < kLoadsAtOnce; ++i) {
-        const i64 at = first + min(split + i * kTeams, splits - 1);
-        partials[i] = {static_cast<const attention::Mass*>(params.partial_masses)[at],
-                       load<Partial::kCols>(params.partial_o + at * params.pitch + col)};
-        if (split + i * kTeams >= splits) partials[i] = Partial::none();
+        const int part = min(first + i * step, parts - 1);
+        const int slot = first_block + (part ? part * params.sharing.blocks_per_share.value
+                                             : params.partials.first_part_offset);
+        const PartialRow at = PartialRow::at(params.partials, slot, row);
+        loaded[i] = {*at.mass, load<Partial::kCols>(at.values + col)};
       }
       KM_UNROLL
-      for (int i = 0; i < kLoadsAtOnce; ++i) own.add(partials[i]);
+      for (int i = 0; i < kLoadsAtOnce; ++i) {
+        if (first + i * step < parts) merged.add(loaded[i]);
+      }
     }
-    shared.of_team[team][member] = own;
-    block_barrier();
-    if (team > 0) return;
+    return merged;
+  }
+
+  KM_DEVICE static void run(const Params& params, Shared& shared) {
+    const attention::Problem& problem = params.problem;
+    const int team = thread_id() / kTeamSize, member = thread_id() % kTeamSize, col = member * Partial::kCols;
+    const int blocks_per_part = params.blocks_per_part.value,
+              blocks_per_share = params.sharing.blocks_per_share.value;
+    u32 index = block_x();
+    const int rank = params.blocks_per_part.take_digit(index), block = blocks_per_share + index;
+    wait_for_previous_kernel();
+
+    const Cut cut = params.partials.cuts[block];
+    if (cut.part == 0) return;
+    const int rows_each = ceil_div(cut.rows, (cut.parts - 1) * blocks_per_part);
+    const int begin = ((cut.part - 1) * blocks_per_part + rank) * rows_each,
+              end = min(begin + rows_each, cut.rows);
+    int team_bits = 0;  // of the teams on one row
+    while (rows_each << (team_bits + 1) <= kTeams) ++team_bits;
+    const int teams_per_row = 1 << team_bits, first_part = team & (teams_per_row - 1);
+    const attention::Sequence sequence{0, cut.entry, cut.first_query, 0, 0, 0, 0, 0};
     KM_NO_UNROLL
-    for (int other = 1; other < kTeams; ++other) own.add(shared.of_team[other][member]);
-    store_result<typename Config::dtype>(problem, sequence, head, query, col, own);
+    for (int first_row = begin; first_row < end; first_row += kTeams) {
+      const int row = first_row + (team >> team_bits);
+      const bool inside = row < end && col < problem.hdim_v;
+      Partial own = merge(params, block - cut.part * blocks_per_share, inside ? cut.parts : 0, first_part,
+                          teams_per_row, row, col);
+      if (teams_per_row > 1) {  // and so this is the only turn
+        shared.of_team[team][member] = own;
+        block_barrier();
+      }
+      if (first_part > 0 || !inside) continue;
+      KM_NO_UNROLL
+      for (int other = 1; other < min(teams_per_row, cut.parts); ++other)
+        own.add(shared.of_team[team + other][member]);
+      u32 query = cut.first_row + row;
+      const int head = cut.key_head * problem.group + params.sharing.group.take_digit(query);
+      store_result<typename Config::dtype>(problem, sequence, head, query, col, own);
+    }
   }
 };
 

@@ -26,12 +26,22 @@ struct Partial {
   }
 };
 
-// Where a query's first split lies in the workspace.
-KM_DEVICE i64 first_partial(const SplitParams& params, const attention::Sequence& sequence, int head,
-                            int query) {
-  const attention::Problem& problem = params.problem;
-  return ((i64(sequence.entry) * problem.heads_q + head) * problem.seqlen_q + sequence.first_query + query) *
-         params.splits;
+// A row of a slot in the workspace.
+struct PartialRow {
+  float* values;
+  attention::Mass* mass;
+
+  KM_DEVICE static PartialRow at(const Partials& partials, int slot, int row) {
+    const i64 index = i64(slot) * partials.rows + row;
+    return {partials.values + index * partials.pitch, static_cast<attention::Mass*>(partials.masses) + index};
+  }
+};
+
+template <class Roles>
+KM_DEVICE void store_lse(const attention::Problem& problem, const attention::Sequence& sequence, int head,
+                         int query, const attention::Mass& mass) {
+  if (problem.lse.data)
+    store_float(sequence.of_query<typename Roles::lse>(problem.lse, head, query), mass.log());
 }
 
 template <class Roles>
@@ -42,8 +52,7 @@ KM_DEVICE void store_result(const attention::Problem& problem, const attention::
   for (int i = 0; i < Partial::kCols; ++i) {
     if (col + i < o.cols) store_float(o.row(query) + (col + i) * o.col_stride, result.values[i]);
   }
-  if (col == 0 && problem.lse.data)
-    store_float(sequence.of_query<typename Roles::lse>(problem.lse, head, query), result.mass.log());
+  if (col == 0) store_lse<Roles>(problem, sequence, head, query, result.mass);
 }
 
 }  // namespace km::fmha_fwd

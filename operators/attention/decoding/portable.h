@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decoding/splitkv.h"
+#include "forward/pages.h"
 #include "kernelmill/core/stages.h"
 
 namespace km::fmha_fwd {
@@ -9,7 +10,10 @@ namespace km::fmha_fwd {
 template <class Config>
 struct CopiedKeys {
   using Params = SplitParams;
+  using Products = PlainProducts<Config>;
+  using Signals = Nothing;
   using Roles = typename Config::dtype;
+  using Part = WarpPart<Config>;
   static constexpr int kN = Config::tile::n, kThreads = Config::warps * kWaveSize;
 
   using KeyTile = SharedTile<typename Roles::gemm, kN, Config::hdim>;
@@ -18,44 +22,23 @@ struct CopiedKeys {
   struct Stage {
     KeyTile k, v;
     If<Config::bias::elementwise, BiasTile, Nothing> bias;
+  };
 
-    KM_DEVICE auto keys() { return k.view(); }
-    KM_DEVICE auto values() { return v.view(); }
-    KM_DEVICE auto bias_view(int key) { return attention::bias_view(bias, 0, key); }
-  } stages[Config::stages];
+  const Params& params;
 
-  KM_DEVICE static void prepare(const Params&) {}
-  KM_DEVICE void start(const Params&, const Split&) {}
-
-  template <class Element>
-  KM_DEVICE static auto keys_of(const Params& params, const Split& split, const Tensor<4>& tensor, int cols) {
-    const attention::Sequence& sequence = split.sequence;
-    const attention::Range seen = attention::Window<Config>(params.problem, sequence).seen();
-    if constexpr (Config::paged) {
-      const Tensor<2>& table = params.block_table;
-      return PagedKeys<Element>{static_cast<Element*>(tensor.data) + split.key_head * tensor.strides[1],
-                                static_cast<const int*>(table.data) + sequence.index * table.strides[0],
-                                table.strides[1],
-                                tensor.strides[0],
-                                tensor.strides[2],
-                                tensor.strides[3],
-                                params.page_size,
-                                seen.begin,
-                                0,
-                                seen.end,
-                                cols};
-    } else {
-      return sequence.by_key<Element>(tensor, split.key_head, cols).at_most(seen.end, cols);
-    }
-  }
+  KM_DEVICE CopiedKeys(const Params& params, Signals&) : params(params) {}
+  KM_DEVICE void start(Stage*, const Job&) {}
+  KM_DEVICE void wait_for_queries() {}  // they arrive with the first tile
+  KM_DEVICE void finish() { block_barrier(); }
 
   template <class Compute>
-  KM_DEVICE void for_each_tile(const Params& params, const Split& split, Compute compute) {
+  KM_DEVICE void for_each_tile(Stage* stages, const Job& job, Compute compute) {
     const attention::Problem& problem = params.problem;
-    auto k = keys_of<typename Roles::k>(params, split, problem.k, problem.hdim_q);
-    auto v = keys_of<typename Roles::v>(params, split, problem.v, problem.hdim_v);
-    const auto bias =
-        split.sequence.by_score<typename Roles::bias>(problem.bias, split.key_head * problem.group);
+    auto k = keys_of<Config, typename Roles::k>(problem, params.paging, job.sequence, problem.k, job.key_head,
+                                                problem.hdim_q);
+    auto v = keys_of<Config, typename Roles::v>(problem, params.paging, job.sequence, problem.v, job.key_head,
+                                                problem.hdim_v);
+    const auto bias = job.sequence.by_score<typename Roles::bias>(problem.bias, job.key_head * problem.group);
 
     using BiasRows = PackedHeads<typename Roles::bias>;
     TileLoader<KeyTile, decltype(k), Bounds<true, Config::pad_hdim_q, Config::unaligned>, kThreads> k_loader;
@@ -65,8 +48,9 @@ struct CopiedKeys {
       k_loader.fetch(k.below(tile * kN));
       v_loader.fetch(v.below(tile * kN));
       if (attention::stages_bias<Config>(problem)) {
-        bias_loader.fetch(BiasRows::of(bias.right_of(tile * kN), problem.bias.strides[1], problem.group)
-                              .below(split.first_row));
+        bias_loader.fetch(
+            BiasRows::of(bias.right_of(tile * kN), problem.bias.strides[1], params.sharing.group)
+                .below(job.first_row));
       }
     };
     const auto deliver = [&](int stage) {
@@ -76,18 +60,24 @@ struct CopiedKeys {
         if (attention::stages_bias<Config>(problem)) bias_loader.deliver(stages[stage].bias);
       }
     };
-    const attention::Window<Config> window(problem, split.sequence);
-    run_stages<Config::stages>(split.tiles.begin, split.tiles.end, fetch, deliver, [&](int tile, int stage) {
+    const attention::Window<Config> window(problem, job.sequence);
+    run_stages<Config::stages>(job.tiles.begin, job.tiles.end, fetch, deliver, [&](int tile, int index) {
+      Stage& stage = stages[index];
       if (window.holds_unseen(tile * kN, kN)) {
-        window.template clear_unseen<kThreads, kN, Config::hdim>(stages[stage].values(), tile * kN);
+        window.template clear_unseen<kThreads, kN, Config::hdim>(stage.v.view(), tile * kN);
         block_barrier();
       }
-      compute(tile, stages[stage]);
+      compute(tile * kN + Part::key(), stage.k.view().from(Part::key(), 0),
+              stage.v.view().from(Part::key(), Part::col()),
+              attention::bias_view(stage.bias, Part::row(), Part::key()));
     });
   }
 };
 
 template <class Config>
 using SplitKvKernel = SplitKv<Config, CopiedKeys<Config>>;
+
+template <class Config>
+using TallKernel = SplitKvKernel<WithEveryCheck<Config>>;
 
 }  // namespace km::fmha_fwd

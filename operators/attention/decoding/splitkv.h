@@ -1,132 +1,173 @@
-// Attention for short queries. A block takes one split of one key head's keys, for all the query
-// heads that share it. Each warp has its own keys of every tile, and the warps merge at the end.
+// Attention for few queries and many keys, by the products of single warps. The warps share out a tile's rows
+// first, then its keys, then the columns of V. Those with different keys merge at the end of a job.
 #pragma once
 
 #include "common/score.h"
 #include "common/softmax.h"
-#include "common/work.h"
+#include "decoding/jobs.h"
+#include "decoding/packed_heads.h"
 #include "decoding/partial.h"
-#include "decoding/rows.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/core/tile_copy.h"
 #include "kernelmill/warp/product.h"
 
 namespace km::fmha_fwd {
 
-// A block's share of the call.
-struct Split {
-  attention::Sequence sequence;
-  int key_head, first_row;
-  attention::Range tiles;
+// A warp's part of a tile.
+template <class Config>
+struct WarpPart {
+  using QKGemm = typename Config::warp_gemm_qk;
+  using PVGemm = typename Config::warp_gemm_pv;
+  static constexpr int kRows = QKGemm::C::kRows, kRowWarps = Config::tile::m / kRows;
+  static constexpr int kKeyWarps =
+      min(Config::warps / kRowWarps, Config::tile::n / max(QKGemm::C::kCols, PVGemm::A::kCols));
+  static constexpr int kColWarps = Config::warps / kRowWarps / kKeyWarps;
+  static constexpr int kKeys = Config::tile::n / kKeyWarps, kCols = Config::hdim / kColWarps;
+
+  KM_DEVICE static int key_warp() { return u32(warp_id()) % kKeyWarps; }
+  KM_DEVICE static int key() { return key_warp() * kKeys; }
+  KM_DEVICE static int row() { return u32(warp_id()) / kKeyWarps % kRowWarps * kRows; }
+  KM_DEVICE static int col() { return u32(warp_id()) / (kKeyWarps * kRowWarps) % kColWarps * kCols; }
+};
+
+// The two products, for keys and values that lie in shared memory in the type that is multiplied.
+template <class Config>
+struct PlainProducts {
+  using Part = WarpPart<Config>;
+  using Weight = typename Config::dtype::gemm;
+  using QK = WarpProduct<typename Part::QKGemm, Part::kRows, Part::kKeys>;
+  using PV = WarpProduct<typename Part::PVGemm, Part::kRows, Part::kCols, false, true>;
+  using Scores = typename QK::C;
+  using Weights = typename PV::template A<Part::kKeys>;
+  using Output = typename PV::C;
+
+  template <class View>
+  KM_DEVICE static View hold_queries(View q) {
+    return q;
+  }
+
+  template <class Queries, class Keys>
+  KM_DEVICE static void score(Tile<Scores>& scores, Queries q, Keys k) {
+    QK::template accumulate<Config::hdim>(scores, q, k);
+  }
+
+  template <class Values>
+  KM_DEVICE static void weigh(Tile<Output>& output, const Operand<Weight, Weights>& weights, Values v) {
+    PV::accumulate(output, weights, v.transposed());
+  }
 };
 
 // Keys is the pipeline: stages in shared memory, and a loop that fills them.
 template <class Config, class Keys>
 struct SplitKv {
   using Params = typename Keys::Params;
+  using Products = typename Keys::Products;
   using Roles = typename Config::dtype;
-  using T = typename Roles::gemm;
-  using Sequence = attention::Sequence;
+  using Part = WarpPart<Config>;
+  using S = typename Products::Scores;
 
-  static constexpr int kM = Config::tile::m, kN = Config::tile::n, kDim = Config::hdim,
-                       kWarps = Config::warps;
-  static constexpr int kWarpKeys = kN / kWarps;
-  static constexpr int kThreads = kWarps * kWaveSize, kBlocksPerCu = 1;
-
-  using QK = WarpProduct<typename Config::warp_gemm_qk, kM, kWarpKeys>;
-  using PV = WarpProduct<typename Config::warp_gemm_pv, kM, kDim, false, true>;
-  using S = typename QK::C;
+  static constexpr int kM = Config::tile::m, kDim = Config::hdim;
+  static constexpr int kThreads = Config::warps * kWaveSize, kBlocksPerCu = 1;
+  static constexpr bool kScaledCache = sizeof(typename Roles::k) == 1;
 
   struct LoopTiles {
-    Keys keys;
-    SharedTile<T, kM, kDim> q;
-    Handover<T, typename PV::template A<kWarpKeys>, S> handover[kWarps];
+    typename Keys::Stage stages[Config::stages];
+    SharedTile<typename Roles::gemm, kM, kDim> q;
+    Handover<typename Products::Weight, typename Products::Weights, S> handover[Config::warps];
   };
 
-  struct WarpResult {
+  struct Result {
     SharedTile<float, kM, kDim> o;
     attention::Mass masses[kM];
   };
 
-  union Shared {
-    LoopTiles loop;
-    WarpResult results[kWarps];
+  struct Shared : Keys::Signals {
+    union {
+      LoopTiles loop;
+      Result results[Part::kKeyWarps];
+    };
   };
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
-    using namespace attention;
-    const Problem& problem = params.problem;
-    Keys::prepare(params);
-    let_next_kernel_start();
-    u32 index = block_x();
-    const int row_tile = take_digit(index, params.row_tiles);
-    const int key_head = take_digit(index, problem.heads_k), split = take_digit(index, params.splits);
-    const Work work = in_sequence<Config>(problem, query_tiling(problem, kM, problem.group),
-                                          {row_tile, key_head, int(index)});
-    const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
-    const int first_row = work.tile * kM;
-    const int group = problem.group, first_head = key_head * group;
-    const int rows = min(kM, sequence.queries * group - first_row);
-    if (rows <= 0) return;
-
-    const auto query_of = [&](int row) -> int { return u32(first_row + row) / group; };
-    const auto head_of = [&](int row) -> int { return first_head + u32(first_row + row) % group; };
-    const Window<Config> window(problem, sequence);
-    const Range tiles = tiles_of(window.keys_of(query_of(0), query_of(rows - 1)), kN);
-    const int share = ceil_div(tiles.end - tiles.begin, params.splits), begin = tiles.begin + split * share;
-    const Split own{sequence, key_head, first_row, {begin, min(begin + share, tiles.end)}};
-    LoopTiles& loop = shared.loop;
-    loop.keys.start(params, own);
-
-    const ScoreFunction<Config, S, true> score(problem, sequence, query_of, head_of);
-    const auto q = sequence.by_query<typename Roles::q>(problem.q, first_head, problem.hdim_q);
-    read_tile<Bounds<true, Config::pad_hdim_q, Config::unaligned>, kThreads>(
-        loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], group).below(first_row));
-
-    Tile<typename PV::C> output{};
-    OnlineSoftmax<T, S, true> softmax(problem.scale, sequence.keys);
-    loop.keys.for_each_tile(params, own, [&](int tile, auto& stage) {
-      const int warp_key = warp_id() * kWarpKeys, key = tile * kN + warp_key;
-      Tile<S> scores{};
-      QK::template accumulate<kDim>(scores, loop.q.view(), stage.keys().from(warp_key, 0));
-      score(scores, key, stage.bias_view(warp_key));
-      softmax.update(scores, output);
-      PV::accumulate(output, loop.handover[warp_id()](scores), stage.values().from(warp_key, 0).transposed());
-    });
-
-    const auto masses = softmax.finish(output);
-    const auto own_rows = for_own_rows<S>([](int row) { return row; });
-    wait_for_tiles();
-    store_tile(shared.results[warp_id()].o.view(), output);
-    KM_UNROLL
-    for (int number = 0; number < S::kRowsPerLane; ++number) {
-      if (!(lane_id() & S::kLanesOfRow)) shared.results[warp_id()].masses[own_rows[number]] = masses[number];
-    }
-    block_barrier();
-
-    constexpr int kPartsPerRow = kDim / Partial::kCols;
+    Keys keys(params, shared);
+    Jobs<Config> jobs(params);
     KM_NO_UNROLL
-    for (int part = thread_id(); part < rows * kPartsPerRow; part += kThreads) {
-      const int row = part / kPartsPerRow, col = part % kPartsPerRow * Partial::kCols;
-      const float* sink = split == 0 ? sequence.sink(problem, head_of(row)) : nullptr;
-      Partial merged = Partial::none();
-      if (sink) merged.mass.add({*sink, 1});
-      KM_UNROLL
-      for (int warp = 0; warp < kWarps; ++warp) {
-        WarpResult& result = shared.results[warp];
-        merged.add({result.masses[row], load<Partial::kCols>(result.o.at(row, col))});
-      }
-      store_split(params, sequence, head_of(row), query_of(row), col, split, merged);
+    for (Job job; jobs.next(job);) {
+      attend(params, shared, keys, job);
+      block_barrier();
+      merge_warps(params, shared, job);
+      keys.finish();
     }
   }
 
-  // A lone split is the result, and no combine kernel follows.
-  KM_DEVICE static void store_split(const Params& params, const Sequence& sequence, int head, int query,
-                                    int col, int split, const Partial& partial) {
-    if (params.splits == 1) return store_result<Roles>(params.problem, sequence, head, query, col, partial);
-    const i64 at = first_partial(params, sequence, head, query) + split;
-    if (col < params.pitch) store(params.partial_o + at * params.pitch + col, partial.values);
-    if (col == 0) static_cast<attention::Mass*>(params.partial_masses)[at] = partial.mass;
+  // Leaves each warp's result in shared memory.
+  KM_DEVICE static void attend(const Params& params, Shared& shared, Keys& keys, const Job& job) {
+    using namespace attention;
+    const Problem& problem = params.problem;
+    LoopTiles& loop = shared.loop;
+    // Q first: behind the stages' loads it would arrive last, and memory would idle meanwhile.
+    const auto q =
+        job.sequence.by_query<typename Roles::q>(problem.q, job.key_head * problem.group, problem.hdim_q);
+    read_tile<Bounds<true, Config::pad_hdim_q, Config::unaligned>, kThreads>(
+        loop.q, PackedHeads<typename Roles::q>::of(q, problem.q.strides[1], params.sharing.group)
+                    .below(job.first_row));
+    keys.start(loop.stages, job);
+
+    const ScoreFunction<Config, S, true> score(
+        problem, job.sequence, [&](int row) { return job.query_of(params.sharing, Part::row() + row); },
+        [&](int row) { return job.head_of(params.sharing, Part::row() + row); });
+    const float key_scale = scale_of(params.k_scale, job), value_scale = scale_of(params.v_scale, job);
+    Tile<typename Products::Output> output{};
+    OnlineSoftmax<typename Products::Weight, S, true> softmax(problem.scale, job.sequence.keys);
+    keys.wait_for_queries();
+    const auto queries = Products::hold_queries(loop.q.view().from(Part::row(), 0));
+    keys.for_each_tile(loop.stages, job, [&](int key, auto k, auto v, auto bias) {
+      Tile<S> scores{};
+      Products::score(scores, queries, k);
+      if constexpr (kScaledCache) scores.scale(key_scale);
+      score(scores, key, bias);
+      softmax.update(scores, output);
+      Products::weigh(output, loop.handover[warp_id()](scores), v);
+    });
+
+    const auto masses = softmax.finish(output, value_scale);
+    const auto own_rows = for_own_rows<S>([](int row) { return Part::row() + row; });
+    Result& result = shared.results[Part::key_warp()];
+    wait_for_tiles();
+    store_tile(result.o.view().from(Part::row(), Part::col()), output);
+    KM_UNROLL
+    for (int number = 0; number < S::kRowsPerLane; ++number) {
+      if (!(lane_id() & S::kLanesOfRow) && Part::col() == 0) result.masses[own_rows[number]] = masses[number];
+    }
+  }
+
+  KM_DEVICE static float scale_of(const Tensor<1>& scales, const Job& job) {
+    return kScaledCache && scales.data
+               ? static_cast<const float*>(scales.data)[job.key_head * scales.strides[0]]
+               : 1;
+  }
+
+  KM_DEVICE static void merge_warps(const Params& params, Shared& shared, const Job& job) {
+    const attention::Problem& problem = params.problem;
+    constexpr int kPartsPerRow = kDim / Partial::kCols;
+    KM_NO_UNROLL
+    for (int part = thread_id(); part < job.rows * kPartsPerRow; part += kThreads) {
+      const int row = part / kPartsPerRow, col = part % kPartsPerRow * Partial::kCols;
+      const int head = job.head_of(params.sharing, row);
+      const float* sink = job.first_part ? job.sequence.sink(problem, head) : nullptr;
+      Partial merged = Partial::none();
+      if (sink) merged.mass.add({*sink, 1});
+      KM_UNROLL
+      for (Result& result : shared.results)
+        merged.add({result.masses[row], load<Partial::kCols>(result.o.at(row, col))});
+      if (job.slot == Job::kWhole) {
+        store_result<Roles>(problem, job.sequence, head, job.query_of(params.sharing, row), col, merged);
+      } else if (col < params.partials.pitch) {
+        const PartialRow partial = PartialRow::at(params.partials, job.slot, row);
+        store(partial.values + col, merged.values);
+        if (col == 0) *partial.mass = merged.mass;
+      }
+    }
   }
 };
 

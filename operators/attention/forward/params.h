@@ -1,32 +1,73 @@
 #pragma once
 
+#include "common/divisor.h"
 #include "common/params.h"
 
 namespace km::fmha_fwd {
 
+// Where a paged cache keeps each sequence's keys.
+struct Paging {
+  Tensor<2> table;
+  attention::Divisor page_size;
+  u32 last_page;
+};
+
 struct Params {
   attention::Problem problem;
   attention::TileOrder order;
+  Paging paging;
+};
+
+// Keys and values as TMA loads them.
+struct KeyMaps {
+  attention::RowMaps k, v;
+  int box_rows;  // never more than one page holds of a tile
 };
 
 struct TmaParams : Params {
   u32* tickets;  // zeroed, where tiles differ in length and blocks must take them as they get free; else null
-  attention::RowMaps q, k, v, bias;
+  attention::RowMaps q, bias;
+  KeyMaps keys;
 };
 
-// Of the split-KV and the combine kernel.
+// How the split-KV kernels cut the keys into shares. decoding/jobs.h explains it.
+struct Sharing {
+  bool by_lengths;
+  attention::Divisor shares, blocks_per_share, heads_k, group;
+  attention::Divisor
+      row_tiles;            // of a band; without by_lengths, of a batch entry, or the slots of common/work.h
+  int longest_evict_first;  // the longest share whose keys give way first in the L2 cache
+};
+
+// Rows whose keys several blocks took. Each but the first of them leaves this for the combine kernel.
+struct alignas(16) Cut {
+  int part, parts;  // part is 0 where a block went on with no such rows
+  int entry, first_query, key_head, first_row, rows;
+};
+
+// The workspace. A slot holds one block's result for some rows, over its own keys.
+struct Partials {
+  float* values;  // [slot][row][pitch]
+  void* masses;   // attention::Mass [slot][row]
+  Cut* cuts;      // [block]
+  int rows, pitch;
+  int first_part_offset;  // from a block's number to its slot for a cut that it begins
+};
+
 struct SplitParams {
   attention::Problem problem;
-  Tensor<2> block_table;
-  float* partial_o;      // [entry][head][query][split][pitch]
-  void* partial_masses;  // attention::Mass [entry][head][query][split]
-  int pitch, page_size, splits;
-  int row_tiles;  // in group mode, the slots of common/work.h
+  Paging paging;
+  Tensor<1> k_scale, v_scale;
+  Sharing sharing;
+  Partials partials;
 };
 
 struct SplitTmaParams : SplitParams {
-  bool evict_first;
-  attention::RowMaps k, v;
+  KeyMaps keys;
+};
+
+struct CombineParams : SplitParams {
+  attention::Divisor blocks_per_part;
 };
 
 }  // namespace km::fmha_fwd

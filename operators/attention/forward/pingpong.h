@@ -6,6 +6,7 @@
 #include "common/score.h"
 #include "common/softmax.h"
 #include "common/work.h"
+#include "forward/buffered_keys.h"
 #include "forward/finish.h"
 #include "forward/params.h"
 #include "kernelmill/core/block_order.h"
@@ -69,18 +70,14 @@ struct Kernel {
     Tile<typename PV::C> output{};
     OnlineSoftmax<T, S, !kOnlyScales<Config>> softmax(problem.scale, sequence.keys);
     if (keys.begin < keys.end) {
-      // Tiles start at the first key that the block sees, and are zero past its last: hidden keys may be NaN.
-      const auto seen = [&](const Tensor<4>& tensor, int cols) {
-        return sequence.by_key<T>(tensor, key_head, cols).at_most(keys.end, cols).below(keys.begin);
+      const auto head_of = [&](const Tensor<4>& tensor, int cols) {
+        return keys_of<Config, T>(problem, params.paging, sequence, tensor, key_head, cols);
       };
-      Matrix<T> k = seen(problem.k, problem.hdim_q), v = seen(problem.v, problem.hdim_v);
-      cdna::BufferLoader<T, kN, kKeyCols, kThreads> k_loader(k.row_stride, k.cols);
-      cdna::BufferLoader<T, kN, kValueCols, kThreads, true> v_loader(v.row_stride, v.cols);
+      BufferedKeys<Config, kKeyCols, kThreads> k_loader(head_of(problem.k, problem.hdim_q), keys);
+      BufferedKeys<Config, kValueCols, kThreads, true> v_loader(head_of(problem.v, problem.hdim_v), keys);
       const auto fetch_stage = [&]() KM_INLINE {
-        v_loader.fetch(v);
-        v = v.below(kN);
-        k = k.below(kN);
-        k_loader.fetch(k);
+        v_loader.fetch_next();
+        k_loader.fetch_next();
       };
       const auto fill = [&](Stage& stage) KM_INLINE {
         v_loader.deliver(stage.v);
@@ -88,7 +85,7 @@ struct Kernel {
         fetch_stage();
       };
 
-      k_loader.fetch(k);
+      k_loader.fetch_next();
       const auto own_q = cdna::load_rows<typename QK::template A<kDim>>(
           sequence.by_query<T>(problem.q, work.head, problem.hdim_q).below(warp_query));
       k_loader.deliver(shared.stages[1].next_k);
@@ -109,7 +106,7 @@ struct Kernel {
 
       u32 stage = 0;
       KM_NO_UNROLL
-      for (int key = keys.begin; key < keys.end; key += kN, stage ^= 1) {
+      for (int key = keys.begin & -kPieceKeys<Config>; key < keys.end; key += kN, stage ^= 1) {
         fill(shared.stages[stage ^ trails]);
         score(scores, key);
         softmax.update(scores, output);

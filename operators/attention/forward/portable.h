@@ -7,7 +7,7 @@
 #include "common/softmax.h"
 #include "common/work.h"
 #include "forward/finish.h"
-#include "forward/params.h"
+#include "forward/pages.h"
 #include "kernelmill/core/kernel.h"
 #include "kernelmill/core/staged_tile.h"
 #include "kernelmill/core/tile_copy.h"
@@ -101,18 +101,24 @@ struct Kernel {
     const Window<Config> window(problem, sequence);
     const Range tiles = tiles_of(window.keys_of(query, min(query + kM, sequence.queries) - 1), kN);
     const int key_head = u32(work.head) / problem.group, warp_row = warp_id() * kWarpRows;
-    const auto k = sequence.by_key<typename Roles::k>(problem.k, key_head, problem.hdim_q);
-    const auto v = sequence.by_key<typename Roles::v>(problem.v, key_head, problem.hdim_v);
+    auto k = keys_of<Config, typename Roles::k>(problem, params.paging, sequence, problem.k, key_head,
+                                                problem.hdim_q);
+    auto v = keys_of<Config, typename Roles::v>(problem, params.paging, sequence, problem.v, key_head,
+                                                problem.hdim_v);
     const auto bias = sequence.by_score<typename Roles::bias>(problem.bias, work.head).below(query);
     const ScoreFunction<Config, S, kPrescaled> score(problem, sequence, work.head, query + warp_row);
     const Dropout dropout(problem, work.sequence, work.head);
     LoopTiles& loop = shared.loop;
 
     using VTileBounds = If<kVByRows, VBounds, typename VBounds::Transposed>;
-    TileLoader<KTile, Matrix<typename Roles::k>, KBounds, kThreads, kFetchesEarly> k_loader;
-    TileLoader<VTile, Matrix<typename Roles::v>, VTileBounds, kThreads, kFetchesEarly> v_loader;
+    TileLoader<KTile, decltype(k), KBounds, kThreads, kFetchesEarly> k_loader;
+    TileLoader<VTile, decltype(v), VTileBounds, kThreads, kFetchesEarly> v_loader;
     const auto fetch_v = [&](int key) {
-      v_loader.fetch(kVByRows ? v.below(key) : v.below(key).transposed());
+      if constexpr (kVByRows) {
+        v_loader.fetch(v.below(key));
+      } else {
+        v_loader.fetch(v.below(key).transposed());
+      }
     };
     const auto q = read_queries(
         shared, sequence.by_query<typename Roles::q>(problem.q, work.head, problem.hdim_q).below(query),

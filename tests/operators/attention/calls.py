@@ -46,7 +46,9 @@ class Attention:
     # The forward's.
     lse: bool = True
     page_size: int = 0
+    spare_pages: int = 0  # unused columns at the block table's end
     num_splits: int | None = None
+    fp8_cache: bool = False
     # The backward's.
     dbias: bool = False
     deterministic: bool = False
@@ -86,6 +88,8 @@ class Attention:
         return (entries, self.heads[0], combine(self.queries)), (entries, self.heads[1], total_k)
 
     def _input(self, buffers, name, shape, element=None):
+        if self.fp8_cache and name in ("k", "v"):
+            element = "fp8"
         return buffers.random(name, shape, element or self.dtype, self.layout, name in self.transposed)
 
     def _output(self, buffers, name, shape, element=None):
@@ -111,6 +115,9 @@ class Attention:
         inputs |= {"softcap": self.softcap, "chunk": self.chunk}
         if self.sinks:
             inputs["sinks"] = buffers.random("sinks", self.heads[:1], "fp32")
+        for name in ("k_scale", "v_scale") if self.fp8_cache else ():
+            scales = buffers.generator(f"{name}'s values").uniform(0.2, 1.5, self.heads[1])
+            inputs[name] = buffers.constant(name, scales, "fp32", self.layout)
         if self.leftpad:
             inputs["cache_leftpad"] = buffers.constant("cache_leftpad", self.leftpad, "int32")
         if not buffers.blank:
@@ -147,6 +154,7 @@ class Attention:
         for pages, real in zip(table, self.keys, strict=True):
             used[pages] = (np.arange(key_rows[2]) < real).reshape(width, self.page_size)
             pages[-(-real // self.page_size) :] = NO_PAGE
+        table = np.pad(table, ((0, 0), (0, self.spare_pages)), constant_values=NO_PAGE)
         made = {"block_table": buffers.constant("block_table", table, "int32", self.layout)}
         for name, dim in zip("kv", self.dims, strict=True):
             made[name] = self._input(buffers, name, (len(used), self.heads[1], self.page_size, dim))
@@ -210,9 +218,10 @@ def drawn(traits, seed, decode=False, backward=False):
         keys,
         slots,
         group=group,
-        heads=(heads_k * draw.choice([1, 3, 4, 8] if decode else [1, 1, 2, 3]), heads_k),
+        heads=(heads_k * draw.choice([1, 3, 4, 8 if unaligned else 2] if decode else [1, 1, 2, 3]), heads_k),
         dims=dims,
-        dtype=traits["dtype"],
+        dtype=traits["dtype"].removesuffix("_fp8"),
+        fp8_cache=traits["dtype"].endswith("_fp8"),
         layout="any" if unaligned else "aligned",
         transposed=tuple(transposed),
         broadcast_kv=not (group or paged or slots or len(set(keys)) > 1) and draw.random() < 0.3,
@@ -226,7 +235,9 @@ def drawn(traits, seed, decode=False, backward=False):
         longest=draw.random() < 0.7 or decode,
         lse=traits.get("lse", draw.random() < 0.7),
         page_size=draw.choice([1, 7, 16, 48, 64, 256]) if paged else 0,
-        num_splits=draw.choice([None, 2, 3, 7]) if decode else None,
+        num_splits=draw.choice([None, 2, 3, 7])
+        if decode
+        else 1,  # which keeps a long query on the prefill route
         dbias=traits.get("bias_grad", False),
         deterministic=traits.get("deterministic", False),
         strays=draw.choice([(0, 0), (0, 70), (3, 9)]),

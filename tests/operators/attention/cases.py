@@ -15,6 +15,7 @@ COMMON = {
     "unaligned": FLAG,
     "softcap": FLAG,
 }
+CACHE_TYPES = ("fp16", "bf16", "fp16_fp8", "bf16_fp8")
 TILED = {**COMMON, "dropout": ("none", "on", "stored"), "pad_seqlen_q": FLAG, "pad_seqlen_k": FLAG}
 
 
@@ -28,7 +29,14 @@ def _tiled_exists(mode, unaligned, pad_seqlen_q, pad_seqlen_k, pad_hdim_q, pad_h
     return (mode == "batch" or rows_padded) and (not unaligned or (rows_padded and pad_hdim_q and pad_hdim_v))
 
 
-def _forward_exists(v_layout, **rest):
+def _forward_exists(v_layout, paged, **rest):
+    checks = [on for name, on in rest.items() if name.startswith(("pad", "lse", "mask"))]
+    if paged and rest["bias"] != "none" and not rest["softcap"]:
+        return False
+    if paged and not (
+        all(checks) and rest["dropout"] == "none" and v_layout == "row" and not rest["unaligned"]
+    ):
+        return False
     return _tiled_exists(**rest) and (v_layout == "row" or rest["mode"] == "batch" or rest["unaligned"])
 
 
@@ -36,7 +44,10 @@ def _backward_exists(bias_grad, **rest):
     return _tiled_exists(**rest) and (not bias_grad or rest["bias"] == "elementwise")
 
 
-def _decode_exists(v_layout, unaligned, pad_hdim_q, pad_hdim_v, **_):
+def _decode_exists(dtype, mask, v_layout, unaligned, pad_hdim_q, pad_hdim_v, hdim, bias, softcap, **_):
+    built_for_fp8 = hdim >= 128 if softcap else hdim >= 64 and bias == "none" and not unaligned
+    if dtype.endswith("_fp8") and not (mask and pad_hdim_q and built_for_fp8):
+        return False
     return pad_hdim_q == pad_hdim_v and (pad_hdim_q or not unaligned) and (v_layout == "row" or unaligned)
 
 
@@ -49,10 +60,16 @@ def _cases(direction, stem, axes, exists, **options):
     ]
 
 
-FORWARD = _cases("fwd", "pair", {**TILED, "lse": FLAG, "v_layout": ("row", "col")}, _forward_exists)
+FORWARD = _cases(
+    "fwd", "pair", {**TILED, "lse": FLAG, "v_layout": ("row", "col"), "paged": FLAG}, _forward_exists
+)
 BACKWARD = _cases(
     "bwd", "pair", {**TILED, "bias_grad": FLAG, "deterministic": FLAG}, _backward_exists, backward=True
 )
 DECODE = _cases(
-    "fwd", "decode", {**COMMON, "v_layout": ("row", "col"), "paged": FLAG}, _decode_exists, decode=True
+    "fwd",
+    "decode",
+    {**COMMON, "dtype": CACHE_TYPES, "v_layout": ("row", "col"), "paged": FLAG},
+    _decode_exists,
+    decode=True,
 )

@@ -1,5 +1,6 @@
 """fmha_fwd's decoding route, split-KV and combine, against the float64 reference."""
 
+import csv
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +34,10 @@ CHOICES = [
         "fwd", f"decode-choices-d{dim}", every_choice=True
     )
     for dim in (64, 128)
+] + [
+    Attention((9, 9), (430, 77), heads=(6, 2), mask="b", num_splits=2).case(
+        "fwd", "tall-choices", every_choice=True
+    )
 ]
 PIPELINES = [
     Attention((3, 1, 2), (40, 900, 333), group=True, heads=(8, 2), dims=dims, bias=bias, mask="b").case(
@@ -50,7 +55,8 @@ LONG = [
 
 def verify_decoding(bench, case):
     bench.verify(case)
-    assert all("splitkv" in variant[0] for variant in bench.variants[case.key])
+    kernel = "tall" if "tall" in case.name else "splitkv"
+    assert all(kernel in variant[0] for variant in bench.variants[case.key])
 
 
 @pytest.mark.parametrize(
@@ -72,6 +78,22 @@ def test_inputs_that_broke_other_libraries(bench, case):
 @pytest.mark.parametrize(("target", "case"), on(CHOICES, AMD, GPU))
 def test_every_choice_value(bench, case):
     verify_decoding(bench, case)
+
+
+@pytest.mark.parametrize(("target", "case"), on(CHOICES[:1], AMD))
+def test_the_splits_fill_the_blocks_that_the_device_holds(bench, case):
+    compute_units, lds_bytes_per_cu, waves_per_cu = 8, 65536, 32
+    with (bench.library.folder / "manifest.csv").open() as file:
+        built = {row["name"]: row for row in csv.DictReader(file)}
+    q, k = np.zeros((1, 1, 1, 64), np.float16), np.zeros((1, 1, 16384, 64), np.float16)
+    chosen, two = (bench.library.fmha_fwd.prepare(q, k, k, mask="b", num_splits=n) for n in (None, 2))
+    splits, held = [], []
+    for instances in bench.variants[case.key]:
+        used = built[instances[0]]
+        splits.append(2 * chosen.workspace_size(instances) / two.workspace_size(instances))
+        held.append(min(lds_bytes_per_cu // int(used["lds_bytes"]), waves_per_cu // int(used["warps"])))
+    assert splits == [compute_units * blocks for blocks in held]
+    assert len(set(held)) > 1
 
 
 @pytest.mark.parametrize(("target", "case"), on(PIPELINES, GPU, marks=[pytest.mark.sanitize]))

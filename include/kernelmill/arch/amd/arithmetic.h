@@ -18,6 +18,14 @@ using Vector = T __attribute__((ext_vector_type(N)));
 
 KM_DEVICE float fp16_to_float(u16 bits) { return __builtin_bit_cast(_Float16, bits); }
 
+KM_DEVICE float fp8_to_float(u32 bits) {
+#if KM_HAS_FP8_CONVERT
+  return __builtin_amdgcn_cvt_f32_fp8(bits, 0);
+#else
+  return decode<fp8>(bits);
+#endif
+}
+
 // The nearest bf16, in the high half. clang 18's own conversion truncates.
 KM_DEVICE u32 round_to_bf16(float value) {
   const u32 bits = __builtin_bit_cast(u32, value);

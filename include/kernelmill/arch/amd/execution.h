@@ -38,6 +38,9 @@ KM_DEVICE float shuffle_xor(float value, int lanes) {
   return bit_cast<float>(__builtin_amdgcn_ds_bpermute(source * 4, bit_cast<int>(value)));
 }
 
+// For a value that all lanes share. Where a wave has scalar registers, this moves it into one.
+KM_DEVICE int same_in_wave(int value) { return __builtin_amdgcn_readfirstlane(value); }
+
 KM_DEVICE bool wave_any(bool condition) {
 #if KM_WAVE_SIZE == 64
   return __builtin_amdgcn_ballot_w64(condition) != 0;

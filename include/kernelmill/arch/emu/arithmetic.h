@@ -41,4 +41,6 @@ u32 encode_pair(float low, float high) {
   return encode(low) | encode(high) << 8 * sizeof(T);
 }
 
+inline float fp8_to_float(u32 bits) { return decode<fp8>(bits); }
+
 }  // namespace km

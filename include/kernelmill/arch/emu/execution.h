@@ -49,6 +49,8 @@ inline float shuffle_xor(float value, int lanes) {
   return emu::gather(value)[(thread_id() % kWaveSize) ^ lanes];
 }
 
+inline int same_in_wave(int value) { return value; }
+
 inline bool wave_any(bool condition) {
   const bool* conditions = emu::gather(condition);
   for (int lane = 0; lane < kWaveSize; ++lane) {

@@ -33,6 +33,28 @@ KM_DEVICE float fp16_to_float(u16 bits) {
   return value;
 }
 
+// Four values to two pairs, exactly. The target must have fp8_convert.
+KM_DEVICE void fp8_to_fp16(u32 bytes, u32& low, u32& high) {
+  asm("{.reg .b16 a, b; mov.b32 {a, b}, %2; cvt.rn.f16x2.e4m3x2 %0, a; cvt.rn.f16x2.e4m3x2 %1, b;}"
+      : "=r"(low), "=r"(high)
+      : "r"(bytes));
+}
+
+KM_DEVICE float fp8_to_float(u32 bits) {
+#if KM_HAS_FP8_CONVERT
+  u32 low, high;
+  fp8_to_fp16(bits, low, high);
+  return fp16_to_float(u16(low));
+#else
+  return decode<fp8>(bits);
+#endif
+}
+
+KM_DEVICE u32 swap_middle_bytes(u32 word) {
+  asm("prmt.b32 %0, %0, 0, 0x3120;" : "+r"(word));
+  return word;
+}
+
 // Two values rounded to T, the first in the low bits. One-byte types take values within their range.
 template <class T>
 KM_DEVICE u32 encode_pair(float low, float high) {

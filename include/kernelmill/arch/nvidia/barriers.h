@@ -8,11 +8,7 @@ namespace km::hopper {
 
 inline constexpr int kGroupThreads = 128;
 
-// By way of a shuffle, from which the compiler learns that the whole warp agrees.
-KM_DEVICE int uniform(int value) {
-  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(value));
-  return value;
-}
+KM_DEVICE int uniform(int value) { return same_in_wave(value); }
 
 KM_DEVICE int warpgroup_id() { return uniform(thread_id() / kGroupThreads); }
 

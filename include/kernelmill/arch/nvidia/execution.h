@@ -31,6 +31,12 @@ KM_DEVICE float shuffle_xor(float value, int lanes) {
   return other;
 }
 
+// By way of a shuffle, from which the compiler learns that the whole warp agrees.
+KM_DEVICE int same_in_wave(int value) {
+  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(value));
+  return value;
+}
+
 KM_DEVICE bool wave_any(bool condition) {
   int any;
   asm volatile(

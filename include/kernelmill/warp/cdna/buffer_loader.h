@@ -36,15 +36,15 @@ struct ColumnTile {
 };
 
 // A TileLoader for Rows x Cols tiles that share one row stride, with zeros past their last row and column.
-// Only with ForColumns can it fill a ColumnTile too.
-template <class T, int Rows, int Cols, int Threads, bool ForColumns = false>
+// Only with ForColumns can it fill a ColumnTile too. With fewer PieceRows, each piece of a tile may lie
+// anywhere.
+template <class T, int Rows, int Cols, int Threads, bool ForColumns = false, int PieceRows = Rows>
 class BufferLoader {
   // In each pass a thread takes a patch: runs from one row, or from four if it must transpose them.
   static constexpr bool kTransposes = ForColumns && !kHasTransposingRead;
   static constexpr int kPatchRows = kTransposes ? 4 : 1;
   static constexpr int kRun = min(16 / int(sizeof(T)), Rows* Cols / Threads / kPatchRows);
   static constexpr int kThreadsPerRow = Cols / kRun, kRowsPerPass = Threads / kThreadsPerRow * kPatchRows;
-  static constexpr int kPasses = Rows / kRowsPerPass;
   static_assert(kRun * sizeof(T) >= 4 && Threads % kThreadsPerRow == 0 && Rows % kRowsPerPass == 0,
                 "the threads must cover the tile with whole words");
   // The 16 lanes that write together take kAlong patches along the rows, from each of kDown rows of patches.
@@ -52,11 +52,16 @@ class BufferLoader {
   static constexpr int kDown = kTransposes ? 16 / kAlong : 1;
 
  public:
+  static constexpr int kPasses = Rows / kRowsPerPass;
+
   // Only `cols` columns exist, a multiple of 16 bytes.
   KM_DEVICE BufferLoader(i64 row_stride, int cols) {
     KM_UNROLL
     for (int i = 0; i < kLoads; ++i)
-      offsets_[i] = ((row() + row_of(i)) * u32(row_stride) + col()) * sizeof(T);
+      offsets_[i] =
+          ((PieceRows == Rows ? row() + row_of(i) : (row() + row_of(i)) % PieceRows) * u32(row_stride) +
+           col()) *
+          sizeof(T);
     limit_cols(cols);
   }
 
@@ -71,6 +76,21 @@ class BufferLoader {
     const Buffer buffer = buffer_of_rows<Rows>(source);
     KM_UNROLL
     for (int i = 0; i < kLoads; ++i) load_buffer<Run::kWords>(runs_[i].words, buffer, offsets_[i]);
+  }
+
+  // Where the piece starts that this wave loads from in a pass.
+  KM_DEVICE static int piece_row(int pass) {
+    static_assert(kRowsPerPass * kWaveSize <= PieceRows * Threads, "a wave's rows must lie in one piece");
+    return (warp_id() * (kRowsPerPass * kWaveSize / Threads) + pass * kRowsPerPass) & -PieceRows;
+  }
+
+  // One pass of fetch(), with zeros for the piece's first `skipped` rows too.
+  KM_DEVICE void fetch_piece(int pass, const Matrix<T>& piece, int skipped) {
+    const Buffer buffer = buffer_of_rows<PieceRows>(piece.below(skipped));
+    const u32 skipped_bytes = skipped * u32(piece.row_stride) * sizeof(T);
+    KM_UNROLL
+    for (int i = pass * kPatchRows; i < (pass + 1) * kPatchRows; ++i)
+      load_buffer<Run::kWords>(runs_[i].words, buffer, offsets_[i] - skipped_bytes);
   }
 
   KM_DEVICE void deliver(SwizzledTile<T, Rows, Cols>& tile) const {

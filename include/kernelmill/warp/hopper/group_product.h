@@ -67,8 +67,9 @@ KM_DEVICE void finish_product(Accumulator<N>& c) {
 }
 
 // Writes a warp's rows to global memory. The four lanes of a row trade pairs, so each stores 16 bytes.
-template <bool PadCols, class T, int N>
-KM_DEVICE void write_rows(const Matrix<T>& destination, const Accumulator<N>& tile) {
+template <bool PadCols, class Destination, int N>
+KM_DEVICE void write_rows(const Destination& destination, const Accumulator<N>& tile) {
+  using T = typename Destination::Element;
   static_assert(sizeof(T) == 2 && N % 32 == 0);
   const auto rounded = round_to<T>(tile);
   const int member = lane_id() % 4;
