@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from kernelmill.library import Array, Binder, Binding
 from kernelmill.profile import Maker, Option, Problem, Work, flag, integer
 
@@ -69,20 +71,30 @@ OPTIONS = (
 )
 
 
+def _has_fp8_cache(problem: Problem) -> bool:
+    return str(problem["prec"]).endswith("_fp8")
+
+
 def inputs(problem: Problem, make: Maker) -> dict[str, Any]:
     made = problems.shared_inputs(problem, make, problem["page_block_size"])
     shape, element = (*made["q"].shape[:3], problem["d_v"]), make.roles(problem["prec"])["o"]
     out = make.output(shape, element, problems.order(problem["operm"]))
+    if _has_fp8_cache(problem):
+        made |= {
+            f"{name}_scale": make.generator.uniform(0.2, 1.5, problem["h_k"]).astype(np.float32)
+            for name in "kv"
+        }
     return made | {"out": out, "lse": bool(problem["lse"]), "num_splits": problem["num_splits"]}
 
 
 def work(problem: Problem) -> Work:
     size, dims = problems.sizes(problem), problem["d"] + problem["d_v"]
-    rows = problem["h"] * size.queries + problem["h_k"] * size.keys
+    key_bytes = 1 if _has_fp8_cache(problem) else 2
+    column_bytes = 2 * problem["h"] * size.queries + key_bytes * problem["h_k"] * size.keys
     extras = size.bias_bytes + problem["h"] * (
         4 * problem["lse"] * size.queries + problem["randval"] * size.scores
     )
-    return Work(2 * problem["h"] * size.scores * dims, 2 * rows * dims + extras)
+    return Work(2 * problem["h"] * size.scores * dims, column_bytes * dims + extras)
 
 
 FOREIGN_OPTIONS = ck_options.FORWARD

@@ -59,7 +59,7 @@ OPTIONS = (
         "n",
         "n; e, e:1 (each head), e:2 (each batch and head); a (ALiBi), a:1 (each batch)",
     ),
-    Option("prec", str.lower, "fp16", "the dtype", ("dtype",)),
+    Option("prec", str.lower, "fp16", "the dtype; fp16_fp8 and bf16_fp8 have an fp8 cache", ("dtype",)),
     Option("mask", _mask, "0", "0, t, b, t:L,R, b:L,R, xt:W, xb:W or g:Y,X"),
     Option("chunk", integer(0, _INT32), 0, "a query sees only the keys in its chunk of this length; 0: off"),
     Option("softcap", number(0), 0.0, "caps each score softly at this; 0: off", ("logits_soft_cap",)),
