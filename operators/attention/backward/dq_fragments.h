@@ -1,5 +1,5 @@
 // The order of dQ's sums behind the wgmma pipeline: that of its registers, so that one atomic instruction
-// adds to four whole cache lines. Row by row it would touch a part of eight, which is a third slower.
+// adds to four whole cache lines. Row by row it would touch a part of eight, which is much slower.
 //
 // A fragment is 16 rows by 8 columns. Within it, each run of four floats is two columns of rows r and r + 8.
 #pragma once
