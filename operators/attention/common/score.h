@@ -179,12 +179,25 @@ struct ScoreFunction {
     for (int i = 0; i < L::kSize; ++i) scores[i] += tile[i];
   }
 
+  // A row at a time, and with one moving pointer, so that this rare path takes few registers from the usual
+  // one.
   template <class Element>
   KM_DEVICE void add_bias_from_memory(Tile<L>& scores, int col) const {
+    static_assert(!Transposed);
+    const int first = col + L::lane_col(lane_id()), left = window.keys.end - first;
     KM_UNROLL
-    for (int i = 0; i < L::kSize; ++i) {
-      const auto bias = sequence.by_score<Element>(problem.bias, heads[L::row_number(i)]);
-      scores[i] += load_float(bias.row(query_at(i, col)) + key_at(i, col) * bias.col_stride);
+    for (int number = 0; number < kRows; ++number) {
+      const auto bias = sequence.by_score<Element>(problem.bias, heads[number]).right_of(first);
+      const Element* element = bias.row(min(rows[number], window.queries - 1));
+      int at = 0;
+      KM_UNROLL
+      for (int i = 0; i < L::kSize; ++i) {
+        if (L::row_number(i) != number) continue;
+        element += (L::slot_col(i) - at) * bias.col_stride;
+        at = L::slot_col(i);
+        if (at < left) scores[i] += load_float(element);
+      }
+      if constexpr (kRows > 1) wave_barrier();
     }
   }
 
