@@ -155,8 +155,8 @@ kernels:
             require: 2 * wide * tile.m + stages * stage_bytes + 2048 <= target.lds_bytes
             because: Q and the stages must fit in shared memory
         defaults:
-          - {when: "hdim == 64 and dropout == 'none' and not softcap", use: {tile: 192x128, stages: 2}}
-          - {when: "hdim in [96, 128, 192] or (hdim == 64 and (dropout != 'none' or softcap))", use: {tile: 128x128, stages: 2}}
+          - {when: "hdim == 64 and dropout == 'none' and bias != 'elementwise' and not softcap", use: {tile: 192x128, stages: 2}}
+          - {when: "hdim in [96, 128, 192] or (hdim == 64 and (dropout != 'none' or bias == 'elementwise' or softcap))", use: {tile: 128x128, stages: 2}}
           - {when: hdim == 256 and softcap, use: {tile: 128x64, stages: 2}}
           - {when: hdim == 256 and not softcap, use: {tile: 128x80, stages: 2}}
 

@@ -117,7 +117,7 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaFwdIn
   KM_TRY(encode_rows(launcher, params.q, problem.q, query_shape(args, entries(args), args.hdim_q),
                      instance.tile.m));
   KM_TRY(encode_keys(args, problem, params.keys, instance.tile.n, 128, launcher));
-  KM_TRY(encode_bias(launcher, params.bias, args, instance.tile.m));
+  KM_TRY(encode_bias(launcher, params.bias, args, args.bias_strides[2] ? instance.tile.m : 1));
   if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
     params.tickets = static_cast<u32*>(launcher.workspace());
     KM_TRY(launcher.zero(params.tickets, sizeof(u32)));

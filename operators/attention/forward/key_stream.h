@@ -74,7 +74,7 @@ class Consumer {
     const auto weigh_scores = [&](int key) KM_INLINE {
       if constexpr (!Config::bias::elementwise) stream_.k_ring.release(k_at_);
       if (key + kN >= end) release_q();
-      score(scores, key, stream_.keys[k_at_.stage].bias_of_queries(row()));
+      score(scores, key, stream_.keys[k_at_.stage].bias_of_queries(score.problem, row()));
       if constexpr (Config::bias::elementwise) stream_.k_ring.release(k_at_);
       k_at_.advance();
       const bool raised = softmax.raise(scores, factors);

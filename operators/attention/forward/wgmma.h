@@ -51,7 +51,7 @@ struct Kernel {
     };
     const auto load_keys = [&](const Job& job, const RowRun& keys) {
       auto& stage = stream.keys[k_at.stage];
-      hopper::Barrier& loaded = stream.k_ring.acquire(k_at, sizeof(stage));
+      hopper::Barrier& loaded = stream.k_ring.acquire(k_at, sizeof(stage) - stage.spared_bytes(problem));
       load_rows(stage.k, params.keys.k, keys, loaded);
       // Only batch mode has a bias here, so a key's row is its column.
       stage.load_bias(params.bias, queries_from(job.sequence, job.head, job.query), keys.first, loaded);

@@ -42,6 +42,7 @@ class Attention:
     chunk: int = 0
     leftpad: tuple | None = None
     bias_type: str | None = None
+    bias_by_key: bool = False  # one row for all queries, as a padding mask has
     edit: Callable | None = None
     # The forward's.
     lse: bool = True
@@ -165,7 +166,8 @@ class Attention:
         generator = buffers.generator("bias kind")
         if self.bias == "elementwise":
             leading = [extent if generator.random() < 0.6 else 1 for extent in scores[:2]]
-            return {"bias": self._input(buffers, "bias", (*leading, *scores[2:]), self.bias_type)}
+            rows = 1 if self.bias_by_key else scores[2]
+            return {"bias": self._input(buffers, "bias", (*leading, rows, scores[3]), self.bias_type)}
         if self.bias == "alibi":
             shape = (len(self.queries), self.heads[0])[int(generator.integers(2)) :]
             slopes = 2 ** generator.uniform(-8, -1, shape)

@@ -37,6 +37,7 @@ LARGE = {
     "d192-causal": Attention(**_batch(2, 1100, 1300), heads=(8, 4), dims=(192, 128), dtype="bf16", mask="b"),
     "d192-group": Attention(**_GROUP, heads=(4, 4), dims=(160, 96), mask="t", deterministic=True),
     "d64-bias": Attention(**_batch(3, 500, 520), heads=(8, 8), bias="elementwise", dtype="bf16"),
+    "d64-padding-mask": Attention(**_batch(3, 500, 520), heads=(8, 8), bias="elementwise", bias_by_key=True),
     "d128-bias": Attention(
         **_batch(2, 700, 1001), heads=(8, 4), dims=(128, 128), bias="elementwise", mask="b:400,0"
     ),
