@@ -62,6 +62,9 @@ KM_DEVICE C wmma_with_fmas(C c, const u32* a, const u32* b) {
     const u32 y = word < 4 ? b[word] : from_other_half(b[word - 4]);
     add_column(c, element_of<T>(x, 0), element_of<T>(y, 0));
     add_column(c, element_of<T>(x, 1), element_of<T>(y, 1));
+    // Or the compiler makes all 128 broadcasts first, each in a register.
+    asm volatile("" : "+v"(c));
+    __builtin_amdgcn_sched_barrier(0);
   }
 #endif
   return c;
