@@ -1,6 +1,7 @@
 """Runs compiles on Dask workers. They need kernelmill and the same compiler, but no shared file system."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -23,6 +24,7 @@ except ImportError:
     ) from None
 
 CONNECT_SECONDS = 15
+POLL_SECONDS = 0.05
 JOBS_PER_THREAD = 2  # one compiling and one on its way, so that no worker waits for the network
 
 
@@ -66,12 +68,12 @@ class Cluster:
             future = self._client.submit(
                 compile_on_worker, recipe, source, headers, self._timeout, pure=False
             )
+            # Not `result(timeout)`: when that runs out, Dask cancels a transfer that other threads share.
             while not interrupted():
-                try:
-                    outcome: Compiled | Failed = future.result(timeout=1)
-                except TimeoutError:
-                    continue
-                return outcome
+                if future.done():
+                    outcome: Compiled | Failed = future.result()
+                    return outcome
+                time.sleep(POLL_SECONDS)
         except distributed.KilledWorker:
             return Failed("took down every worker that tried it; they may be short of memory", "")
         except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
