@@ -47,9 +47,9 @@ def compiler_for(target):
         pytest.skip(str(error))
 
 
-def compile_for(target, source, output, flags=None):
+def compile_for(target, source, output, flags=None, include_dirs=()):
     compiler = compiler_for(target)
-    includes = (f"-I{paths.INCLUDE}", f"-I{PROJECT}")
+    includes = (f"-I{folder}" for folder in (paths.INCLUDE, PROJECT, *include_dirs))
     argv = [*compiler.argv, *(flags or device_flags(target)), *includes, source, "-o", output]
     finished = subprocess.run(argv, env=os.environ | compiler.environment, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr[:4000]

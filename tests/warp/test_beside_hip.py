@@ -24,6 +24,7 @@ def test_every_kernel_compiles_beside_hip_runtime_h(operator, tmp_path):
     flags = [*device_flags(target), "-fsyntax-only", "-D__HIP_PLATFORM_AMD__", f"-idirafter{include}"]
     flags.remove("-nogpuinc")
     flags.append(f"-D__AMDGCN_WAVEFRONT_SIZE={target.wave_size}")  # HIP 5 needs it, and clang 22 dropped it
-    for kernel in operator_space("quickstart", operator, target.name).kernels.values():
+    space = operator_space("quickstart", operator, target.name)
+    for kernel in space.kernels.values():
         source.write_text("#include <hip/hip_runtime.h>\n" + instance_source(kernel.instances[0]))
-        compile_for(target, source, tmp_path / "nothing", flags)
+        compile_for(target, source, tmp_path / "nothing", flags, space.blueprint.include_dirs)
