@@ -1,8 +1,29 @@
 """Fixtures for every stage's tests."""
 
+import gc
 import os
 
 import pytest
+
+# One worker starts on the operators' libraries while the others do the rest, so that none waits for them.
+# Short files come last, so that the workers end together.
+FIRST = ("tests/operators/test_targets.py",)
+LAST = ("tests/operators/", "tests/analyse/", "tests/blueprint/", "tests/render/")
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        if item.nodeid.startswith(FIRST):
+            return -1
+        return next((place for place, folder in enumerate(LAST, 1) if item.nodeid.startswith(folder)), 0)
+
+    items.sort(key=turn)
+
+
+def pytest_collection_finish():
+    # Enumeration makes millions of objects, and the collector would walk them, and torch's, again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

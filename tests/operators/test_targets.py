@@ -4,15 +4,15 @@ import csv
 from functools import cache
 
 import pytest
+from warp.catalogue import GPUS, compiler_for, entries_of
+
+from operators.append.test_append import assert_right
 from operators.attention.calls import Attention
 from operators.contraction.cases import packed
 from operators.gemm.cases import OPERANDS, Gemm
-from operators.harness import on
+from operators.harness import Case, on
 from operators.norm.cases import Norm
-from warp.catalogue import GPUS, compiler_for, entries_of
-
-from kernelmill.space.config.load import load_config
-from kernelmill.space.library import enumerate_library
+from operators.planning import operator_space, shipped_config
 
 ATTENTION = Attention((70,), (139,), heads=(2, 1), mask="b")
 SAMPLE = [
@@ -23,18 +23,35 @@ SAMPLE = [
     Gemm(72, 136, 200, "bf16", b_layout="row").case("sample"),
     packed(2, 130, 72, 40, 56, "bf16").case("sample"),
 ]
+
+
+def rotated_keys(buffers, _):
+    shapes = dict.fromkeys(["k_cache", "v_cache"], (2, 2, 12, 24)) | dict.fromkeys("qkv", (2, 2, 3, 24))
+    shapes |= dict.fromkeys(["rotary_cos", "rotary_sin"], (12, 8))
+    inputs = {name: buffers.random(name, shape, "bf16") for name, shape in shapes.items()}
+    return inputs | {"cache_seqlens": buffers.constant("cache_seqlens", [9, 0], "int32")}
+
+
+APPEND = Case("sample-append", "fmha_fwd_appendkv", rotated_keys)
+EMULATORS = [f"emu-{name}" for name in GPUS]
 ONE_OF_EACH_KERNEL = (
     "dtype == 'bf16' and hdim == 128 and quant == 'int8' and vector == 8 and b_layout == 'col'"
 )
 
 
 def test_the_sample_has_every_operator():
-    assert {case.operator for case in SAMPLE} == set(load_config("full").operators)
+    assert {case.operator for case in [*SAMPLE, APPEND]} == set(shipped_config("full").operators)
 
 
-@pytest.mark.parametrize(("target", "case"), on(SAMPLE, *(f"emu-{name}" for name in GPUS)))
+@pytest.mark.parametrize(("target", "case"), on(SAMPLE, *EMULATORS))
 def test_every_operator_runs_on_every_emulator(bench, case):
     bench.verify(case)
+
+
+@pytest.mark.parametrize(("target", "case"), on([APPEND], *EMULATORS))
+def test_the_operator_that_works_in_place_runs_on_every_emulator(bench, case):
+    trial = bench.trial(case)
+    assert_right(trial.operator, trial.inputs)
 
 
 @pytest.mark.parametrize("gpu", GPUS)
@@ -43,14 +60,15 @@ def test_every_kernel_builds_for_every_target(build_library, gpu):
     with (build_library("quickstart", gpu, ONE_OF_EACH_KERNEL) / "manifest.csv").open(newline="") as file:
         built = {row["kernel"] for row in csv.DictReader(file) if int(row["code_bytes"]) > 0}
     assert built == {
-        name for each in load_config("full").operators.values() for name in each.blueprint.kernels
+        name for each in shipped_config("full").operators.values() for name in each.blueprint.kernels
     }
 
 
 @cache
 def traits_with_a_default(gpu):
     """An emulator has its GPU's portable defaults, and none of the pipelines that could hide a gap."""
-    instances = enumerate_library(load_config("full"), [f"emu-{gpu}"]).instances().values()
+    spaces = (operator_space("full", name, f"emu-{gpu}", None) for name in shipped_config("full").operators)
+    instances = (each for space in spaces for each in space.instances)
     return {(each.kernel.name, *each.values[: len(each.kernel.traits)]) for each in instances}
 
 
