@@ -58,8 +58,11 @@ KM_DEVICE C wmma_with_fmas(C c, const u32* a, const u32* b) {
 #if KM_HAS_SOFTWARE_PRODUCTS
   KM_UNROLL
   for (int word = 0; word < 8; ++word) {
-    const u32 x = swap_upper_eights(word < 4 ? a[word] : from_other_half(a[word - 4]));
-    const u32 y = word < 4 ? b[word] : from_other_half(b[word - 4]);
+    // Or the compiler keeps the broadcasts of an operand for the next product that has it.
+    u32 own_a = a[word % 4], own_b = b[word % 4];
+    asm volatile("" : "+v"(own_a), "+v"(own_b));
+    const u32 x = swap_upper_eights(word < 4 ? own_a : from_other_half(own_a));
+    const u32 y = word < 4 ? own_b : from_other_half(own_b);
     add_column(c, element_of<T>(x, 0), element_of<T>(y, 0));
     add_column(c, element_of<T>(x, 1), element_of<T>(y, 1));
     // Or the compiler makes all 128 broadcasts first, each in a register.
