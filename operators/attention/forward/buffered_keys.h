@@ -65,7 +65,7 @@ class BufferedKeys<Config, Cols, Threads, ForColumns, true>
     KM_UNROLL
     for (int pass = 0; pass < Loader::kPasses; ++pass)
       places_[pass] =
-          find_page(*head_.paging, head_.sequence, min(next_ + Loader::piece_row(pass), keys_.end - 1));
+          find_page(head_.paging, head_.sequence, min(next_ + Loader::piece_row(pass), keys_.end - 1));
   }
 
   const PagedKeys<T> head_;

@@ -25,13 +25,13 @@ struct PagedKeys {
   using Element = T;
 
   T* data;
-  const Paging* paging;
+  Paging paging;  // a pointer would move the kernel's parameters into scratch memory
   i64 page_stride, row_stride, col_stride;
   int sequence, first_seen, first, rows, cols;
 
   KM_DEVICE T* row(int index) const {
     if (index >= rows) return data;
-    const PagePlace place = find_page(*paging, sequence, max(first + index, first_seen));
+    const PagePlace place = find_page(paging, sequence, max(first + index, first_seen));
     return data + place.page * page_stride + place.row * row_stride;
   }
   KM_DEVICE i64 row_stride_bits() const { return page_stride | row_stride; }
@@ -48,7 +48,7 @@ KM_DEVICE auto keys_of(const attention::Problem& problem, const Paging& paging,
   if constexpr (Config::paged) {
     const attention::Range seen = attention::Window<Config>(problem, sequence).seen();
     return PagedKeys<T>{static_cast<T*>(tensor.data) + head * tensor.strides[1],
-                        &paging,
+                        paging,
                         tensor.strides[0],
                         tensor.strides[2],
                         tensor.strides[3],
