@@ -24,6 +24,7 @@ arguments:
 facts:
   batch_heads: {doc: "Sequences times query heads, or key heads in a split call, whose blocks take a group each."}
   positive_scale: {values: [0, 1], doc: 1 when the scale is from 2^-60 to 2^60.}
+  slow_splits_pay: {values: [0, 1], doc: "0 when the tall kernel is preferred by so little that only its wgmma pipeline would gain."}
   boxed_pages: {values: [0, 1], doc: "0 when a sequence has several pages, and their size is no multiple of 16."}
 
 traits:
@@ -60,6 +61,7 @@ calls:
 routes:
   paged_prefill: {when: "prefers == 'prefill'", kernels: [fmha_fwd]}
   tall: {when: "prefers != 'none'", kernels: [fmha_fwd_tall, fmha_fwd_combine]}
+  paged_without_tall: {when: "paged and prefers == 'tall'", kernels: [fmha_fwd]}
   decode: {when: "split and dropout == 'none'", kernels: [fmha_fwd_splitkv, fmha_fwd_combine]}
   prefill: {when: not paged, kernels: [fmha_fwd]}
 
@@ -90,6 +92,7 @@ kernels:
       pingpong_keys: (4096 if softcap or bias != 'none' or hdim == 192 else 8192) // value_cols
     guards:
       narrow_values: hdim != 192 or hdim_v <= 128
+      short_queries_are_decoded: not paged or seqlen_q >= 17
       scale_folds_into_exponent: positive_scale == 1 or unaligned or bias != 'none' or softcap
     rules:
       softcap_stores_lse:
@@ -396,6 +399,8 @@ kernels:
           warp_gemm_pv: {<<: *decode_warp_gemms, usually: warp_gemm_qk, label: "pv{}"}
         let:
           lds: max(stages * (4 * tile.n * (hdim + 8) + 16) + 2 * tile.m * (hdim + tile.n + 16), 4 * tile.m * (hdim + 8))
+        guards:
+          pays: slow_splits_pay == 1
         rules:
           warp_rows:
             require: tile.m == 16 * warps and warp_gemm_pv == warp_gemm_qk

@@ -97,13 +97,23 @@ Status launch_splits(const Args& args, const Device& device, const Plan& plan, L
 }
 
 // Which kernel suits a call with more rows than decoding's tile holds.
-Prefers preferred_kernel(const Args& args, const Device& device, const Call& call) {
-  const bool has_cache = call.paged || args.real_seqlen_k || args.seqlen_k > args.seqlen_q;
-  if (!(has_cache || call.split) || call.seqlen_q * group_of(args) <= kMostShortRows) return Prefers::none;
-  if (call.dropout != Dropout::none || args.seqlen_q * args.heads_q > INT32_MAX) return Prefers::none;
-  if (call.seqlen_q <= kLongestShortQuery || args.num_splits > 1 || has_fp8_cache(args)) return Prefers::tall;
-  if (!args.num_splits && splitting_pays(args, device)) return Prefers::tall;
-  return call.paged ? Prefers::prefill : Prefers::none;
+void describe_preference(const Args& args, const Device& device, Call& call) {
+  // Against the prefill kernel. The first is measured; the second is a cautious guess from instruction
+  // counts.
+  constexpr double kWgmmaTallCost = 1.15, kPortableTallCost = 3;
+  call.prefers = Prefers::none;
+  call.slow_splits_pay = true;
+  const bool has_cache = call.split || args.real_seqlen_k || args.seqlen_k > args.seqlen_q;
+  if (!has_cache || call.seqlen_q * group_of(args) <= kMostShortRows) return;
+  if (call.dropout != Dropout::none || args.seqlen_q * args.heads_q > INT32_MAX) return;
+  if (call.seqlen_q <= kLongestShortQuery || args.num_splits > 1 || has_fp8_cache(args)) {
+    call.prefers = Prefers::tall;
+  } else if (!args.num_splits && splitting_pays(args, device, kWgmmaTallCost)) {
+    call.prefers = Prefers::tall;
+    call.slow_splits_pay = splitting_pays(args, device, kPortableTallCost);
+  } else if (call.paged) {
+    call.prefers = Prefers::prefill;
+  }
 }
 
 bool takes_tickets(const Args& args, const FmhaFwdInstance& instance) {
@@ -199,7 +209,7 @@ Status check_memory(const Args& args, const Region& workspace) {
   call.paged = args.block_table != nullptr;
   call.split =
       call.paged | has_fp8_cache(args) | (args.num_splits > 1) | (call.seqlen_q <= kLongestShortQuery);
-  call.prefers = preferred_kernel(args, device, call);
+  describe_preference(args, device, call);
   call.boxed_pages = !call.paged || args.page_size % kLeastBoxRows == 0 || args.seqlen_k <= args.page_size;
   call.batch_heads = max(1, args.batch) * (call.split ? args.heads_k : args.heads_q);
   call.positive_scale = args.scale >= 0x1p-60f && args.scale <= 0x1p60f;

@@ -19,17 +19,18 @@ int64_t group_of(const Args& args) {
 }
 
 // Whether packed heads and split keys would finish sooner than a block for each tile of each query head.
-// Times are counted in walks over a sequence's keys with a tile of 128 rows.
+// Times are counted in walks over a sequence's keys with a tile of 128 rows. The tall kernel's take `cost`
+// each.
 template <class Args>
-bool splitting_pays(const Args& args, const Device& device) {
-  constexpr double kPacking = 1.15, kKeysOfMerging = 512;
+bool splitting_pays(const Args& args, const Device& device, double cost) {
+  constexpr double kKeysOfMerging = 512;
   const auto tiles = [&](int64_t heads, int64_t repeats) {
     const double each = args.seqstart_q ? args.seqlen_q * repeats / 128 + args.batch
                                         : ceil_div(args.seqlen_q * repeats, 128) * args.batch;
     return heads * each / device.compute_units;
   };
   const double split =
-      kPacking * tiles(args.heads_k, group_of(args)) + kKeysOfMerging / max(1, longest_key(args));
+      cost * tiles(args.heads_k, group_of(args)) + kKeysOfMerging / max(1, longest_key(args));
   return split < __builtin_ceil(tiles(args.heads_q, 1));
 }
 

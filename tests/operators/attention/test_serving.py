@@ -55,6 +55,8 @@ WIDER = {
 }
 # On RDNA, the warps of this one share out V's columns.
 COLUMNS = {"columns": (replace(UNEVEN, dims=(200, 256)), "splitkv")}
+# The emulated device has 8 CUs, of which the prefill kernel fills half: splitting would gain too little.
+NARROW = {"narrow-gain": (replace(CHUNK, queries=(128, 128), heads=(2, 2)), "prefill")}
 
 
 def cases(calls):
@@ -72,13 +74,14 @@ def kernel_of(instance):
 @pytest.mark.parametrize(
     ("target", "case"),
     on(cases(CALLS), AMD, GPU)
+    + on(cases(NARROW), AMD)
     + on(named("mixed"), NVIDIA)
     + on(cases(WIDER), GPU)
     + on(cases(COLUMNS), RDNA),
 )
 def test_a_call_is_right_and_takes_its_kernel(bench, case):
     bench.verify(case)
-    _, kernel = (CALLS | WIDER | COLUMNS)[case.name.removeprefix("serving-")]
+    _, kernel = (CALLS | WIDER | COLUMNS | NARROW)[case.name.removeprefix("serving-")]
     assert kernel_of(bench.variants[case.key][0][0]) == kernel
 
 
