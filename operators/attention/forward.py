@@ -81,7 +81,7 @@ def inputs(problem: Problem, make: Maker) -> dict[str, Any]:
     out = make.output(shape, element, problems.order(problem["operm"]))
     if _has_fp8_cache(problem):
         made |= {
-            f"{name}_scale": make.generator.uniform(0.2, 1.5, problem["h_k"]).astype(np.float32)
+            f"{name}_scale": make.generator.uniform(0.2, 1.5, (problem["h_k"],)).astype(np.float32)
             for name in "kv"
         }
     return made | {"out": out, "lse": bool(problem["lse"]), "num_splits": problem["num_splits"]}
