@@ -245,7 +245,8 @@ struct Kernel {
                                   shared.results.dv);
   }
 
-  KM_DEVICE static void run(const Params& params, Shared& shared) {
+  KM_DEVICE static void run(const Params& given, Shared& shared) {
+    const Params& params = Config::bias::none && Config::dropout::none ? given : read_when_needed(given);
     // With rounds, only this block adds to its split, and one thread to each sum, so the order is fixed.
     KM_NO_UNROLL
     for (int round = 0;; ++round) {
