@@ -20,6 +20,7 @@ from kernelmill.space.serving.dispatch import Tiers, build_table, serving
 from kernelmill.space.serving.keys import demanded
 from operators.buffers import Buffers
 
+PROBE = "fmha_fwd_appendkv"  # the quickest to compile; any one instance brings all the host code
 shipped_config = cache(load_config)
 
 
@@ -125,14 +126,9 @@ def build_instances(instances, target, folder):
 
 def plan(cases, target, folder):
     """Each case's variants. A call's traits and facts come from a library's own host code."""
-    operators = sorted({case.operator for case in cases})
-    smallest = [
-        min(
-            operator_space("full", name, target, None).kernels.values(), key=lambda k: len(k.kernel.axes)
-        ).instances[0]
-        for name in operators
-    ]
-    probe = kernelmill.load(build_instances(smallest, target, folder / "probe"), target)
+    only = f"operator == '{PROBE}' and dtype == 'fp16' and vector == 1"
+    built = build(BuildRequest("full", out=folder / "probe", targets=(target,), only=only))
+    probe = kernelmill.load(built.out, target)
     variants, taken = {}, set()
     for case in cases:
         operator, buffers = (
@@ -149,20 +145,23 @@ def plan(cases, target, folder):
             variants[case.key] = for_each_choice(space, call, taken)
         else:
             variants[case.key] = for_each_pipeline(space, call)
-    return variants, smallest
+    return variants
 
 
 def plan_and_build(cases, target, folder):
     """The library's folder, each case's variants as lists of names, and why any instance is missing."""
-    variants, smallest = plan(cases, target, folder)
+    variants = plan(cases, target, folder)
     needed = [instance for each in variants.values() for variant in each for instance in variant]
+    # An operator whose cases launch nothing needs an instance too, or the library would leave it out.
+    for name in sorted({case.operator for case in cases} - {each.kernel.operator for each in needed}):
+        needed.append(operator_space("full", name, target, None).instances[0])
     names = {
         key: [[instance.name for instance in variant] for variant in each] for key, each in variants.items()
     }
     broken = {}
     while True:
         try:
-            working = [instance for instance in smallest + needed if instance.name not in broken]
+            working = [instance for instance in needed if instance.name not in broken]
             return str(build_instances(working, target, folder)), names, broken
         except KernelmillError as error:
             named = {instance.name for instance in working} & set(re.findall(r"\w+", str(error)))

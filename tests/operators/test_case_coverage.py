@@ -23,7 +23,7 @@ CHOICES = [
 @pytest.fixture(scope="module")
 def planned(shared_cache, tmp_path_factory):
     cases = [case for each in PAIRWISE.values() for case in each] + CHOICES
-    variants, _ = planning.plan(cases, AMD, tmp_path_factory.mktemp("plan"))
+    variants = planning.plan(cases, AMD, tmp_path_factory.mktemp("plan"))
     return lambda cases: [each for case in cases for variant in variants[case.key] for each in variant]
 
 

@@ -1,15 +1,15 @@
 """`verify` finds a problem for the shipped operators' instances. Only their host code is built."""
 
 import pytest
+from operators.planning import shipped_config
 
 from kernelmill.errors import NoInstanceError
 from kernelmill.library.calls import PreparedCall
 from kernelmill.profile.describe import open_problems
 from kernelmill.profile.reach import Reach
-from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
 
-OPERATORS = list(load_config("full").operators)
+OPERATORS = list(shipped_config("full").operators)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def host_code(build_library):
 def jobs(host_code, monkeypatch):
     def jobs(operator, config, only, target="gfx942"):
         problems = open_problems(host_code, operator, None)
-        space = enumerate_library(load_config(config), [target], f"operator == '{operator}' and {only}")
+        space = enumerate_library(shipped_config(config), [target], f"operator == '{operator}' and {only}")
         problems.space = space.operators[operator, target]
 
         def select(call, names=()):

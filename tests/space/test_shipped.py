@@ -6,11 +6,13 @@ from functools import cache
 
 import pytest
 from click.testing import CliRunner
+from operators.planning import shipped_config
 from space.samples import space_of, stored, write
 
 from kernelmill import paths
 from kernelmill.blueprint.targets import load_targets
 from kernelmill.cli.main import main
+from kernelmill.space.library import enumerate_library
 from kernelmill.space.serving.coverage import lost_calls
 from kernelmill.space.serving.dispatch import build_table
 from kernelmill.space.serving.service import Service, classes_for
@@ -29,7 +31,13 @@ GPUS = [
     "sm_89",
     "sm_90a",
 ]
-_shipped = cache(space_of)
+
+
+def enumerated(config, target, only=None):
+    return enumerate_library(shipped_config(config), [target], only)
+
+
+_shipped = cache(enumerated)
 
 
 def shipped(config, target="gfx942", only=None):
@@ -43,7 +51,7 @@ def command(*words):
 @pytest.mark.parametrize("target", GPUS)
 def test_full_serves_every_call_whose_types_the_target_multiplies(target):
     multiplied = {pair for pairs in load_targets()[target].instructions.values() for pair in pairs}
-    for operator in (shipped if target in ("gfx942", "sm_90a") else space_of)(
+    for operator in (shipped if target in ("gfx942", "sm_90a") else enumerated)(
         "full", target
     ).operators.values():
         table = build_table(operator)
