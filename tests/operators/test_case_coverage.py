@@ -1,18 +1,18 @@
-"""The cases reach what they claim to. Nothing here builds more than one instance for each operator."""
+"""The cases reach what they claim to. Nothing here builds more than one instance."""
 
 import pytest
 
 from operators import planning
-from operators.attention import test_backward, test_decoding, test_forward
+from operators.attention import test_backward, test_decoding, test_forward, test_odd_head_dims
 from operators.attention.cases import BACKWARD, DECODE, FORWARD
 from operators.harness import AMD
 from operators.norm import cases as norm_cases
 from operators.pairwise import pairs_of
 
 PAIRWISE = {
-    "fmha_fwd": FORWARD,
+    "fmha_fwd": FORWARD + test_odd_head_dims.FORWARD,
     "fmha_fwd_splitkv": DECODE,
-    "fmha_bwd_dq_dk_dv": BACKWARD,
+    "fmha_bwd_dq_dk_dv": BACKWARD + test_odd_head_dims.BACKWARD,
     "add_rmsnorm2d_rdquant": norm_cases.PAIRS,
 }
 CHOICES = [
