@@ -25,4 +25,17 @@ def pairwise(axes, allowed, seed):
         combination, pairs = max(pool, key=lambda entry: (entry[1] & missing).bit_count())
         chosen.append(combination)
         missing &= ~pairs
+    return chosen + _for_rare_pairs(axes, valid, set(bits))
+
+
+def _for_rare_pairs(axes, valid, covered):
+    """The pool can lack a pair that few combinations have."""
+    chosen = []
+    for first, second in itertools.combinations(axes, 2):
+        for one, other in itertools.product(axes[first], axes[second]):
+            if ((first, one), (second, other)) not in covered:
+                having = (each for each in valid if each[first] == one and each[second] == other)
+                if found := next(having, None):
+                    chosen.append(found)
+                    covered.update(itertools.combinations(found.items(), 2))
     return chosen

@@ -236,7 +236,7 @@ def drawn(traits, seed, decode=False, backward=False):
         randval=dropout == "stored",
         longest=draw.random() < 0.7 or decode,
         lse=traits.get("lse", draw.random() < 0.7),
-        page_size=draw.choice([1, 7, 16, 48, 64, 256]) if paged else 0,
+        page_size=draw.choice([2 if column_v else 1, 7, 16, 48, 64, 256]) if paged else 0,
         num_splits=draw.choice([None, 2, 3, 7])
         if decode
         else 1,  # which keeps a long query on the prefill route
@@ -265,10 +265,10 @@ def _lengths(draw, count, traits):
         return queries, keys, draw.choice([None, tuple(n + draw.randint(0, 40) for n in keys)])
     query = 16 * draw.randint(8, 17) + draw.randint(1, 15) if traits["pad_seqlen_q"] else 256
     key = draw.choice([128, 256, 384])
-    if traits["pad_seqlen_k"] and draw.random() < 0.4:
+    whole_vectors = traits.get("v_layout") == "col" and not traits["unaligned"]
+    if traits["pad_seqlen_k"] and draw.random() < 0.4 and not whole_vectors:
         return (query,) * count, tuple(draw.randint(1, key) for _ in range(count)), (key,) * count
     if traits["pad_seqlen_k"]:
-        whole_vectors = traits.get("v_layout") == "col" and not traits["unaligned"]
         key = 32 * draw.randint(0, 8) + (draw.choice([8, 24]) if whole_vectors else draw.randint(1, 31))
     return (query,) * count, (key,) * count, None
 
@@ -282,12 +282,13 @@ def _decode_lengths(draw, count, group):
 
 
 def _dims(draw, traits):
-    """The larger is above half of `hdim`, or a smaller instance would fit."""
+    """The larger is above the next smaller `hdim`, whose instances would fit otherwise."""
     hdim = traits["hdim"]
     if traits["unaligned"]:
         large, small = draw.randrange(hdim // 2 + 1, hdim, 2), draw.randint(1, hdim - 1)
     else:
-        large, small = draw.randrange(hdim // 2 + 8, hdim, 8), draw.randrange(8, hdim, 8)
+        below = {128: 96, 256: 192}.get(hdim, hdim // 2)
+        large, small = draw.randrange(below + 8, hdim, 8), draw.randrange(8, hdim, 8)
     pads = traits["pad_hdim_q"], traits["pad_hdim_v"]
     if all(pads):
         return tuple(draw.sample([large, small], 2))

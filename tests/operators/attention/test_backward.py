@@ -52,7 +52,7 @@ CHOICES = [
     Attention((200,), (270,), heads=(2, 1), dims=(dim, dim), mask="b:150,20").case(
         "bwd", f"choices-d{dim}", every_choice=True
     )
-    for dim in (32, 128)
+    for dim in (32, 128, 64)
 ]
 PIPELINES = [
     Attention((queries,), (keys,), heads=(2, 1), dims=(dim, dim), dtype="bf16", mask=mask).case("bwd", name)
