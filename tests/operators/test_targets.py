@@ -37,6 +37,8 @@ EMULATORS = [f"emu-{name}" for name in GPUS]
 ONE_OF_EACH_KERNEL = (
     "dtype == 'bf16' and hdim == 128 and quant == 'int8' and vector == 8 and b_layout == 'col'"
 )
+# One target of each matrix unit also builds the instances for unaligned calls.
+WITH_FALLBACKS = ("gfx942", "gfx1100", "sm_90a")
 
 
 def test_the_sample_has_every_operator():
@@ -57,7 +59,8 @@ def test_the_operator_that_works_in_place_runs_on_every_emulator(bench, case):
 @pytest.mark.parametrize("gpu", GPUS)
 def test_every_kernel_builds_for_every_target(build_library, gpu):
     compiler_for(GPUS[gpu])
-    with (build_library("quickstart", gpu, ONE_OF_EACH_KERNEL) / "manifest.csv").open(newline="") as file:
+    only = ONE_OF_EACH_KERNEL + ("" if gpu in WITH_FALLBACKS else " and not unaligned")
+    with (build_library("quickstart", gpu, only) / "manifest.csv").open(newline="") as file:
         built = {row["kernel"] for row in csv.DictReader(file) if int(row["code_bytes"]) > 0}
     assert built == {
         name for each in shipped_config("full").operators.values() for name in each.blueprint.kernels
