@@ -6,10 +6,10 @@ import traceback
 
 import pytest
 from filelock import FileLock
-from operators.harness import GPU, Case, Trial
 
 import kernelmill
 from kernelmill.errors import KernelmillError
+from operators.harness import GPU, Case, Trial
 
 
 class Bench:

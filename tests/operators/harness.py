@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-from operators.buffers import POISON, Buffers
 
 from kernelmill.library.memory import View
 from kernelmill.profile import Sampler
 from kernelmill.profile.checks import compare, worst
+from operators.buffers import POISON, Buffers
 
 EMULATOR_SECONDS = 120
 GPU = "sm_90a"

@@ -10,7 +10,6 @@ from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
-from operators.harness import AMD, GPU, Case, on
 
 from kernelmill.blueprint.load import load_blueprint
 from kernelmill.cli.main import main
@@ -20,6 +19,7 @@ from kernelmill.profile import Maker
 from kernelmill.profile.describe import open_problems
 from kernelmill.profile.problems import Problems
 from kernelmill.profile.words import OptionSet, parse_words
+from operators.harness import AMD, GPU, Case, on
 
 
 @cache

@@ -8,12 +8,12 @@ import sys
 import ml_dtypes
 import numpy as np
 import pytest
+
+import kernelmill
 from operators.attention.calls import Attention
 from operators.harness import AMD, GPU, Trial
 from operators.norm.cases import Norm
 from operators.versus_torch import errors_beside_torch, to_torch, verify_corner
-
-import kernelmill
 
 CALL = Attention((70,), (139,), heads=(2, 1), mask="b")
 CASES = [CALL.case("fwd", "user"), CALL.case("bwd", "user"), Norm(3, 1000).case("user")]

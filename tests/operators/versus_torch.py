@@ -4,10 +4,10 @@ import importlib
 
 import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
 import numpy as np
-from operators.buffers import Buffers
 
 from kernelmill.profile import Sampler
 from kernelmill.profile.checks import compare, worst
+from operators.buffers import Buffers
 
 
 def to_torch(array, device):
