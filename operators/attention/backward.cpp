@@ -1,6 +1,6 @@
 #include "backward/workspace.h"
 #include "fmha_bwd_host.h"
-#include "tensor_maps.h"
+#include "host/tensor_maps.h"
 
 namespace km::host::fmha_bwd {
 namespace {

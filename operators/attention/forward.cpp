@@ -1,8 +1,8 @@
 #include "decoding/host.h"
 #include "fmha_fwd_host.h"
 #include "forward/params.h"
-#include "overlaps.h"
-#include "tensor_maps.h"
+#include "host/overlaps.h"
+#include "host/tensor_maps.h"
 
 namespace km::host::fmha_fwd {
 namespace {

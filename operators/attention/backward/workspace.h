@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backward/params.h"
+#include "host/overlaps.h"
 #include "operator.h"
-#include "overlaps.h"
 
 namespace km::host::attention {
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "forward/params.h"
+#include "host/problem.h"
 #include "operator.h"
-#include "problem.h"
 
 namespace km::host::attention {
 

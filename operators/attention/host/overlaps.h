@@ -1,8 +1,8 @@
 // The memory that an attention call covers, for the check that its outputs overlap nothing.
 #pragma once
 
+#include "host/problem.h"
 #include "overlap.h"
-#include "problem.h"
 
 namespace km::host::attention {
 

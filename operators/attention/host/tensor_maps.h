@@ -3,8 +3,8 @@
 
 #include "arguments.h"
 #include "common/params.h"
+#include "host/problem.h"
 #include "operator.h"
-#include "problem.h"
 
 namespace km::host::attention {
 
