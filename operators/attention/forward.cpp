@@ -88,9 +88,9 @@ Status launch_splits(const Args& args, const Device& device, const Plan& plan, L
   if (kernel.keys_per_tma_load) {
     km::fmha_fwd::SplitTmaParams mapped{params, {}};
     KM_TRY(encode_keys(args, params.problem, mapped.keys, kernel.keys_per_tma_load, 256, launcher));
-    KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, mapped, LaunchOrder::overlap_previous));
+    KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, mapped));
   } else {
-    KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, params, LaunchOrder::overlap_previous));
+    KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, params));
   }
   return splitting.cuts() ? splitting.combine(*plan.fmha_fwd_combine, device, params, launcher)
                           : Status::ok();

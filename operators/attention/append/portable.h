@@ -19,7 +19,6 @@ struct Kernel {
   };
 
   KM_DEVICE static void run(const Params& params, Shared&) {
-    let_next_kernel_start();
     const int sequence = block_x() / params.blocks_per_sequence;
     int index = block_x() % params.blocks_per_sequence * kThreads + thread_id();
     const i64 cached = params.cache_seqlens[sequence];

@@ -41,8 +41,7 @@ struct WithEveryCheck : Config {
   static constexpr bool mask = true, pad_hdim_q = true, pad_hdim_v = true;
 };
 
-// Whole warps use it, the block's first among them. The kernel starts while the previous one drains, so it
-// must touch no tensor before it has made this.
+// Whole warps use it, the block's first among them.
 template <class Config>
 class Jobs {
   static constexpr int kM = Config::tile::m, kN = Config::tile::n;
@@ -56,7 +55,6 @@ class Jobs {
     u32 entry = params.sharing.blocks_per_share.take_digit(share);
     row_tile_ = params.sharing.row_tiles.take_digit(entry);
     key_head_ = params.sharing.heads_k.take_digit(entry);
-    wait_for_previous_kernel();
     if (params.partials.cuts) {
       let_next_kernel_start();
       if (thread_id() == 0) params.partials.cuts[block_x()].part = 0;

@@ -3,6 +3,7 @@
 from operators.attention.calls import Attention
 
 _GROUP = {"queries": (1000, 1, 1537, 0, 128, 700), "keys": (1000, 77, 1537, 9, 2100, 300), "group": True}
+_GROUP["num_splits"] = 1  # or the kernel would depend on the CU count, which planning does not know
 
 
 def _batch(count, queries, keys):
