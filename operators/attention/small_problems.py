@@ -34,7 +34,7 @@ def from_traits(traits: Mapping[str, Any], facts: Mapping[str, int]) -> Problem:
     queries, keys = facts["seqlen_q"], 2 * facts["seqlen_k"]
     prefers = traits.get("prefers", "none")
     if prefers == "tall":
-        queries, keys = _TALL_QUERIES, _TALL_KEYS
+        queries, keys = max(queries, _TALL_QUERIES), _TALL_KEYS  # a paged prefill kernel serves these too
     elif traits.get("split") and prefers == "none":
         queries, keys = _DECODED_QUERIES, _DECODED_KEYS
     whole_columns = traits.get("v_layout") == "col" and vector > 1
