@@ -21,6 +21,8 @@ from kernelmill.space.serving.keys import demanded
 from operators.buffers import Buffers
 
 PROBE = "fmha_fwd_appendkv"  # the quickest to compile; any one instance brings all the host code
+# A tenth of an emulator instance's compile goes to unwind tables and C++ libraries that it never uses.
+QUICKER = ["-fno-exceptions", "-fno-asynchronous-unwind-tables", "-nodefaultlibs"]
 shipped_config = cache(load_config)
 
 
@@ -120,7 +122,7 @@ def build_instances(instances, target, folder):
         operators.setdefault(instance.kernel.operator, {"subsets": []})["subsets"].append(subset)
     folder.mkdir(parents=True, exist_ok=True)
     config = folder / "library.yaml"
-    config.write_text(yaml.safe_dump({"version": 1, "operators": operators}))
+    config.write_text(yaml.safe_dump({"version": 1, "flags": {"emulator": QUICKER}, "operators": operators}))
     return build(BuildRequest(config, out=folder / "out", targets=(target,), keep_going=True)).out
 
 

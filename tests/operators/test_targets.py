@@ -84,4 +84,6 @@ def test_every_trait_combination_has_a_default(gpu):
         for kernel, dtype, *rest in traits_with_a_default(other)
         if kernel != "gemm" or OPERANDS.get(dtype, (dtype, dtype)) in pairs
     }
+    if GPUS[gpu].lds_bytes <= 2**16:  # too little for the tall kernel at this head dim: others serve
+        wanted = {row for row in wanted if not (row[0] == "fmha_fwd_tall" and row[2] == 256)}
     assert traits_with_a_default(gpu) == wanted
