@@ -44,6 +44,7 @@ def _estimate_lse(sequences: Sequences) -> bool:
     """Takes the scores as independent and normal. Returns whether they are narrow enough for that."""
     inputs = sequences.inputs
     q, k = (np.asarray(inputs[name][:1, 0, :_BLOCK_ROWS], dtype=np.float64) for name in ("q", "k"))
+    k = np.where(np.isfinite(k), k, 1)  # a key that no row sees may hold anything
     scores = (inputs.get("scale") or q.shape[2] ** -0.5) * q @ k.swapaxes(1, 2)
     variance = (float(np.mean(scores**2)) if scores.size else 0) + (inputs.get("bias") is not None)
     for sequence in range(sequences.count):

@@ -30,7 +30,8 @@ def errors_beside_torch(bench, forward, backward):
     def error(name, tensor):
         return np.abs(to_numpy(tensor).astype(np.float64) - exact[name]).max()
 
-    theirs = {name: error(name, tensor) for name, tensor in _torch_results(q, k, v, do, visible).items()}
+    finite = (tensor.nan_to_num(0, 0, 0) for tensor in (k, v))  # PyTorch multiplies the keys that no row sees
+    theirs = {name: error(name, tensor) for name, tensor in _torch_results(q, *finite, do, visible).items()}
     errors = {}
     for instances in bench.variants[forward.key]:
         o, lse = library.fmha_fwd(q, k, v, mask=inputs["mask"], instances=instances)

@@ -21,7 +21,8 @@ def test_pytorchs_own_samples(ops, device):
     )
 
     checked = 0
-    for sample in samples(None, device, torch.bfloat16, requires_grad=True):
+    for drawn in samples(None, "cpu", torch.bfloat16, requires_grad=True):  # the same on every device
+        sample = drawn.transform(lambda each: each.to(device).requires_grad_(each.requires_grad))
         tensors = (sample.input, *sample.args)
         if sample.kwargs["dropout_p"]:  # which weights are dropped differs, and has a test of its own
             assert ops.scaled_dot_product_attention(*tensors, **sample.kwargs).isfinite().all()

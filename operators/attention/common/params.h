@@ -15,6 +15,12 @@ struct DropoutParams {
   float scale;       // one over the share of bytes that are kept
 };
 
+// A position x, counted from `origin` before a sequence's first key, lies in chunk x·multiplier >> shift.
+// Without chunks, all lie in the first. That spares kernels a branch and a division.
+struct Chunks {
+  u32 length, origin, multiplier, shift;
+};
+
 struct Problem {
   Tensor<4> q, k, v, o, bias, randval;
   Tensor<3> lse;
@@ -26,7 +32,7 @@ struct Problem {
   int seqlen_q, seqlen_k, hdim_q, hdim_v;
   int window_left, window_right;
   int top_left;  // whether the diagonal starts there
-  int chunk;     // 0 for none
+  Chunks chunks;
   int bias_fp32;
   float scale, softcap;
   alignas(8) char added_arguments[128];  // a variant's own
@@ -44,6 +50,7 @@ struct TileOrder {
   int tiles;  // in each head; in group mode, the slots of common/work.h
   int heads;  // over all of the tensors' batch entries
   int heads_together;
+  int last_group;  // of heads that go together; it takes all that are left
 };
 
 }  // namespace km::attention

@@ -120,13 +120,14 @@ struct Window {
   }
 
   KM_DEVICE Range widen(int first, int last, int before, int after) const {
-    const Range around{first - before, last + after + 1};
-    if (!problem.chunk) return around;
-    return {max(around.begin, chunk_start(first)), min(around.end, chunk_start(last) + problem.chunk)};
+    return {max(first - before, chunk_start(first)),
+            min(last + after + 1, chunk_start(last) + int(problem.chunks.length))};
   }
 
   KM_DEVICE int chunk_start(int key) const {
-    return key < keys.begin ? keys.begin - problem.chunk : key - int(u32(key - keys.begin) % problem.chunk);
+    const Chunks& chunks = problem.chunks;
+    const u32 position = key - keys.begin + chunks.origin;
+    return key - int(position - u32(u64(position) * chunks.multiplier >> chunks.shift) * chunks.length);
   }
 };
 

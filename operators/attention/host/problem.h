@@ -142,6 +142,16 @@ void describe_common(const Args& args, Call& call) {
   call.ragged_k = args.real_seqlen_k != nullptr;
 }
 
+// The multiplier is exact for positions below 2^31. Queries before the first key have negative ones, down to
+// -kUnbounded, so the origin lies whole chunks before that.
+inline km::attention::Chunks chunks_of(int64_t length) {
+  if (length == 0) return {INT32_MAX, 2 * kUnbounded, 0, 0};
+  u32 shift = 31;
+  while (int64_t(1) << (shift - 31) < length) ++shift;
+  return {u32(length), u32((kUnbounded / length + 1) * length), u32(ceil_div(int64_t(1) << shift, length)),
+          shift};
+}
+
 template <class MaskArgument, class Args, class Added>
 Problem make_problem(const Args& args, const Added& added) {
   const auto mask = static_cast<MaskArgument>(args.mask);
@@ -178,7 +188,7 @@ Problem make_problem(const Args& args, const Added& added) {
   problem.window_left = left_of(args);
   problem.window_right = right_of(args);
   problem.top_left = mask == MaskArgument::top_left;
-  problem.chunk = min(args.chunk, kUnbounded);
+  problem.chunks = chunks_of(min(args.chunk, kUnbounded));
   problem.bias_fp32 = args.bias && args.bias_fp32;
   problem.scale = args.scale;
   problem.softcap = args.softcap;
@@ -189,12 +199,15 @@ Problem make_problem(const Args& args, const Added& added) {
 }
 
 // Under a mask tiles differ in length, so as many heads go together as keep `streamed_bytes` each in cache.
+// The last group has at least `least_last` heads.
 inline TileOrder tile_order(int64_t tiles, int64_t heads, bool masked, int64_t streamed_bytes,
-                            int64_t least_together = 1) {
+                            int64_t least_last = 1) {
   constexpr int64_t kCacheBytes = 16 << 20;
   if (heads == 0) return {};
-  const int64_t together = masked ? min(heads, max(least_together, kCacheBytes / max(1, streamed_bytes))) : 1;
-  return {int(tiles), int(heads), int(ceil_div(heads, ceil_div(heads, together)))};
+  if (!masked) return {int(tiles), int(heads), 1, int(heads - 1)};
+  const int64_t groups = ceil_div(heads, min(heads, max(1, kCacheBytes / max(1, streamed_bytes))));
+  const int64_t together = ceil_div(heads, groups);
+  return {int(tiles), int(heads), int(together), int(max(0, heads - least_last) / together)};
 }
 
 // Kernels count tiles in 32 bits.

@@ -67,7 +67,7 @@ class Attention:
         inputs |= {name: self._input(buffers, name, (*rows, self.dims[1])) for name in ("do", "o")}
         inputs["lse"] = buffers.random("lse", rows, "fp32", self.layout)
         if not buffers.blank:
-            module.fill_saved(inputs, Sampler(everything=self.exact_lse))
+            module.fill_saved(inputs, Sampler(everything=bool(self.exact_lse or self.chunk or self.leftpad)))
         inputs |= {f"d{name}": self._output(buffers, f"d{name}", inputs[name].shape) for name in "qkv"}
         inputs["dbias"] = self.dbias and self._output(buffers, "dbias", (*rows, key_rows[2]), self.bias_type)
         if self.sinks:

@@ -69,7 +69,7 @@ def test_q_with_more_than_2_31_elements(bench, case):
     ("target", "case"), corner("huge-bias", Attention((150,), (203,), bias="elementwise"))
 )
 def test_a_bias_whose_batch_stride_is_2_31(bench, case):
-    bias = filled(2**31 + 2**16).as_strided((2, 2, 150, 203), (2**31, 150 * 203, 203, 1))
+    bias = filled(2**31 + 2**16).as_strided((2, 2, 150, 203), (2**31, 150 * 208, 208, 1))
     verify_corner(
         bench, case, q=filled(2, 2, 150, 64), k=filled(2, 2, 203, 64), v=filled(2, 2, 203, 64), bias=bias
     )
