@@ -52,6 +52,15 @@ def _grouped(
     return groups
 
 
+def _merged_classes(every: int, sets: Collection[int]) -> tuple[dict[int, int], int]:
+    """Each set with one bit for all the classes that no set tells apart, and how many bits that leaves."""
+    parts = [every]
+    for bits in sets:
+        parts = [half for part in parts for half in (part & bits, part & ~bits) if half]
+    parts.sort(key=lambda part: part & -part)
+    return {bits: sum(1 << n for n, part in enumerate(parts) if part & bits) for bits in sets}, len(parts)
+
+
 class _Covers:
     """Solves one kernel's groups. Many pose the same problem, as those that differ only in dtype do."""
 
@@ -87,10 +96,11 @@ class _Covers:
 
     def _find_cover(self, offers: tuple[Offer, ...], needs: tuple[int, ...]) -> tuple[list[int], bool]:
         """Poses it as a set cover: each guard class of each demand is one element, and one bit."""
-        classes, width = self._classes, self._classes.count
-        universe = sum(bits << slot * width for slot, bits in enumerate(needs))
-        meeting = cache(lambda guard: sum(classes.meeting(guard) << s * width for s in range(len(needs))))
-        within = cache(lambda slots: sum(classes.all << slot * width for slot in slots))
+        met = {guard: self._classes.meeting(guard) for guard in {guard for guard, _, _ in offers}}
+        merged, width = _merged_classes(self._classes.all, {*needs, *met.values()})
+        universe = sum(merged[bits] << slot * width for slot, bits in enumerate(needs))
+        meeting = cache(lambda guard: sum(merged[met[guard]] << s * width for s in range(len(needs))))
+        within = cache(lambda slots: sum((2**width - 1) << slot * width for slot in slots))
         sets = [meeting(guard) & within(slots) for guard, slots, _ in offers]
         for bits, (_, _, is_given) in zip(sets, offers, strict=True):
             universe &= ~bits if is_given else -1
