@@ -42,6 +42,16 @@ struct CombineKernel {
     return merged;
   }
 
+  // A block's cut in batch mode with even shares. Reading it would add a wait for memory to the call.
+  KM_DEVICE static Cut even_cut(const Params& params, u32 block) {
+    const Sharing& sharing = params.sharing;
+    u32 entry = sharing.blocks_per_share.take_digit(block);
+    const int first_row = sharing.row_tiles.take_digit(entry) * params.partials.rows;
+    const int key_head = sharing.heads_k.take_digit(entry);
+    const int rows = min(params.partials.rows, params.problem.seqlen_q * params.problem.group - first_row);
+    return {int(block), sharing.shares.value, int(entry), 0, key_head, first_row, rows};
+  }
+
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     const attention::Problem& problem = params.problem;
     const int team = thread_id() / kTeamSize, member = thread_id() % kTeamSize, col = member * Partial::kCols;
@@ -49,9 +59,10 @@ struct CombineKernel {
               blocks_per_share = params.sharing.blocks_per_share.value;
     u32 index = block_x();
     const int rank = params.blocks_per_part.take_digit(index), block = blocks_per_share + index;
+    Cut cut = even_cut(params, block);
     wait_for_previous_kernel();
 
-    const Cut cut = params.partials.cuts[block];
+    if (params.partials.cuts) cut = params.partials.cuts[block];
     if (cut.part == 0) return;
     const int rows_each = ceil_div(cut.rows, (cut.parts - 1) * blocks_per_part);
     const int begin = ((cut.part - 1) * blocks_per_part + rank) * rows_each,

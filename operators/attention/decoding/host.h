@@ -48,7 +48,8 @@ class Splitting {
   Splitting(const Args& args, const Device& device, const SplitKernel& kernel)
       : slot_rows_(min(args.seqlen_q * group_of(args), kernel.tile_rows)),
         likely_rows_(min(longest_query(args) * group_of(args), kernel.tile_rows)),
-        pitch_(round_up(args.hdim_v, 4)) {
+        pitch_(round_up(args.hdim_v, 4)),
+        packed_(args.seqstart_q) {
     const Sizes sizes(args, device, kernel);
     row_tiles_ = tiles_or_slots(args, args.seqlen_q * group_of(args), kernel.tile_rows);
     blocks_per_share_ = row_tiles_ * args.heads_k * entries(args);
@@ -85,8 +86,12 @@ class Splitting {
     if (!cuts()) return {};
     auto* cuts = static_cast<km::fmha_fwd::Cut*>(workspace);
     float* values = reinterpret_cast<float*>(cuts + blocks());
-    return {values,      values + partial_rows() * pitch_, cuts, int(slot_rows_),
-            int(pitch_), by_lengths_ ? int(blocks()) : 0};
+    return {values,
+            values + partial_rows() * pitch_,
+            packed_ || by_lengths_ ? cuts : nullptr,
+            int(slot_rows_),
+            int(pitch_),
+            by_lengths_ ? int(blocks()) : 0};
   }
 
   // Merging waits for memory, so it is spread over as many blocks as the device holds at once.
@@ -200,7 +205,7 @@ class Splitting {
   int64_t partial_rows() const { return blocks() * (by_lengths_ ? 2 : 1) * slot_rows_; }
 
   int64_t slot_rows_, likely_rows_, pitch_;
-  bool by_lengths_ = false;
+  bool packed_, by_lengths_ = false;
   int64_t shares_, blocks_per_share_, row_tiles_, longest_evict_first_;
 };
 

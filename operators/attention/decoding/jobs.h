@@ -55,10 +55,8 @@ class Jobs {
     u32 entry = params.sharing.blocks_per_share.take_digit(share);
     row_tile_ = params.sharing.row_tiles.take_digit(entry);
     key_head_ = params.sharing.heads_k.take_digit(entry);
-    if (params.partials.cuts) {
-      let_next_kernel_start();
-      if (thread_id() == 0) params.partials.cuts[block_x()].part = 0;
-    }
+    if (params.partials.values) let_next_kernel_start();
+    if (params.partials.cuts && thread_id() == 0) params.partials.cuts[block_x()].part = 0;
     if (params.sharing.by_lengths) {
       find_share(share);
     } else {
@@ -141,7 +139,7 @@ class Jobs {
     job.first_part = from == 0;
     job.slot = block_x() + (job.first_part ? params_.partials.first_part_offset : 0);
     if (job.first_part && to == length) job.slot = Job::kWhole;
-    if (!job.first_part && thread_id() == 0) record_cut(job, from, length - to);
+    if (params_.partials.cuts && !job.first_part && thread_id() == 0) record_cut(job, from, length - to);
   }
 
   // `before` and `after` are what other blocks have of the band. Wrong lengths must not name a slot that is

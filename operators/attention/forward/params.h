@@ -49,7 +49,7 @@ struct alignas(16) Cut {
 struct Partials {
   float* values;  // [slot][row][pitch]
   void* masses;   // attention::Mass [slot][row]
-  Cut* cuts;      // [block]
+  Cut* cuts;      // [block]; null in batch mode with even shares
   int rows, pitch;
   int first_part_offset;  // from a block's number to its slot for a cut that it begins
 };
