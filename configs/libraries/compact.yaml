@@ -4,10 +4,10 @@ version: 1
 extends: full
 tuning: []  # winners would add instances
 operators:
-  fmha_fwd:
+  fmha_fwd: &attention
+    where: not softcap or hdim in [128, 256]  # these serve the other head dims' rare calls with a cap
     smallest: {keep: [pipeline, dtype, hdim, mode, bias, unaligned, softcap]}
-  fmha_bwd:
-    smallest: {keep: [pipeline, dtype, hdim, mode, bias, unaligned, softcap]}
+  fmha_bwd: *attention
   add_rmsnorm2d_rdquant:
     smallest: {keep: [dtype, vector]}
   gemm:
