@@ -50,7 +50,6 @@ struct TileOrder {
   int tiles;  // in each head; in group mode, the slots of common/work.h
   int heads;  // over all of the tensors' batch entries
   int heads_together;
-  int last_group;  // of heads that go together; it takes all that are left
 };
 
 }  // namespace km::attention

@@ -28,11 +28,9 @@ KM_DEVICE Tiling key_tiling(const Problem& problem, int rows) {
 
 // Here `sequence` is the tensors' batch entry, and `tile` counts through the whole entry.
 KM_DEVICE Work work_at(const TileOrder& order, u32 index, int heads_per_entry) {
-  const int first_head =
-      min(int(index / u32(order.tiles * order.heads_together)), order.last_group) * order.heads_together;
-  const bool is_last = first_head == order.last_group * order.heads_together;
-  u32 within = index - first_head * order.tiles;
-  u32 head = first_head + take_digit(within, is_last ? order.heads - first_head : order.heads_together);
+  u32 within = take_digit(index, order.tiles * order.heads_together);
+  const int first_head = index * order.heads_together;
+  u32 head = first_head + take_digit(within, min(order.heads_together, order.heads - first_head));
   const int own_head = take_digit(head, heads_per_entry);
   return {int(within), own_head, int(head)};
 }

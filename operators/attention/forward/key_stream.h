@@ -97,9 +97,6 @@ class Consumer {
         finish_product<1>(scores);
         const bool raised = weigh_scores(key);
         pin(scores);
-        // This returns at once. But it is a branch, so ptxas cannot move the wait for P·V ahead of the
-        // exponentials.
-        stream_.v_ring.wait(v_at_);
         finish_output();
         weights = round_to<T>(scores);
         if (raised) output.scale_rows(factors);

@@ -199,15 +199,12 @@ Problem make_problem(const Args& args, const Added& added) {
 }
 
 // Under a mask tiles differ in length, so as many heads go together as keep `streamed_bytes` each in cache.
-// The last group has at least `least_last` heads.
 inline TileOrder tile_order(int64_t tiles, int64_t heads, bool masked, int64_t streamed_bytes,
-                            int64_t least_last = 1) {
+                            int64_t least_together = 1) {
   constexpr int64_t kCacheBytes = 16 << 20;
   if (heads == 0) return {};
-  if (!masked) return {int(tiles), int(heads), 1, int(heads - 1)};
-  const int64_t groups = ceil_div(heads, min(heads, max(1, kCacheBytes / max(1, streamed_bytes))));
-  const int64_t together = ceil_div(heads, groups);
-  return {int(tiles), int(heads), int(together), int(max(0, heads - least_last) / together)};
+  const int64_t together = masked ? min(heads, max(least_together, kCacheBytes / max(1, streamed_bytes))) : 1;
+  return {int(tiles), int(heads), int(ceil_div(heads, ceil_div(heads, together)))};
 }
 
 // Kernels count tiles in 32 bits.
