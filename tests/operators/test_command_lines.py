@@ -83,7 +83,7 @@ CASES = [
         operator,
         lambda *_, o=operator, words=line: blank_inputs(o, words),
         config="compact",
-        only="dtype == 'fp16' and hdim == 64",
+        only=f"dtype == 'fp16' and hdim == {128 if 'soft_cap' in line else 64}",  # compact's caps are wide
     )
     for name, (operator, line) in LINES.items()
 ]
