@@ -90,6 +90,17 @@ def test_known_values(bench, case, expected):
             np.testing.assert_allclose(trial.outputs[name].astype(np.float64), value, rtol=2.0**-8)
 
 
+_, WIDER_BIAS, WIDER_RESULT = known(64)["float32-bias"]
+FROM_COMPACT = WIDER_BIAS.case(
+    "fwd", "compact-fp32-bias", config="compact", only="dtype == 'bf16' and hdim == 64"
+)
+
+
+@pytest.mark.parametrize(("target", "case"), on([FROM_COMPACT], AMD))
+def test_compact_does_not_round_a_wider_bias(bench, case):
+    test_known_values(bench, case, WIDER_RESULT)
+
+
 def one_heavy_key(inputs):
     """Each other key has a weight of 5e-5 beside it, and together they have as much."""
     fill(q=0, k=0, v=1)(inputs)
