@@ -1,6 +1,7 @@
 // What every attention kernel is told about the call.
 #pragma once
 
+#include "common/divisor.h"
 #include "kernelmill/core/tensor.h"
 
 namespace km::attention {
@@ -15,10 +16,11 @@ struct DropoutParams {
   float scale;       // one over the share of bytes that are kept
 };
 
-// A position x, counted from `origin` before a sequence's first key, lies in chunk x·multiplier >> shift.
-// Without chunks, all lie in the first. That spares kernels a branch and a division.
+// Positions are counted from `origin` before a sequence's first key. Without chunks the multiplier is 0, so
+// all lie in the first, which spares kernels a branch.
 struct Chunks {
-  u32 length, origin, multiplier, shift;
+  Divisor length;
+  u32 origin;
 };
 
 struct Problem {

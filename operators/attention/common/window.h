@@ -121,13 +121,12 @@ struct Window {
 
   KM_DEVICE Range widen(int first, int last, int before, int after) const {
     return {max(first - before, chunk_start(first)),
-            min(last + after + 1, chunk_start(last) + int(problem.chunks.length))};
+            min(last + after + 1, chunk_start(last) + problem.chunks.length.value)};
   }
 
   KM_DEVICE int chunk_start(int key) const {
-    const Chunks& chunks = problem.chunks;
-    const u32 position = key - keys.begin + chunks.origin;
-    return key - int(position - u32(u64(position) * chunks.multiplier >> chunks.shift) * chunks.length);
+    u32 position = key - keys.begin + problem.chunks.origin;
+    return key - problem.chunks.length.take_digit(position);
   }
 };
 

@@ -142,14 +142,11 @@ void describe_common(const Args& args, Call& call) {
   call.ragged_k = args.real_seqlen_k != nullptr;
 }
 
-// The multiplier is exact for positions below 2^31. Queries before the first key have negative ones, down to
-// -kUnbounded, so the origin lies whole chunks before that.
+// Queries before the first key have negative positions, down to -kUnbounded, so the origin lies whole chunks
+// before that.
 inline km::attention::Chunks chunks_of(int64_t length) {
-  if (length == 0) return {INT32_MAX, 2 * kUnbounded, 0, 0};
-  u32 shift = 31;
-  while (int64_t(1) << (shift - 31) < length) ++shift;
-  return {u32(length), u32((kUnbounded / length + 1) * length), u32(ceil_div(int64_t(1) << shift, length)),
-          shift};
+  if (length == 0) return {{INT32_MAX, 0, 0}, 2 * kUnbounded};
+  return {km::attention::Divisor::of(length), u32((kUnbounded / length + 1) * length)};
 }
 
 template <class MaskArgument, class Args, class Added>
