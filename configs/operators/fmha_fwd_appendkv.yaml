@@ -37,7 +37,7 @@ arguments:
   causal: {type: bool, doc: "Whether query i is at position cache_seqlens + i, not at cache_seqlens."}
 
 facts:
-  alignment: {values: [1, 8], doc: "8 when all rows are contiguous, and start and end on a multiple of 8 elements."}
+  alignment: {values: [1, 8], doc: "8 when all rows, the rotary tables' too, are contiguous, and start and end on a multiple of 8 elements."}
 
 traits:
   dtype:

@@ -6,6 +6,7 @@
 namespace km::host::fmha_fwd_appendkv {
 namespace {
 
+using km::attention::Divisor;
 using km::fmha_fwd_appendkv::Params;
 using km::fmha_fwd_appendkv::Vectors;
 
@@ -55,11 +56,11 @@ Status check_pointers(const Args& args, const ElementBytes& bytes) {
   return check_range("cache_entries", args.cache_entries, args.batch, INT32_MAX);
 }
 
-bool has_vectors(const Tensor<4>& tensor, int element_bytes, int64_t width) {
-  const int64_t first = reinterpret_cast<uintptr_t>(tensor.data) / element_bytes;
-  const int64_t* strides = tensor.strides;
-  return !tensor.data ||
-         (strides[3] == 1 && (first | width | strides[0] | strides[1] | strides[2]) % kVector == 0);
+template <int Rank>
+bool has_vectors(const Tensor<Rank>& tensor, int element_bytes, int64_t width) {
+  int64_t bits = reinterpret_cast<uintptr_t>(tensor.data) / element_bytes | width;
+  for (int i = 0; i < Rank - 1; ++i) bits |= tensor.strides[i];
+  return !tensor.data || width == 0 || (tensor.strides[Rank - 1] == 1 && bits % kVector == 0);
 }
 
 // Threads read their neighbours' elements and lengths, so nothing can be done in place.
@@ -99,7 +100,9 @@ Status describe(const Args& args, const Device&, Call& call) {
                        has_vectors(KM_TENSOR(args, k), bytes.k, args.hdim_q) &&
                        has_vectors(KM_TENSOR(args, v), bytes.v, args.hdim_v) &&
                        has_vectors(KM_TENSOR(args, k_cache), bytes.cache, args.hdim_q) &&
-                       has_vectors(KM_TENSOR(args, v_cache), bytes.cache, args.hdim_v);
+                       has_vectors(KM_TENSOR(args, v_cache), bytes.cache, args.hdim_v) &&
+                       has_vectors(KM_TENSOR(args, rotary_cos), bytes.rotary, args.rotary_dim / 2) &&
+                       has_vectors(KM_TENSOR(args, rotary_sin), bytes.rotary, args.rotary_dim / 2);
   call.alignment = aligned ? kVector : 1;
   return Status::ok();
 }
@@ -111,7 +114,7 @@ Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launc
   const auto& instance = *plan.fmha_fwd_appendkv;
   const auto vectors = [&](int64_t heads, int64_t rows, int64_t width) {
     const int in_row = width / instance.vector;
-    return Vectors{in_row, int(heads), int(heads * rows * in_row)};
+    return Vectors{Divisor::of(in_row), Divisor::of(heads), int(heads * rows * in_row)};
   };
   Params params;
   params.q = KM_TENSOR(args, q);
@@ -133,16 +136,17 @@ Status launch(const Args& args, const Device&, const Plan& plan, Launcher& launc
   params.of_v = vectors(args.heads_k, args.seqlen_new, args.hdim_v);
   // With nothing to move, a sequence's length is still written.
   const int64_t threads = max(1, params.of_q.total + params.of_k.total + params.of_v.total);
-  params.blocks_per_sequence = ceil_div(threads, instance.threads);
+  const int64_t blocks_per_sequence = ceil_div(threads, instance.threads);
+  params.blocks_per_sequence = Divisor::of(blocks_per_sequence);
   params.seqlen_new = args.seqlen_new;
   params.cache_entries = args.cache_entries;
-  params.cache_rows = args.cache_rows;
-  params.table_width = args.block_table ? args.table_width : 1;
+  params.cache_rows = Divisor::of(args.cache_rows);
+  params.capacity = (args.block_table ? args.table_width : 1) * args.cache_rows;
   params.rotary_rows = args.rotary_rows;
   params.rotary_dim = args.rotary_dim;
   params.rotary_interleaved = args.rotary_interleaved;
   params.causal = args.causal;
-  return launcher.launch(instance, {args.batch * params.blocks_per_sequence}, params);
+  return launcher.launch(instance, {args.batch * blocks_per_sequence}, params);
 }
 
 }  // namespace km::host::fmha_fwd_appendkv

@@ -1,12 +1,14 @@
 #pragma once
 
+#include "common/divisor.h"
 #include "kernelmill/core/tensor.h"
 
 namespace km::fmha_fwd_appendkv {
 
 // How many vectors one sequence has of a tensor, and how they divide into heads and rows.
 struct Vectors {
-  int in_row, heads, total;
+  attention::Divisor in_row, heads;
+  int total;
 };
 
 struct Params {
@@ -16,8 +18,9 @@ struct Params {
   const int *cache_seqlens, *cache_batch_idx;
   int* new_seqlens;
   Vectors of_q, of_k, of_v;
-  int blocks_per_sequence, seqlen_new;
-  int cache_entries, cache_rows, table_width;
+  attention::Divisor blocks_per_sequence, cache_rows;
+  int seqlen_new, cache_entries;
+  int capacity;  // the keys that one sequence has room for
   int rotary_rows, rotary_dim, rotary_interleaved, causal;
 };
 

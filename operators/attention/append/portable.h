@@ -18,21 +18,24 @@ struct Kernel {
     int entry, head, row, column;
   };
 
+  // A decoding step's append is a chain of waits for memory, so the page is asked for before the angles.
   KM_DEVICE static void run(const Params& params, Shared&) {
-    const int sequence = block_x() / params.blocks_per_sequence;
-    int index = block_x() % params.blocks_per_sequence * kThreads + thread_id();
+    u32 sequence = block_x();
+    int index = params.blocks_per_sequence.take_digit(sequence) * kThreads + thread_id();
     const i64 cached = params.cache_seqlens[sequence];
     if (index == 0 && params.new_seqlens) params.new_seqlens[sequence] = int(cached + params.seqlen_new);
 
     float values[kVector];
     if (index < params.of_k.total) {
       const Place from = place_of(params.of_k, sequence, index);
+      const Place to = place_in_cache(params, from, cached + from.row);
       read_rotated<typename Types::k>(params, params.k, from, cached + from.row, values);
-      append(params, params.k_cache, params.k_scale, from, cached + from.row, values);
+      append(params, params.k_cache, params.k_scale, to, values);
     } else if ((index -= params.of_k.total) < params.of_v.total) {
       const Place from = place_of(params.of_v, sequence, index);
-      read<typename Types::v>(params.v, from, values);
-      append(params, params.v_cache, params.v_scale, from, cached + from.row, values);
+      const Place to = place_in_cache(params, from, cached + from.row);
+      unpack(load<kVector>(address<typename Types::v>(params.v, from)), values);
+      append(params, params.v_cache, params.v_scale, to, values);
     } else if ((index -= params.of_v.total) < params.of_q.total) {
       using Query = typename Types::q;
       const Place place = place_of(params.of_q, sequence, index);
@@ -41,9 +44,24 @@ struct Kernel {
     }
   }
 
-  KM_DEVICE static Place place_of(const Vectors& vectors, int sequence, int index) {
-    const int line = index / vectors.in_row;
-    return {sequence, line % vectors.heads, line / vectors.heads, index % vectors.in_row * kVector};
+  KM_DEVICE static Place place_of(const Vectors& vectors, int sequence, u32 index) {
+    const int column = vectors.in_row.take_digit(index) * kVector, head = vectors.heads.take_digit(index);
+    return {sequence, head, int(index), column};
+  }
+
+  // A position outside the cache gets an entry that is none.
+  KM_DEVICE static Place place_in_cache(const Params& params, Place from, i64 position) {
+    Place to{from.entry, from.head, int(position), from.column};
+    if (u64(position) >= u64(params.capacity)) {
+      to.entry = -1;
+    } else if (params.block_table.data) {
+      u32 page = position;
+      to.row = params.cache_rows.take_digit(page);
+      to.entry = *address<int>(params.block_table, from.entry, page);
+    } else if (params.cache_batch_idx) {
+      to.entry = params.cache_batch_idx[from.entry];
+    }
+    return to;
   }
 
   template <class T>
@@ -58,8 +76,7 @@ struct Kernel {
   }
 
   template <class T>
-  KM_DEVICE static void read(const Tensor<4>& tensor, Place place, float* values) {
-    const auto packed = load<kVector>(address<T>(tensor, place));
+  KM_DEVICE static void unpack(const Packed<T, kVector>& packed, float* values) {
     KM_UNROLL
     for (int i = 0; i < kVector; ++i) values[i] = packed[i];
   }
@@ -68,43 +85,50 @@ struct Kernel {
   template <class T>
   KM_DEVICE static void read_rotated(const Params& params, const Tensor<4>& tensor, Place place, i64 position,
                                      float* values) {
-    read<T>(tensor, place, values);
-    if (place.column >= params.rotary_dim) return;
+    const auto read = [&](int column) KM_INLINE {
+      return load<kVector>(address<T>(tensor, {place.entry, place.head, place.row, column}));
+    };
+    const int column = place.column, half = params.rotary_dim / 2;
+    const auto own = read(column);
+    if (column >= params.rotary_dim) return unpack(own, values);
+
     const bool is_known = u64(position) < u64(params.rotary_rows);
-    const int half = params.rotary_dim / 2;
-    KM_UNROLL
-    for (int i = 0; i < kVector; ++i) {
-      // Past rotary_dim the last pair is read and not used, so that no branch holds up the loads.
-      const int column = min(place.column + i, params.rotary_dim - 1);
-      const bool is_second = params.rotary_interleaved ? column & 1 : column >= half;
-      const int pair = params.rotary_interleaved ? column / 2 : column - is_second * half;
-      const int other = column + (is_second ? -1 : 1) * (params.rotary_interleaved ? 1 : half);
-      const float partner = load_float(address<T>(tensor, {place.entry, place.head, place.row, other}));
-      const i64 row = is_known ? position : 0;
-      const float cosine = load_float(address<typename Types::rotary>(params.rotary_cos, row, pair));
-      const float sine = load_float(address<typename Types::rotary>(params.rotary_sin, row, pair));
-      const float rotated = values[i] * cosine + (is_second ? partner : -partner) * sine;
-      if (place.column + i < params.rotary_dim) values[i] = is_known ? rotated : bit_cast<float>(0x7fc00000u);
+    const auto angles = [&](const Tensor<2>& table, int pair) KM_INLINE {
+      return address<typename Types::rotary>(table, is_known ? position : 0, pair);
+    };
+    const auto rotate = [&](int i, bool is_second, float partner, float cosine, float sine) KM_INLINE {
+      const float rotated = own[i] * cosine + (is_second ? partner : -partner) * sine;
+      values[i] = is_known ? rotated : bit_cast<float>(0x7fc00000u);
+    };
+    if (params.rotary_interleaved) {
+      constexpr int kPairs = (kVector + 1) / 2;
+      const auto partners = kVector == 1 ? read(column ^ 1) : own;
+      const auto cosines = load<kPairs>(angles(params.rotary_cos, column / 2));
+      const auto sines = load<kPairs>(angles(params.rotary_sin, column / 2));
+      KM_UNROLL
+      for (int i = 0; i < kVector; ++i)
+        rotate(i, (kVector == 1 ? column : i) & 1, partners[(i ^ 1) % kVector], cosines[i / 2], sines[i / 2]);
+    } else {
+      const bool is_second = column >= half;
+      const int pair = is_second ? column - half : column;
+      const auto partners = read(is_second ? pair : pair + half);
+      const auto cosines = load<kVector>(angles(params.rotary_cos, pair));
+      const auto sines = load<kVector>(angles(params.rotary_sin, pair));
+      KM_UNROLL
+      for (int i = 0; i < kVector; ++i) rotate(i, is_second, partners[i], cosines[i], sines[i]);
     }
   }
 
-  // A position or an entry outside the cache writes nothing.
+  // An entry outside the cache writes nothing.
   KM_DEVICE static void append(const Params& params, const Tensor<4>& cache, const Tensor<1>& scales,
-                               Place from, i64 position, float* values) {
-    if (u64(position) >= u64(params.table_width) * params.cache_rows) return;
-    Place to{from.entry, from.head, int(position), from.column};
-    if (params.cache_batch_idx) to.entry = params.cache_batch_idx[from.entry];
-    if (params.block_table.data) {
-      to.entry = *address<int>(params.block_table, from.entry, to.row / params.cache_rows);
-      to.row %= params.cache_rows;
-    }
-    if (u32(to.entry) >= u32(params.cache_entries)) return;
+                               Place to, float* values) {
     if (scales.data) {
-      const float scale = static_cast<const float*>(scales.data)[from.head * scales.strides[0]];
+      const float scale = static_cast<const float*>(scales.data)[to.head * scales.strides[0]];
       KM_UNROLL
       for (int i = 0; i < kVector; ++i) values[i] /= scale;
     }
     using Element = typename Types::cache;
+    if (u32(to.entry) >= u32(params.cache_entries)) return;
     store(address<Element>(cache, to), pack_keeping_nan<Element>(values));
   }
 
