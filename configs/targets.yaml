@@ -22,6 +22,7 @@ features:
   deep_products: {doc: "There are matrix instructions of twice the depth, which take no longer."}
   eight_dies: {doc: "Blocks go in turn to eight dies, each with an L2 cache of its own."}
   flushing_products: {doc: The matrix unit takes subnormal numbers for zero.}
+  slow_products: {doc: "A 16 x 16 or 32 x 32 matrix instruction takes twice the cycles that it does on gfx942."}
   short_bf16_products: {doc: "The bf16 matrix instructions have half the depth, so each product takes two."}
   software_products: {doc: There is no matrix unit. Plain FMAs compute what RDNA 4's WMMA would.}
 
@@ -37,7 +38,7 @@ targets:
     registers_per_cu: 131072
     waves_per_cu: 32
     fp8: ocp
-    features: [flushing_products, unified_registers]
+    features: [flushing_products, slow_products, unified_registers]
     instructions:
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8f16, bf16: v_mfma_f32_32x32x8bf16_1k}
       mfma_16x16x16: {fp16: v_mfma_f32_16x16x16f16, bf16: v_mfma_f32_16x16x16bf16_1k}
@@ -90,7 +91,7 @@ targets:
     family: cdna1
     registers_per_cu: 65536  # and as many more that only the matrix unit uses
     waves_per_cu: 40
-    features: [short_bf16_products]
+    features: [slow_products, short_bf16_products]
     instructions:
       mfma_32x32x8: {fp16: v_mfma_f32_32x32x8f16, bf16: v_mfma_f32_32x32x4bf16}
       mfma_16x16x16: {fp16: v_mfma_f32_16x16x16f16, bf16: v_mfma_f32_16x16x8bf16}

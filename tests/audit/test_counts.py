@@ -38,6 +38,11 @@ def test_each_instruction_counts_once_in_its_own_column():
     assert found == Counts(1024, 1.5, 0.5, 0.5, 20 * 256 / 2048, 8 * 256 / 2048, 128, 4, 12 / 10)
 
 
+@pytest.mark.parametrize(("target", "cycles"), [("gfx908", 2048), ("gfx90a", 2048), ("gfx950", 1024)])
+def test_the_older_matrix_units_take_twice_the_cycles(target, cycles):
+    assert counts(loop(UNIT), target).cycles == cycles
+
+
 def test_a_trip_takes_the_prefetch_and_skips_the_mask():
     body = """
         s_cbranch_scc0 .LBB0_2

@@ -38,7 +38,7 @@ def _matrix_cycles(instruction: Instruction, target: Target) -> int:
     if not instruction.matrix_shape:
         return 0
     rows = instruction.matrix_shape[0]
-    at_half_rate = (target.family in ("cdna1", "cdna2") and rows > 4) or "f8f6f4" in instruction.name
+    at_half_rate = (target.features["slow_products"] and rows > 4) or "f8f6f4" in instruction.name
     return max(rows, 8) * (2 if at_half_rate else 1)
 
 
