@@ -1,9 +1,10 @@
 """A call's keyed traits as a mixed-radix key, and the routes that each key may take."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import product
+from itertools import chain, product
+from typing import TypeVar
 
 from kernelmill.blueprint.model import Axis, Blueprint, Target, Value
 from kernelmill.blueprint.scope import call_scope
@@ -13,6 +14,8 @@ from kernelmill.errors import InputError
 from kernelmill.space.model import Call
 
 MAX_KEYS = 2**20
+
+State = TypeVar("State", bound=Hashable)
 
 Demand = tuple[Value, ...]  # a value for each keyed trait, of an operator or of a kernel
 Ceilings = tuple[tuple[str, int], ...]  # facts, each with a value that it cannot exceed
@@ -37,13 +40,28 @@ def fitting_value(axis: Axis, facts: Mapping[str, int]) -> Value | None:
     return next((v for v in axis.values if all(facts[fact] <= int(v) for fact in axis.fits)), None)
 
 
+def fold_by_key(
+    keyed: Sequence[Axis], start: State, step: Callable[[State, Axis, Value], State]
+) -> list[State]:
+    """For each key, what `step` makes of `start` with each trait's value in turn. Few of those may differ."""
+    demands(keyed)
+
+    @cache
+    def after(done: int, state: State) -> list[State]:
+        if done == len(keyed):
+            return [state]
+        axis = keyed[done]
+        return list(chain.from_iterable(after(done + 1, step(state, axis, value)) for value in axis.values))
+
+    states = after(0, start)
+    after.cache_clear()
+    return states
+
+
 def ceilings_by_key(keyed: Sequence[Axis]) -> list[Ceilings]:
     """A `fits` trait's value bounds its facts."""
-    ceilings: list[Ceilings] = [()]
-    for axis in keyed:
-        own = [tuple((fact, int(value)) for fact in axis.fits) for value in axis.values]
-        ceilings = [earlier + more for earlier in ceilings for more in own]
-    return ceilings
+    none: Ceilings = ()
+    return fold_by_key(keyed, none, lambda earlier, axis, v: (*earlier, *((f, int(v)) for f in axis.fits)))
 
 
 def demanded(blueprint: Blueprint, call: Call) -> dict[str, Value] | None:
@@ -58,20 +76,17 @@ def demanded(blueprint: Blueprint, call: Call) -> dict[str, Value] | None:
 
 def by_key(keyed: Sequence[Axis], term: Term) -> list[Term]:
     """What is left of a condition for each key."""
-    demands(keyed)
-    left = [term]
-    for axis in keyed:
-        after = {state: [state.given(axis.name, value) for value in axis.values] for state in set(left)}
-        left = [result for state in left for result in after[state]]
-    return left
+    return fold_by_key(keyed, term, lambda left, axis, value: left.given(axis.name, value))
 
 
 @cache
 def routes_by_key(blueprint: Blueprint, target: Target) -> list[tuple[int, ...]]:
     scope = call_scope(blueprint)
-    conditions = [
+    conditions = tuple(
         all_of([*scope.rules.values(), when]).given(TARGET, target.plain_name) for when in scope.routes
-    ]
-    columns = list(zip(*(by_key(blueprint.keyed, condition) for condition in conditions), strict=True))
+    )
+    columns = fold_by_key(
+        blueprint.keyed, conditions, lambda left, axis, value: tuple(c.given(axis.name, value) for c in left)
+    )
     routes = {column: tuple(i for i, open_ in enumerate(column) if open_ is TRUE) for column in set(columns)}
     return [routes[column] for column in columns]

@@ -1,11 +1,11 @@
 """Which calls a dispatch table serves, and which a domain holds, for every key and guard class at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 from operator import and_, or_
 
 from kernelmill.blueprint.expression import Reader
-from kernelmill.blueprint.model import Blueprint, Expression, Target
+from kernelmill.blueprint.model import Axis, Blueprint, Expression, Target, Value
 from kernelmill.blueprint.symbols import TARGET, fact_symbols, has_value
 from kernelmill.blueprint.terms import TRUE, Term, all_of, any_of
 from kernelmill.errors import InputError
@@ -15,7 +15,7 @@ from kernelmill.space.enumeration.guards import ATOM_FORMS, atom_of
 from kernelmill.space.model import Atom, Call
 from kernelmill.space.serving.dispatch import OperatorTable
 from kernelmill.space.serving.guard_classes import GuardClasses
-from kernelmill.space.serving.keys import by_key, demands
+from kernelmill.space.serving.keys import Demand, by_key, demands, fold_by_key
 
 Calls = list[int]  # for each key, a set of guard classes
 
@@ -63,18 +63,20 @@ def classes_for(tables: Sequence[OperatorTable], conditions: Iterable[Term] = ()
 class Service:
     def __init__(self, table: OperatorTable, classes: GuardClasses) -> None:
         self.table, self.classes, self.blueprint = table, classes, table.space.blueprint
-        self.demands = list(demands(self.blueprint.keyed))
         self.existing = self._existing()
-        self._kernel_keys = {name: self._keys_in(name) for name in table.kernels}
+        self._kernel_keys = cache(self._keys_in)
         self.meeting = cache(lambda kernel, mask: classes.meeting(table.kernels[kernel].guard_of(mask)))
         self._served_by = cache(self._find_served_by)
 
+    @cached_property
+    def demands(self) -> list[Demand]:
+        return list(demands(self.blueprint.keyed))
+
     def _existing(self) -> Calls:
-        calls = [self.classes.all]
-        for axis in self.blueprint.keyed:
-            own = [self.classes.demanding(axis, value) for value in axis.values]
-            after = {bits: [bits & more for more in own] for bits in set(calls)}
-            calls = [result for bits in calls for result in after[bits]]
+        def narrowed(bits: int, axis: Axis, value: Value) -> int:
+            return bits & self.classes.demanding(axis, value)
+
+        calls = fold_by_key(self.blueprint.keyed, self.classes.all, narrowed)
         return [bits if routes else 0 for bits, routes in zip(calls, self.table.routes, strict=True)]
 
     def _keys_in(self, kernel: str) -> list[int]:
@@ -84,9 +86,8 @@ class Service:
             strides[axis.name], stride = stride, stride * len(axis.values)
         keys = [0]
         for axis in self.blueprint.keyed:
-            keys = [
-                key + digit * strides.get(axis.name, 0) for key in keys for digit in range(len(axis.values))
-            ]
+            steps = [digit * strides.get(axis.name, 0) for digit in range(len(axis.values))]
+            keys = [key + step for key in keys for step in steps]
         return keys
 
     def _find_served_by(self, kernel: str, key: int) -> int:
@@ -97,7 +98,7 @@ class Service:
     def routed(self, key: int, bits: int) -> Iterator[tuple[dict[str, int], int]]:
         """The routes that these calls take: each one's key in each of its kernels, and its share of them."""
         for route in self.table.routes[key] if bits else ():
-            keys = {kernel: self._kernel_keys[kernel][key] for kernel in self.blueprint.routes[route].kernels}
+            keys = {kernel: self._kernel_keys(kernel)[key] for kernel in self.blueprint.routes[route].kernels}
             if taken := reduce(and_, (self._served_by(*pair) for pair in keys.items()), bits):
                 yield keys, taken
                 bits &= ~taken
