@@ -60,7 +60,7 @@ def _build(folder: Path) -> None:
     """In a process of its own, to keep the build's imports, threads and memory out of the program."""
     import subprocess
 
-    command = [sys.executable, "-P", "-m", "kernelmill", "build", str(folder / CONFIG), "--out", str(folder)]
+    command = [sys.executable, "-P", "-m", "kernelmill.on_demand.child", str(folder / CONFIG)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run(
         command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
