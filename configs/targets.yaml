@@ -1,5 +1,6 @@
 # What code can be built for. Every target also has an emulator, named emu-<target>.
 # The limits are those of ROCm's GPU specifications, LLVM's AMDGPU back end and CUDA's architecture traits.
+# `compute_units` and the two peak rates are those of the device named beside them. Only costs read them.
 # A target that is `like` an earlier one has its keys, but for those that it gives.
 # `instructions` maps a matrix instruction to its mnemonic for each operand type it takes.
 # `pipelines` is what version 1 blueprints may test in place of a feature.
@@ -30,6 +31,9 @@ targets:
   gfx90a:
     vendor: amd
     family: cdna2
+    compute_units: 104  # MI210
+    matrix_tflops: 181
+    memory_gbps: 1638
     suffixes: [sramecc, xnack]
     matrix_unit: mfma
     wave_size: 64
@@ -47,6 +51,9 @@ targets:
   gfx942:
     vendor: amd
     family: cdna3
+    compute_units: 304  # MI300X
+    matrix_tflops: 1307
+    memory_gbps: 5300
     suffixes: [sramecc, xnack]
     matrix_unit: mfma
     wave_size: 64
@@ -70,6 +77,9 @@ targets:
   gfx950:
     vendor: amd
     family: cdna4
+    compute_units: 256  # MI355X
+    matrix_tflops: 2516
+    memory_gbps: 8000
     suffixes: [sramecc, xnack]
     matrix_unit: mfma
     wave_size: 64
@@ -89,6 +99,9 @@ targets:
   gfx908:
     like: gfx90a
     family: cdna1
+    compute_units: 120  # MI100
+    matrix_tflops: 185
+    memory_gbps: 1229
     registers_per_cu: 65536  # and as many more that only the matrix unit uses
     waves_per_cu: 40
     features: [slow_products, short_bf16_products]
@@ -100,6 +113,9 @@ targets:
   gfx1100:
     vendor: amd
     family: rdna3
+    compute_units: 96  # RX 7900 XTX
+    matrix_tflops: 123
+    memory_gbps: 960
     matrix_unit: wmma
     wave_size: 32
     lds_bytes: 65536
@@ -111,14 +127,38 @@ targets:
     instructions: &wmma
       wmma_16x16x16: {fp16: v_wmma_f32_16x16x16_f16, bf16: v_wmma_f32_16x16x16_bf16}
       wmma_16x16x16_i8: {int8: v_wmma_i32_16x16x16_iu8}
-  gfx1101: {like: gfx1100}
-  gfx1102: {like: gfx1100, registers_per_cu: 65536}
-  gfx1103: {like: gfx1102}
-  gfx1150: {like: gfx1102}
-  gfx1151: {like: gfx1100}
+  gfx1101:
+    like: gfx1100
+    compute_units: 60  # RX 7800 XT
+    matrix_tflops: 75
+    memory_gbps: 624
+  gfx1102:
+    like: gfx1100
+    registers_per_cu: 65536
+    compute_units: 32  # RX 7600
+    matrix_tflops: 43
+    memory_gbps: 288
+  gfx1103:
+    like: gfx1102
+    compute_units: 12  # Radeon 780M
+    matrix_tflops: 17
+    memory_gbps: 90
+  gfx1150:
+    like: gfx1102
+    compute_units: 16  # Radeon 890M
+    matrix_tflops: 24
+    memory_gbps: 120
+  gfx1151:
+    like: gfx1100
+    compute_units: 40  # Radeon 8060S
+    matrix_tflops: 59
+    memory_gbps: 256
   gfx1201:
     vendor: amd
     family: rdna4
+    compute_units: 64  # RX 9070 XT
+    matrix_tflops: 195
+    memory_gbps: 640
     matrix_unit: wmma
     wave_size: 32
     lds_bytes: 65536
@@ -128,10 +168,17 @@ targets:
     fp8: ocp
     features: [fp8_convert]
     instructions: *wmma
-  gfx1200: {like: gfx1201}
+  gfx1200:
+    like: gfx1201
+    compute_units: 32  # RX 9060 XT
+    matrix_tflops: 103
+    memory_gbps: 320
   gfx1030:
     like: gfx1201
     family: rdna2
+    compute_units: 80  # RX 6900 XT, by its FMAs
+    matrix_tflops: 23
+    memory_gbps: 512
     registers_per_cu: 65536
     features: [software_products]
     instructions:
@@ -139,6 +186,9 @@ targets:
   sm_80:
     vendor: nvidia
     family: ampere
+    compute_units: 108  # A100 80GB
+    matrix_tflops: 312
+    memory_gbps: 2039
     matrix_unit: mma
     wave_size: 32
     lds_bytes: 166912
@@ -155,6 +205,9 @@ targets:
   sm_90a:
     vendor: nvidia
     family: hopper
+    compute_units: 132  # H100 SXM
+    matrix_tflops: 989
+    memory_gbps: 3350
     matrix_unit: mma
     wave_size: 32
     lds_bytes: 232448
@@ -171,15 +224,35 @@ targets:
         fp8_bf8: mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e5m2.f32
         bf8_fp8: mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e4m3.f32
         bf8: mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e5m2.f32
-  sm_86: {like: sm_80, lds_bytes: 101376, lds_bytes_per_cu: 102400, waves_per_cu: 48}
+  sm_86:
+    like: sm_80
+    lds_bytes: 101376
+    lds_bytes_per_cu: 102400
+    waves_per_cu: 48
+    compute_units: 84  # A40
+    matrix_tflops: 150
+    memory_gbps: 696
   sm_89:
     like: sm_86
     family: ada
+    compute_units: 128  # RTX 4090
+    matrix_tflops: 165
+    memory_gbps: 1008
     features: [async_copy, matrix_load, bf16_convert, fp8_convert]
     instructions: *hopper
   sm_100:
     like: sm_90a
     family: blackwell
+    compute_units: 148  # B200
+    matrix_tflops: 2250
+    memory_gbps: 8000
     features: [async_copy, matrix_load, bf16_convert, fp8_convert, dependent_launch, vector_atomics]
     pipelines: []
-  sm_120: {like: sm_100, lds_bytes: 101376, lds_bytes_per_cu: 102400, waves_per_cu: 48}
+  sm_120:
+    like: sm_100
+    lds_bytes: 101376
+    lds_bytes_per_cu: 102400
+    waves_per_cu: 48
+    compute_units: 170  # RTX 5090
+    matrix_tflops: 210
+    memory_gbps: 1792

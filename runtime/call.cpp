@@ -42,7 +42,7 @@ Status run(Request& request, const km_stream_config* given_config) {
   KM_TRY(request.signature.prepare(request, given_config));
   const km_stream_config& config = *request.config;
   Context& context = *request.context;
-  request.workspace_offered = config.workspace != nullptr;
+  request.workspace_offered = config.workspace && config.workspace_size;
   if (tracing && request.has_work) trace(request);
   KM_TRY(context.require_runnable());
   KM_TRY(check_workspace(config, workspace_needed(request)));
@@ -107,7 +107,7 @@ km_status call_describe(const Signature& signature, const void* args, const km_s
   return answer(signature, args, [&](Request& request) {
     KM_TRY(check_not_null("json", json));
     KM_TRY(describe(signature, request, config));
-    const Status chosen = choose(signature, request);
+    const Status chosen = choose(request);
     if (chosen.code() != KM_NO_INSTANCE) KM_TRY(chosen);
     Text line;
     write_json(request, line);

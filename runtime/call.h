@@ -22,16 +22,16 @@ inline Status describe(const Signature& signature, Request& request, const km_st
   return status;
 }
 
-inline Status choose(const Signature& signature, Request& request) {
+inline Status choose(Request& request) {
   if (!request.has_work) return Status::ok();
   if (request.config->instance_count) return dispatch_forced(request);
-  return dispatch(signature, request) ? Status::ok() : explain_miss(request);
+  return dispatch(request) ? Status::ok() : explain_miss(request);
 }
 
 // A program may stop at a miss in whichever function it calls first, so all of them trace misses.
 inline Status prepare(const Signature& signature, Request& request, const km_stream_config* config) {
   KM_TRY(describe(signature, request, config));
-  const Status status = choose(signature, request);
+  const Status status = choose(request);
   if (status.code() == KM_NO_INSTANCE && tracing && !request.config->instance_count) trace(request);
   return status;
 }
@@ -66,16 +66,8 @@ inline km_status call_select(const Signature& signature, const void* args, const
     KM_TRY(prepare(signature, request, config));
     selection->target = request.context->info().target;
     if (!request.has_work) return Status::ok();
-    // An only route is a constant, so its loop unrolls.
-    const Route& route = signature.routes.size == 1 ? signature.routes[0] : *request.route;
-    selection->count = route.size;
-    const char** name = selection->instances;
-#pragma GCC unroll 4
-    for (uint32_t kernel : route) {
-      // Reading the record for its name_offset would be a cache miss.
-      *name++ =
-          reinterpret_cast<const char*>(request.plan[kernel]) + request.table->kernels[kernel].record_bytes;
-    }
+    for (uint32_t kernel : *request.route)
+      selection->instances[selection->count++] = table::name_of(*request.plan[kernel]);
     return Status::ok();
   });
 }

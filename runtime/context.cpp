@@ -9,9 +9,6 @@
 namespace km::host {
 namespace {
 
-// Stands in when instances are chosen for a GPU that is not here.
-constexpr int kTypicalComputeUnits = 128;
-
 pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 
 }  // namespace
@@ -25,7 +22,7 @@ Context::Context(const table::Target& target, Backend* backend, uint64_t identit
   info_.target = &target - table::targets().begin() + 1;
   runnable_ = backend && runs_on(target, info_.architecture);
   on_gpu_ = backend && !target.emulated;
-  device_ = {runnable_ ? info.compute_units : kTypicalComputeUnits, target.wave_size,
+  device_ = {runnable_ ? info.compute_units : target.compute_units, target.wave_size,
              target.lds_bytes_per_cu};
   overlaps_launches_ = target.overlaps_launches;
 }

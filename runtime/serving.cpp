@@ -1,5 +1,6 @@
 // Which instances serve a call, and why the others do not.
 #include <inttypes.h>
+#include <string.h>
 
 #include "dispatch.h"
 
@@ -144,7 +145,7 @@ Status force(const Request& request, const char* name, const Instance** forced, 
 uint32_t kernels_if_served(const Request& request, const Route& route) {
   uint32_t kernels = 0;
   for (uint32_t kernel : route) {
-    if (!best_instance(request.signature, request, kernel)) return 0;
+    if (!best_instance(request, kernel)) return 0;
     kernels |= 1u << kernel;
   }
   return kernels;
@@ -166,14 +167,13 @@ Status dispatch_forced(Request& request) {
     const Route& route = request.signature.routes[__builtin_ctz(open)];
     if (forced_kernels & ~kernels_if_served(request, route)) continue;
     for (uint32_t kernel : route) {
-      request.plan[kernel] =
-          forced[kernel] ? forced[kernel] : best_instance(request.signature, request, kernel);
+      request.plan[kernel] = forced[kernel] ? forced[kernel] : best_instance(request, kernel);
     }
     request.route = &route;
     return Status::ok();
   }
   Request unforced = request;
-  if (!dispatch(request.signature, unforced)) return explain_miss(request);
+  if (!dispatch(unforced)) return explain_miss(request);
   return Status::failure(KM_NO_INSTANCE,
                          "no route that serves this call has all the forced instances' kernels");
 }

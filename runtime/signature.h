@@ -44,12 +44,15 @@ struct ArgumentSignature {
 
 struct Request;
 
+using CostFunction = double (*)(const double* numbers, const int64_t* facts, double compute_units);
+
 struct Signature {
   const char* name;
   size_t args_bytes;
   List<size_t> earlier_args_bytes;  // The sizes that the argument struct had before it grew.
   const table::Operator* tables;    // For each target.
   List<uint32_t> size_facts;
+  List<CostFunction> costs;
   List<const char*> facts;
   List<TraitSignature> traits;
   List<const char*> kernels;

@@ -29,73 +29,48 @@ struct Span {
   const T& operator[](size_t index) const { return first[index]; }
 };
 
-// One condition on a fact; render/atoms.py derives its numbers.
-// Bounds, equality and divisibility all take this form, with no branch or division.
+// One condition on a fact.
 struct Atom {
-  uint64_t multiplier;
-  uint64_t addend;
-  uint64_t limit;
-  uint16_t rotation;
-  uint16_t fact;
+  int64_t least, most, divisor;
+  uint32_t fact;
   Ref<char> text;
-  uint64_t needed_by;  // In a Filter, a bit for each candidate whose guard has this atom.
 
   bool holds(const int64_t* facts) const {
-    const uint64_t mixed = facts[fact] * multiplier + addend;
-    return (mixed >> (rotation & 63) | mixed << (-rotation & 63)) <= limit;
+    const int64_t value = facts[fact], low_bits = divisor - 1;
+    const int64_t remainder = divisor & low_bits ? value % divisor : value & low_bits;
+    return (least <= value) & (value <= most) & (remainder == 0);
   }
 };
 
-// The guards of up to 64 candidates. Lists that differ only in their instances share one, so it stays cached.
-struct Filter {
-  Ref<uint64_t> candidates;  // For each winner, a bit for its own candidates and for the untuned ones.
-  Span<Atom> atoms;          // Those that `failed_by_zeros` cannot decide.
-  uint32_t count;
+using Guard = Span<Atom>;
 
-  // A bit for each candidate whose guard fails when the fact has so many trailing zero bits; 0 has 63.
-  // A Ref to each fact's 64 answers follows the filter.
-  uint64_t failed_by_zeros(uint32_t fact, uint32_t zeros) const {
-    return *Ref<uint64_t>{reinterpret_cast<const uint32_t*>(this + 1)[fact] + 8 * zeros};
-  }
+struct Candidate {
+  Ref<Instance> instance;
+  Guard guard;
+  Ref<double> numbers;  // What its cost needs to know of it. None if it never has a rival.
+  uint32_t formula;     // Which of the operator's cost functions reads those.
+  // If it serves a call, its rivals are those from place `next` of the list up to place `end`.
+  uint32_t next, end;
 };
 
-// Candidates, best first.
-struct CandidateList {
-  Ref<Filter> filter;
-  // Each candidate's Ref<Instance>, then a Ref<CandidateList> to try when none of them serves.
-  Ref<uint32_t> picks;
+using Candidates = Span<Candidate>;
 
-  const Instance* first_of(uint64_t candidates) const {
-    return Ref<Instance>{picks[__builtin_ctzll(candidates)]}.get();
-  }
-  const CandidateList* rest() const {
-    const Ref<CandidateList> next{picks[filter->count]};
-    return next ? next.get() : nullptr;
-  }
+// What a tuning table says of the calls for which the guard holds.
+struct Correction {
+  Guard guard;
+  Candidates candidates;
 };
 
-inline constexpr int kGroupPoints = 8;
-
-// The measured shapes that can be the nearest one somewhere in a box of sizes, in groups that fill a vector.
-// Shape i is in group i % groups and column i / groups, so that a tie goes to the earlier shape.
-struct Leaf {
-  // A group's rows: each shape's winner, the sum of its places, and its place along each size fact.
-  // A cell's distinct winners are numbered from 0.
-  enum Row { kWinners, kSums, kPlaces };
-
-  Ref<int16_t> rows;  // [group][row][column]
-  uint32_t groups;
-};
-
-// What each place of one size fact adds to the number of a box in the grid.
-struct Ruler {
-  uint16_t steps[1024];
+// A measured shape with its winner, which a call takes if no other is nearer.
+struct Point {
+  Ref<int32_t> places;  // The logarithm of each size.
+  Candidates candidates;
 };
 
 struct Cell {
-  CandidateList list;  // Every winner's candidates, and then the untuned ones.
-  Ref<Ruler> rulers;
-  Ref<Leaf> grid;  // None unless there are several winners.
+  Span<Correction> corrections;
+  Span<Point> points;
+  Candidates untuned;
 };
 
 inline constexpr uint16_t kAnyValue = 0xFFFF;
@@ -104,13 +79,12 @@ inline constexpr uint16_t kAnyValue = 0xFFFF;
 struct Entry {
   Ref<Instance> instance;
   Ref<uint16_t> digits;  // For each of the operator's keyed traits; kAnyValue where the kernel lacks it.
-  Span<Atom> guard;
+  Guard guard;
 };
 
 struct Kernel {
-  Ref<Cell> cells;        // By the key over the kernel's keyed traits.
-  Span<Entry> entries;    // Sorted by name.
-  uint32_t record_bytes;  // An instance's name follows its record.
+  Ref<Cell> cells;      // By the key over the kernel's keyed traits.
+  Span<Entry> entries;  // Sorted by name.
 };
 
 struct Operator {
@@ -141,6 +115,7 @@ struct Target {
   Vendor vendor;
   uint32_t emulated;
   uint32_t overlaps_launches;  // Whether its kernels wait for the previous one themselves.
+  int32_t compute_units;       // For when no such device is present.
   int32_t wave_size;
   int32_t lds_bytes_per_cu;
   Span<Code> code;  // By Instance::id.

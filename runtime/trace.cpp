@@ -189,7 +189,7 @@ void write_json(const Request& request, Text& line) {
   for (uint32_t i = 0; request.has_work && i < signature.facts.size; ++i) {
     line.append("%s\"%s\":%" PRId64, comma(i), signature.facts[i], request.demand.facts[i]);
   }
-  line.append("},\"arguments\":{");
+  line.append("},\"compute_units\":%d,\"arguments\":{", request.context->device().compute_units);
   for (uint32_t i = 0; i < signature.arguments.size; ++i) {
     line.append("%s\"%s\":", comma(i), signature.arguments[i].name);
     append_argument(line, request, signature.arguments[i]);

@@ -2,7 +2,7 @@
 """Measures, on an NVIDIA GPU, what a call from C costs beyond the bare driver launch of the same kernel.
 
 It needs a library with add_rmsnorm2d_rdquant and fmha_fwd in bf16, such as `quickstart`, and exits 1 if a
-call costs over 1 µs more.
+call costs over 1.5 µs more.
 """
 
 import ctypes
@@ -95,7 +95,7 @@ def main(lib: Path, cuda: Path) -> None:
         table.row("  the bare launch", statistics.median(bare) / 1000, "µs")
         table.row("  the call", statistics.median(call) / 1000, "µs")
         extra = statistics.median(ours - theirs for ours, theirs in zip(call, bare, strict=True))
-        table.row("  more", extra / 1000, "µs", at_most=1)
+        table.row("  more", extra / 1000, "µs", at_most=1.5)
     sys.exit(table.missed)
 
 

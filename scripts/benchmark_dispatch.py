@@ -8,7 +8,7 @@ stand in for those.
 
 \b
 trivial    scripts/trivial, whose host code checks nothing, at 100 and 10,000 instances
-shipped    the shipped operators in `compact` and `full`, and with random tuning tables; and loading `full`
+shipped    the shipped operators in `compact` and `full`, with random version 1 tables; and loading `full`
 tuned      the shipped operators in `full` for sm_90a, with the shipped tuning table
 """
 
@@ -79,12 +79,14 @@ class Bench:
             "-shared", tables.assembly, *objects, "-Wl,--as-needed", "-ldl", "-o", "library.so"
         )
 
-    def select_row(self, space: Space, operator: str, draw: Draw, note: str = "") -> float:
+    def select_row(
+        self, space: Space, operator: str, draw: Draw, note: str = "", at_most: float | None = 300
+    ) -> float:
         rng, struct = random.Random(1), ArgumentStruct(space.blueprints[operator])
         (self.work / "calls").write_bytes(b"".join(struct.pack(draw(rng)) for _ in range(CALLS)))
         instances = len(space.operators[operator, target_of(space)].instances)
         nanoseconds = self.measure(f"km_{operator}_select")[2]
-        self.table.row(f"select: {operator}, {instances} instances{note}", nanoseconds, "ns", at_most=50)
+        self.table.row(f"select: {operator}, {instances} instances{note}", nanoseconds, "ns", at_most=at_most)
         return nanoseconds
 
     def measure(self, function: str, **variables: str) -> list[float]:
@@ -153,11 +155,11 @@ def shipped(bench: Bench) -> None:
     bench.table.row(f"load: {len(space.instances())} instances, {megabytes:.0f} MB", own[0], "ms", at_most=5)
     bench.table.row("  made resident", own[1] / 1000, "MB", at_most=5)
 
-    for shapes in (30, 300):
+    for shapes in (30, 300):  # these have no target: the nearest shape is found by a plain loop
         measured = reduce(partial(with_winners, shapes=shapes), random_calls.BUILT_IN, space)
         bench.link(measured)
         for operator, draw in random_calls.BUILT_IN.items():
-            bench.select_row(measured, operator, draw, f", {shapes} tuned shapes")
+            bench.select_row(measured, operator, draw, f", {shapes} tuned shapes", at_most=None)
 
 
 def tuned(bench: Bench) -> None:

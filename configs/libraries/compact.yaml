@@ -11,6 +11,6 @@ operators:
   add_rmsnorm2d_rdquant:
     smallest: {keep: [dtype, vector]}
   gemm:
-    smallest: {keep: [pipeline, tile, dtype, unaligned]}
+    smallest: {keep: [pipeline, tile, split_k, dtype, unaligned]}
   contraction:
     smallest: {keep: [pipeline, dtype, unaligned]}

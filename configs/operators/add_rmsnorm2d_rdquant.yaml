@@ -56,6 +56,15 @@ kernels:
       three_pass_is_for_wide_rows:
         require: passes == 'one' or (threads_per_row >= 256 and repeats in [2, 4])
         because: a row that a small block could stream fits its registers, where one pass is faster
+    cost:
+      let:
+        blocks: ceil(m / rows_per_block)
+        trips: ceil(n / width) * (3 if passes == 'three' else 1)
+      parts:
+        start: 4
+        lanes: ceil(blocks / compute_units) * trips * threads * repeats * 4e-4
+        waits: ceil(blocks * threads / (compute_units * 1024)) * trips * (0.5 + 0.1 * repeats)
+        memory: m * n * 7 / (1e3 * target.memory_gbps)
     defaults:
       - {when: "passes == 'one'", use: {threads_per_row: 16, rows_per_block: 16, vector: 8, repeats: 1}}
       - {when: "passes == 'one'", use: {threads_per_row: 16, rows_per_block: 16, vector: 8, repeats: 4}}
@@ -65,5 +74,5 @@ kernels:
       - {when: "passes == 'one'", use: {threads_per_row: 128, rows_per_block: 1, vector: 8, repeats: 5}}
       - {when: "passes == 'one'", use: {threads_per_row: 256, rows_per_block: 1, vector: 8, repeats: 4}}
       - {when: "passes == 'three'", use: {threads_per_row: 512, rows_per_block: 1, vector: 8, repeats: 2}}
-      - {when: "passes == 'one'", use: {threads_per_row: 64, rows_per_block: 4, vector: 1, repeats: 4}}
-      - {when: "passes == 'three'", use: {threads_per_row: 256, rows_per_block: 1, vector: 1, repeats: 4}}
+      - {when: "passes == 'one'", prefer: alignment < 8, use: {threads_per_row: 64, rows_per_block: 4, vector: 1, repeats: 4}}
+      - {when: "passes == 'three'", prefer: alignment < 8, use: {threads_per_row: 256, rows_per_block: 1, vector: 1, repeats: 4}}

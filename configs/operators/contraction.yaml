@@ -72,6 +72,21 @@ kernels:
       general_is_unaligned:
         require: unaligned or all_packed
         because: an instance that looks up addresses decides for each tensor, as it runs, whether vectors fit
+    cost:
+      let:
+        cu_flops: 1e6 * target.matrix_tflops / target.compute_units  # in a microsecond
+        blocks: g * ceil(m / tile.m) * ceil(o / tile.o)
+        waves: ceil(blocks / (compute_units * occupancy))
+        steps: ceil(n / tile.n)
+        depth: ceil(k / tile.k) * tile.k
+        steps_of_a_cu: ceil(blocks / compute_units) * steps
+      parts:
+        start: 4
+        products: steps_of_a_cu * 2 * tile.m * tile.n * (depth + tile.o) / (cu_flops * efficiency)
+        loads: steps_of_a_cu * 2 * (tile.n * (depth + tile.o) + reloaded_rows * depth) / (3e4 if unaligned else 2e5)
+        waits: waves * steps * 0.1
+        tiles: waves * 1.5
+        memory: 2 * g * (m + n) * (k + o) / (1e3 * target.memory_gbps)
     pipelines:
       wgmma:
         header: wgmma.h
@@ -97,6 +112,12 @@ kernels:
           - {prefer: o <= 64, use: {tile: 128x128x64x64, stages: 4, cluster: 2}}
           - use: {tile: 128x128x128x128, stages: 2, cluster: 2}
           - use: {tile: 128x64x256x128, stages: 2, cluster: 2}
+        cost:
+          let:
+            blocks: g * ceil(m / (tile.m * cluster)) * cluster * ceil(o / tile.o)
+            waves: ceil(blocks / compute_units)
+            efficiency: 0.9
+            reloaded_rows: 0
 
       portable:
         header: portable.h
@@ -143,16 +164,16 @@ kernels:
           - when: not unaligned
             prefer: o <= 64
             use: {tile: 128x64x64x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: registers}
-          # The longer step along N is faster, but spills on Ampere or where O is padded.
-          - when: not unaligned and target.family == 'hopper' and not pad_o
+          # The longer step along N is faster, but spills on the GPUs without wgmma, or where O is padded.
+          - when: not unaligned and target.wgmma and not pad_o
             use: {tile: 128x64x128x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
-          - when: not unaligned and (target.family != 'hopper' or pad_o)
+          - when: not unaligned and (not target.wgmma or pad_o)
             use: {tile: 128x32x128x128, stages: 3, warps: 4, warp_gemm: mma_16x8x16, a_in: lds}
           - when: unaligned and all_packed
-            prefer: m >= 256 and o <= 64
+            prefer: m >= 256 and o <= 64 and aligned == 0
             use: {tile: 256x64x64x64, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}
           - when: unaligned and all_packed
-            prefer: m >= 256
+            prefer: m >= 256 and aligned == 0
             use: {tile: 256x64x128x128, stages: 2, warps: 8, warp_gemm: mma_16x8x16, a_in: lds}
           - use: {tile: 64x64x64x128, stages: 2, warps: 4, warp_gemm: mma_16x8x16, a_in: streamed}
           - when: not unaligned
@@ -169,3 +190,7 @@ kernels:
           - when: not unaligned
             use: {tile: 64x32x64x64, stages: 1, warps: 4, warp_gemm: wmma_16x16x16_t, a_in: registers}
           - use: {tile: 64x32x64x64, stages: 1, warps: 4, warp_gemm: wmma_16x16x16_t, a_in: streamed}
+        cost:
+          let:
+            efficiency: 0.6 / (1 + 32 / tile.m)
+            reloaded_rows: tile.m if a_in == 'streamed' else 0

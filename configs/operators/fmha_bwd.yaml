@@ -87,6 +87,23 @@ kernels:
       narrow_values: hdim != 192 or hdim_v <= 128
     rules:
       bias_grad_needs_bias: *bias_grad_needs_bias
+    cost:
+      let:
+        cu_flops: 1e6 * target.matrix_tflops / target.compute_units  # in a microsecond
+        blocks: batch_heads * ceil(seqlen_k / tile.n)
+        slots: compute_units
+        waves: ceil(blocks / slots)
+        steps: ceil(seqlen_q / tile.m)
+        mean_steps: min(steps, (max(2 * seqlen_q - seqlen_k, seqlen_q) + tile.n) / (2 * tile.m))
+        # Under a mask the long blocks start first, and the short ones fill the last wave.
+        steps_of_a_cu: max(steps, blocks / compute_units * mean_steps) if mask else ceil(blocks / compute_units) * steps
+        efficiency: 0.8
+      parts:
+        start: 12
+        products: steps_of_a_cu * 2 * tile.m * tile.n * (3 * key_cols + 2 * value_cols + 64) / (cu_flops * efficiency)
+        waits: steps_of_a_cu * 0.3
+        tiles: waves * 3
+        memory: batch_heads * (3 * seqlen_q + seqlen_k) * 8 * hdim / (1e3 * target.memory_gbps)
     pipelines:
       wgmma:
         header: backward/wgmma.h
@@ -230,6 +247,8 @@ kernels:
             use: {tile: 64x64, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256
             use: {tile: 16x32, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
+        cost:
+          let: {efficiency: 0.4, slots: compute_units * occupancy}
 
   fmha_bwd_convert_dq:
     header: backward/convert_dq.h

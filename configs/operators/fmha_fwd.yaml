@@ -90,6 +90,27 @@ kernels:
       value_cols: 128 if hdim in [96, 192] else hdim
       # The most that fit in registers.
       pingpong_keys: (4096 if softcap or bias != 'none' or hdim == 192 else 8192) // value_cols
+      # A second tile is built only for plain calls, in the instances that serve the most of them.
+      has_extra_tile: >-
+        pad_seqlen_q and pad_seqlen_k and pad_hdim_q and pad_hdim_v and not (unaligned or paged or softcap)
+        and bias == 'none' and dropout == 'none' and v_layout == 'row' and not target.wgmma
+    cost:
+      let:
+        cu_flops: 1e6 * target.matrix_tflops / target.compute_units  # in a microsecond
+        blocks: batch_heads * ceil(seqlen_q / tile.m)
+        slots: compute_units * occupancy
+        waves: ceil(blocks / slots)
+        steps: ceil(seqlen_k / tile.n)
+        mean_steps: min(steps, (max(2 * seqlen_k - seqlen_q, seqlen_k) + tile.m) / (2 * tile.n))
+        # Under a mask the long blocks start first, and the short ones fill the last wave.
+        steps_of_a_cu: max(steps, blocks / compute_units * mean_steps) if mask else ceil(blocks / compute_units) * steps
+        steps_in_a_row: max(steps, blocks / slots * mean_steps) if mask else waves * steps
+      parts:
+        start: 4
+        products: steps_of_a_cu * 2 * tile.m * tile.n * (key_cols + value_cols + 64) / (cu_flops * efficiency)
+        waits: steps_in_a_row * 0.3
+        tiles: waves * 1.5
+        memory: batch_heads * (seqlen_q + seqlen_k) * 4 * hdim / (1e3 * target.memory_gbps)
     guards:
       narrow_values: hdim != 192 or hdim_v <= 128
       short_queries_are_decoded: not paged or seqlen_q >= 17
@@ -162,6 +183,8 @@ kernels:
           - {when: "hdim in [96, 128, 192] or (hdim == 64 and (dropout != 'none' or bias == 'elementwise' or softcap))", use: {tile: 128x128, stages: 2}}
           - {when: hdim == 256 and softcap, use: {tile: 128x64, stages: 2}}
           - {when: hdim == 256 and not softcap, use: {tile: 128x80, stages: 2}}
+        cost:
+          let: {efficiency: 0.9, slots: compute_units}
 
       portable:
         header: forward/portable.h
@@ -228,6 +251,15 @@ kernels:
             use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
           - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256
             use: {tile: 64x32, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 1}
+          # A shorter tile for few queries, and on RDNA, whose usual one is short, a taller one.
+          - when: has_extra_tile and hdim in [64, 128]
+            use: {tile: 64x32, warps: 4, warp_gemm: mfma_16x16x16_t, q_in: registers, blocks_per_cu: 1}
+          - when: has_extra_tile and hdim in [64, 128]
+            use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
+          - when: has_extra_tile and (hdim == 64 or (hdim == 128 and not target.repeated_operands))
+            use: {tile: 128x32, warps: 8, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
+        cost:
+          let: {efficiency: 0.7 / (1 + 48 / tile.m)}
 
       pingpong:
         header: forward/pingpong.h
@@ -255,6 +287,8 @@ kernels:
           fits_lds:
             require: 4 * tile.n * (key_cols + value_cols) <= target.lds_bytes
             because: two stages of K and V must fit in LDS
+        cost:
+          let: {efficiency: 0.8}
 
   fmha_fwd_splitkv:
     type: km::fmha_fwd::SplitKvKernel
@@ -304,6 +338,17 @@ kernels:
       fits_lds:
         require: lds <= target.lds_bytes
         because: the stages must fit in LDS
+    cost:
+      let:
+        tiles: ceil(seqlen_k / tile.n)
+        shares: max(1, min(floor(2 * compute_units / batch_heads), floor(tiles / 4)))
+        steps_of_a_cu: ceil(batch_heads * shares / compute_units) * ceil(tiles / shares)
+      parts:
+        start: 6
+        waits: steps_of_a_cu * 0.3 / stages
+        loads: steps_of_a_cu * tile.n * 4 * hdim / 2e5
+        memory: batch_heads * seqlen_k * 4 * hdim / (1e3 * target.memory_gbps)
+        join: 2 if shares > 1 else 0
     pipelines:
       tma:
         header: decoding/tma.h

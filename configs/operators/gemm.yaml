@@ -30,7 +30,6 @@ facts:
   columns: {min: 1, size: true, doc: "Columns of all of c's matrices, since a batch adds tiles as a wider matrix does."}
   k: {min: 0, size: true, doc: Columns of a and rows of b.}
   outputs: {min: 1, doc: Elements in c.}
-  best_tile: {min: 0, max: 8, size: true, tuned: false, doc: "Which default gemm/schedule.h expects to be the fastest on a GPU with wgmma, or 0."}
   alignment: {values: [1, 2, 4, 8, 16], doc: Bytes that every matrix's contiguous runs start and end on.}
   mappable: {values: [0, 1], doc: "1 when tensor maps hold the matrices: no stride is negative or huge, and at most three batch dimensions stay apart."}
   near_rows: {values: [0, 1], doc: "1 when each matrix's contiguous runs follow each other at under 2^22 elements, without overlap, as buffers need."}
@@ -86,33 +85,57 @@ kernels:
     let:
       element_bytes: 2 if dtype.a in ['fp16', 'bf16'] else 1
       has_wgmma: target.wgmma and (element_bytes == 2 or (a_layout == 'row' and b_layout == 'col'))
+      # The tiles for small products are built only in the instances that serve the most calls.
+      has_extra_tiles: not target.wgmma and pad_m and pad_n and pad_k and not unaligned and (element_bytes == 2 or (a_layout == 'row' and b_layout == 'col'))
     rules:
       unaligned_is_a_fallback:
         require: not unaligned or (pad_m and pad_n and pad_k)
         because: element-wise access only catches what vectors cannot, so it is built with every pad
-    # These come before the pipelines' own.
+    # A block for each tile. No AMD GPU was timed: the constants are round figures, which `tune` corrects.
+    cost:
+      let:
+        cu_flops: 2e6 * target.matrix_tflops / target.compute_units / element_bytes  # in a microsecond
+        splits: 1
+        blocks: batch * ceil(m / tile.m) * ceil(n / tile.n) * splits
+        steps: ceil(k / (tile.k * splits))
+        steps_of_a_cu: ceil(blocks / compute_units) * steps
+        bytes: batch * ((m + n) * k * element_bytes + 2 * m * n)
+      parts:
+        start: 4
+        products: steps_of_a_cu * 2 * tile.m * tile.n * tile.k / (cu_flops * efficiency)
+        loads: steps_of_a_cu * (tile.m + tile.n) * tile.k * element_bytes / (3e4 if unaligned else 2e5)
+        waits: ceil(blocks / (compute_units * occupancy)) * (1 + steps * 0.3 / max(1, stages - 1))
+        memory: bytes / (1e3 * target.memory_gbps)
+        join: 2 + 0.3 * splits + blocks * tile.m * tile.n * 8 / (1e3 * target.memory_gbps) if splits > 1 else 0
+    # Portable tiles for small products, which compete with whichever pipeline serves the call.
     defaults:
-      - when: target.matrix_unit == 'mma' and not unaligned and has_wgmma
-        prefer: best_tile == 1
-        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
-      - when: target.matrix_unit == 'mma' and not unaligned and has_wgmma
-        prefer: best_tile == 1
-        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
-      - when: target.matrix_unit == 'mma' and not unaligned and has_wgmma
-        prefer: best_tile == 1
-        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_i8_16x8x32, split_k: 1}
-      - when: target.matrix_unit == 'mma' and not unaligned and not has_wgmma
-        prefer: m <= 32
-        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
-      - when: target.matrix_unit == 'mma' and not unaligned and not has_wgmma
-        prefer: m <= 32
-        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
-      - when: target.matrix_unit == 'mma' and not unaligned and not has_wgmma
-        prefer: m <= 32
-        use: {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: mma_i8_16x8x32, split_k: 1}
+      - when: has_wgmma and not unaligned
+        prefer: outputs <= 262144
+        challenger: true
+        use: &few_rows {pipeline: portable, tile: 16x32x256, stages: 4, warps: 4, warp_gemm: [mma_16x8x16, mma_16x8x32, mma_i8_16x8x32], split_k: 1}
+      - {when: not has_wgmma and not unaligned, prefer: m <= 64, challenger: true, use: *few_rows}
+      - {when: has_extra_tiles, prefer: m <= 64, challenger: true, use: {<<: *few_rows, split_k: 4}}
       - when: not unaligned
-        prefer: m <= 32
-        use: {pipeline: portable, tile: 16x64x128, stages: 2, warps: 4, warp_gemm: mfma_16x16x32_t, split_k: 1}
+        prefer: m <= 64
+        challenger: true
+        use: &few_rows_on_amd {pipeline: portable, tile: 16x64x128, stages: 2, warps: 4, warp_gemm: [mfma_16x16x32_t, wmma_16x16x16_t], split_k: 1}
+      - {when: has_extra_tiles, prefer: outputs <= 262144, challenger: true, use: *few_rows_on_amd}
+      - {when: has_extra_tiles, prefer: m <= 64, challenger: true, use: {<<: *few_rows_on_amd, split_k: 4}}
+      - when: has_extra_tiles
+        prefer: outputs <= 2097152
+        challenger: true
+        use: &few_tiles
+          pipeline: portable
+          tile: 64x64x64
+          stages: 2
+          warps: 4
+          warp_gemm: [mfma_32x32x16_t, mfma_f8_32x32x16_t, mfma_i8_32x32x32_t, mfma_i8_32x32x8x4_t, wmma_16x16x16_t, wmma_i8_16x16x16_t]
+          split_k: 16
+      - when: has_extra_tiles and (element_bytes == 1 or not target.unified_registers)
+        prefer: outputs <= 2097152
+        challenger: true
+        use: {<<: *few_tiles, split_k: 1}
+      - {when: has_extra_tiles, prefer: outputs <= 2097152, challenger: true, use: {<<: *few_rows, tile: 64x64x64, split_k: 16}}
     pipelines:
       wgmma:
         header: wgmma.h
@@ -143,21 +166,30 @@ kernels:
             require: 128 * stages * (tile.m + tile.n) + 256 * tile.m + 3072 <= target.lds_bytes
             because: the stages, the result's slabs, its scales and its bias must fit in shared memory
         defaults:
-          - {prefer: best_tile == 2, use: {tile: 64x64x64, stages: 8, cluster: 1}}
-          - {prefer: best_tile == 2, use: {tile: 64x64x128, stages: 8, cluster: 1}}
-          - {prefer: best_tile == 3, use: {tile: 64x128x64, stages: 8, cluster: 1}}
-          - {prefer: best_tile == 3, use: {tile: 64x128x128, stages: 8, cluster: 1}}
-          - {prefer: best_tile == 5, use: {tile: 128x192x64, stages: 4, cluster: 2}}
-          - {prefer: best_tile == 5, use: {tile: 128x192x128, stages: 4, cluster: 2}}
-          - {prefer: best_tile == 6, use: {tile: 192x128x64, stages: 4, cluster: 2}}
-          - {prefer: best_tile == 6, use: {tile: 192x128x128, stages: 4, cluster: 2}}
-          - {prefer: best_tile == 7, use: {tile: 128x256x64, stages: 4, cluster: 2}}
-          - {prefer: best_tile == 7, use: {tile: 128x256x128, stages: 4, cluster: 2}}
-          - {prefer: best_tile == 8, use: {tile: 128x160x64, stages: 5, cluster: 2}}
-          - {prefer: best_tile == 8, use: {tile: 128x160x128, stages: 5, cluster: 2}}
-          # best_tile 4, and the best tile to have alone.
-          - use: {tile: 128x128x64, stages: 6, cluster: 2}
-          - use: {tile: 128x128x128, stages: 6, cluster: 2}
+          - {prefer: outputs <= 4194304, use: {tile: [64x64x64, 64x64x128], stages: 8, cluster: 1}}
+          - {prefer: m <= 64, use: {tile: [64x128x64, 64x128x128], stages: 8, cluster: 1}}
+          - {prefer: m > 64, use: {tile: [128x256x64, 128x256x128, 128x192x64, 128x192x128, 192x128x64, 192x128x128], stages: 4, cluster: 2}}
+          - {prefer: m > 64, use: {tile: [128x160x64, 128x160x128], stages: 5, cluster: 2}}
+          - use: {tile: [128x128x64, 128x128x128], stages: 6, cluster: 2}  # the best to have alone
+        cost:
+          let:
+            clusters: max(1, floor(compute_units / cluster))
+            rows: ceil(m / tile.m)
+            cols: ceil(n / tile.n)
+            tiles: batch * min(ceil(rows / cluster) * cols, rows * ceil(cols / cluster))
+            rounds: floor(tiles / clusters)
+            last: tiles - rounds * clusters
+            step: 1.5e-5 * tile.m * (tile.n + 30)
+            splits: max(1, min(floor(clusters / last), steps / 4, 16))
+            steps: ceil(k / tile.k)
+            joining: 1 + splits * (0.11 + 8.8e-7 * last * cluster * tile.m * tile.n)
+            unsplit: min(last, 1) * (0.6 if tile.n % 128 == 0 and 2 * last <= clusters else 1)
+            is_split: steps * step / splits + joining < steps * step * unsplit
+          parts:
+            products: (rounds + (1 / splits if is_split else unsplit)) * steps * step
+            loads: tiles * steps * 3e-6 * (cluster * tile.m + tile.n)
+            waits: 1 + ceil(tiles / clusters) * 4e-5 * tile.m * tile.n
+            join: joining if is_split else 0
 
       buffered:
         header: buffered.h
@@ -191,20 +223,14 @@ kernels:
             require: warp_gemm.iterate_k == 1 or not target.deep_products
             because: the instructions of twice the depth run at twice the rate
         defaults:
-          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x64, stages: 1, warps: 8, warp_gemm: mfma_32x32x16_sb_t}}
-          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 1, warps: 8, warp_gemm: mfma_f8_32x32x32_t}}
-          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 1, warps: 8, warp_gemm: mfma_i8_32x32x8x4_t}}
-          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 1, warps: 8, warp_gemm: mfma_i8_32x32x32_t}}
-          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x64, stages: 2, warps: 8, warp_gemm: mfma_native_32x32x16_sb_t}}
-          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 2, warps: 8, warp_gemm: mfma_native_f8_32x32x64_t}}
-          - {prefer: outputs >= 8388608 and m >= 256 and n >= 256, use: {tile: 256x256x128, stages: 2, warps: 8, warp_gemm: mfma_native_i8_32x32x32_t}}
-          - {use: {tile: 128x128x64, stages: 1, warps: 4, warp_gemm: mfma_32x32x16_sb_t}}
-          - {use: {tile: 128x128x128, stages: 1, warps: 4, warp_gemm: mfma_f8_32x32x32_t}}
-          - {use: {tile: 128x128x128, stages: 1, warps: 4, warp_gemm: mfma_i8_32x32x8x4_t}}
-          - {use: {tile: 128x128x128, stages: 1, warps: 4, warp_gemm: mfma_i8_32x32x32_t}}
-          - {use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_native_32x32x16_sb_t}}
-          - {use: {tile: 128x128x128, stages: 2, warps: 4, warp_gemm: mfma_native_f8_32x32x64_t}}
-          - {use: {tile: 128x128x128, stages: 2, warps: 4, warp_gemm: mfma_native_i8_32x32x32_t}}
+          - prefer: outputs >= 4194304 and m >= 256 and n >= 256
+            use: &large {tile: [256x256x64, 256x256x128], stages: 1, warps: 8, warp_gemm: [mfma_32x32x16_sb_t, mfma_f8_32x32x32_t, mfma_i8_32x32x8x4_t, mfma_i8_32x32x32_t]}
+          - prefer: outputs >= 4194304 and m >= 256 and n >= 256
+            use: &large_and_deep {<<: *large, stages: 2, warp_gemm: [mfma_native_32x32x16_sb_t, mfma_native_f8_32x32x64_t, mfma_native_i8_32x32x32_t]}
+          - use: {<<: *large, tile: [128x128x64, 128x128x128], warps: 4}
+          - use: {<<: *large_and_deep, tile: [128x128x64, 128x128x128], warps: 4}
+        cost:
+          let: {efficiency: 0.85 if warps == 8 else 0.7}
 
       portable:
         header: portable.h
@@ -213,7 +239,7 @@ kernels:
         choices:
           warps: {values: [4, 8], label: "w{}"}
           warp_gemm: {from: warp_gemms, a: dtype.a, b: dtype.b}
-          split_k: {values: [1, 2, 4], label: {1: "", 2: split2, 4: split4}}
+          split_k: {values: [1, 2, 4, 16], label: {1: "", 2: split2, 4: split4, 16: split16}}
         let:
           row_padding: 0 if target.async_copy else 16
           a_bytes: tile.m * tile.k * element_bytes + row_padding * (tile.m if a_layout == 'row' else tile.k)
@@ -245,32 +271,30 @@ kernels:
           split_k_is_for_few_tiles:
             require: split_k == 1 or tile.m <= 64
             because: splitting K makes more blocks, and a smaller tile does that for less
+          deep_splits_are_rare:
+            require: split_k < 16 or (tile == '64x64x64' and pad_m and pad_n and pad_k and not unaligned)
+            because: a rare choice is built only in the instances that serve the most calls
         defaults:
-          - when: target.matrix_unit == 'mma' and not unaligned
-            prefer: outputs >= 2097152
+          - when: not unaligned
+            prefer: outputs >= 524288
             use: {tile: 128x256x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
-          - when: target.matrix_unit == 'mma' and not unaligned
-            prefer: outputs >= 2097152
-            use: {tile: 128x128x64, stages: 4, warps: 8, warp_gemm: mma_16x8x32, split_k: 1}
-          - when: target.matrix_unit == 'mma' and not unaligned
-            prefer: outputs >= 2097152
-            use: {tile: 128x128x64, stages: 4, warps: 8, warp_gemm: mma_i8_16x8x32, split_k: 1}
+          - when: not unaligned
+            prefer: outputs >= 524288
+            use: {tile: 128x128x64, stages: 4, warps: 8, warp_gemm: [mma_16x8x32, mma_i8_16x8x32], split_k: 1}
           # Four warps are faster, but spill where an operand is strided.
           - when: unaligned and (a_layout == 'col' or b_layout == 'row')
-            prefer: outputs >= 2097152
+            prefer: outputs >= 524288 and alignment < 16
             use: {tile: 128x128x64, stages: 3, warps: 8, warp_gemm: mma_16x8x16, split_k: 1}
           - when: unaligned and a_layout == 'row' and b_layout == 'col'
-            prefer: outputs >= 2097152
+            prefer: outputs >= 524288 and alignment < 16
             use: {tile: 128x128x64, stages: 3, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
-          - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x16, split_k: 1}
-          - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_16x8x32, split_k: 1}
-          - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: mma_i8_16x8x32, split_k: 1}
+          - use: {tile: 64x64x64, stages: 4, warps: 4, warp_gemm: [mma_16x8x16, mma_16x8x32, mma_i8_16x8x32], split_k: 1}
           - use: {tile: 128x128x32, stages: 2, warps: 4, warp_gemm: mfma_32x32x16_t, split_k: 1}
-          - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_f8_32x32x16_t, split_k: 1}
-          - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_i8_32x32x32_t, split_k: 1}
-          - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: mfma_i8_32x32x8x4_t, split_k: 1}
-          - when: not unaligned
-            prefer: m <= 32
-            use: {tile: 16x64x128, stages: 2, warps: 4, warp_gemm: wmma_16x16x16_t, split_k: 1}
+          - use: {tile: 128x128x64, stages: 2, warps: 4, warp_gemm: [mfma_f8_32x32x16_t, mfma_i8_32x32x32_t, mfma_i8_32x32x8x4_t], split_k: 1}
           - use: {tile: 128x128x32, stages: 2, warps: 8, warp_gemm: wmma_16x16x16_t, split_k: 1}
           - use: {tile: 128x128x64, stages: 2, warps: 8, warp_gemm: wmma_i8_16x16x16_t, split_k: 1}
+        cost:
+          let:
+            splits: split_k
+            # A small tile reads more from LDS for each product.
+            efficiency: 0.7 / (1 + 16 / tile.m + 16 / tile.n)

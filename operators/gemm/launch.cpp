@@ -99,14 +99,18 @@ int64_t count_tiles(const Problem& problem, const TileGrid& grid) {
 
 int64_t arrival_bytes(int64_t tiles) { return round_up(tiles * sizeof(u32), 256); }
 
+int splits_of(const Device& device, const GemmInstance& instance) {
+  return device.workspace_offered ? max(1, instance.split_k) : 1;
+}
+
 // For the pipelines with a block for each tile.
-Status launch_tiles(const Problem& problem, const GemmInstance& instance, Launcher& launcher) {
+Status launch_tiles(const Problem& problem, const GemmInstance& instance, int splits, Launcher& launcher) {
   Params params{problem, tile_grid(problem, instance), {}, 0, 0};
   const int64_t tiles = count_tiles(problem, params.grid);
-  const int64_t blocks = tiles * max(1, instance.split_k);
+  const int64_t blocks = tiles * splits;
   KM_TRY(check_range("the number of blocks", blocks, 0, INT32_MAX));
   params.blocks = blocks;
-  if (instance.split_k > 1) {
+  if (splits > 1) {
     char* const workspace = static_cast<char*>(launcher.workspace());
     params.partials = {reinterpret_cast<u32*>(workspace),
                        reinterpret_cast<u32*>(workspace + arrival_bytes(tiles))};
@@ -115,17 +119,19 @@ Status launch_tiles(const Problem& problem, const GemmInstance& instance, Launch
   return launch_blocks(launcher, instance, blocks, params);
 }
 
-Shape shape_of(const Args& args, int64_t batch) {
+Shape shape_of(const Args& args) {
   const int element_bytes = bytes_of(args).a;
-  return {batch,  args.m,        args.n,
-          args.k, element_bytes, element_bytes == 1 && Dtype(args.dtype) != Dtype::int8};
+  return {count_matrices(args),
+          args.m,
+          args.n,
+          args.k,
+          element_bytes,
+          element_bytes == 1 && Dtype(args.dtype) != Dtype::int8};
 }
 
 Schedule schedule_of(const Args& args, const Device& device, const GemmInstance& instance) {
   const Tiling tiling{instance.tile.m, instance.tile.n, instance.cluster};
-  return Scheduler(shape_of(args, count_matrices(args)), tiling, device)
-      .best(device.workspace_offered)
-      .schedule;
+  return Scheduler(shape_of(args), tiling, device).best(device.workspace_offered);
 }
 
 Status launch_wgmma(const Args& args, const Device& device, const GemmInstance& instance,
@@ -176,7 +182,7 @@ Status check_memory(const Args& args, const Region& workspace) {
 
 }  // namespace
 
-[[gnu::flatten]] Status describe(const Args& args, const Device& device, Call& call) {
+[[gnu::flatten]] Status describe(const Args& args, const Device&, Call& call) {
   KM_TRY(check_range("m", args.m, 0, kLongest));
   KM_TRY(check_range("n", args.n, 0, kLongest));
   KM_TRY(check_range("k", args.k, 0, kLongest));
@@ -212,7 +218,6 @@ Status check_memory(const Args& args, const Region& workspace) {
   } else {
     describe_strides<kMostBatchRank>(args, bytes, call);
   }
-  call.best_tile = best_tile(shape_of(args, call.batch), call.b_layout == BLayout::col, device);
   return Status::ok();
 }
 
@@ -224,7 +229,7 @@ size_t workspace_size(const Args& args, const Device& device, const Plan& plan) 
     return split_jobs * instance.cluster * partial_sums_of_tile(instance.tile.m, instance.tile.n) *
            sizeof(float);
   }
-  if (instance.split_k <= 1) return 0;
+  if (splits_of(device, instance) == 1) return 0;
   const Problem problem = make_problem(args);
   const int64_t tiles = count_tiles(problem, tile_grid(problem, instance));
   return arrival_bytes(tiles) + tiles * instance.split_k * instance.tile.m * instance.tile.n * sizeof(float);
@@ -235,7 +240,7 @@ Status launch(const Args& args, const Device& device, const Plan& plan, Launcher
   KM_TRY(
       check_memory(args, Region("the workspace", launcher.workspace(), workspace_size(args, device, plan))));
   if (instance.pipeline == Pipeline::wgmma) return launch_wgmma(args, device, instance, launcher);
-  return launch_tiles(make_problem(args), instance, launcher);
+  return launch_tiles(make_problem(args), instance, splits_of(device, instance), launcher);
 }
 
 }  // namespace km::host::gemm

@@ -113,10 +113,11 @@ struct Kernel {
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     const Problem& problem = params.problem;
     u32 index = block_in_long_grid(params.blocks, params.first_block);
-    const int split = take_digit(index, kSplits);
+    const int splits = kSplits > 1 && params.partials.sums ? kSplits : 1;  // a call may have no workspace
+    const int split = take_digit(index, splits);
     const TilePlace place = place_tile(params.grid, index);
     const int row = place.row * kM, col = place.col * kN;
-    const int tiles = ceil_div(problem.k, kK), share = ceil_div(tiles, kSplits);
+    const int tiles = ceil_div(problem.k, kK), share = ceil_div(tiles, splits);
     const int begin = split * share, end = min(tiles, begin + share);
 
     const auto a = matrix_of<typename Roles::a>(problem.a, place.entry, problem.m, problem.k).below(row);
@@ -124,10 +125,11 @@ struct Kernel {
     Sum sum = multiply(shared.stages, A::stream(a, begin, end), B::stream(b, begin, end), end - begin);
 
     if constexpr (kSplits > 1) {
-      if (!join_splits<kSplits, kThreads>(params.partials, index, split, sum, shared.result.last)) return;
-    } else {
-      block_barrier();
+      if (splits > 1 &&
+          !join_splits<kSplits, kThreads>(params.partials, index, split, sum, shared.result.last))
+        return;
     }
+    if (splits == 1) block_barrier();
     if (problem.has_terms) {
       shared.result.terms.template load<kThreads>({problem, row, col});
       block_barrier();

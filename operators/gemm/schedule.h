@@ -1,6 +1,6 @@
-// How the wgmma pipeline shares a product out among its clusters, and which tile suits it. Host code.
+// How the wgmma pipeline shares a product out among its clusters. Host code.
 //
-// Both follow from one estimate of the time, since the best choice turns on how the last round of tiles fills
+// It follows from an estimate of the time, since the best way turns on how the last round of tiles fills
 // the GPU, which changes with every few rows. Its constants are fitted to an H100, on about 1,000 random
 // shapes with a cold cache. They steer speed only.
 #pragma once
@@ -20,11 +20,6 @@ struct Tiling {
   int m, n, cluster;
 };
 
-struct Estimate {
-  km::gemm::Schedule schedule;
-  float microseconds;  // without what every choice costs alike
-};
-
 class Scheduler {
  public:
   Scheduler(const Shape& shape, const Tiling& tiling, const Device& device)
@@ -35,10 +30,11 @@ class Scheduler {
         steps_(ceil_div(shape.k, step_)) {}
 
   // Splitting k needs a workspace.
-  Estimate best(bool may_split) const {
-    Estimate best{{}, __builtin_inff()};
+  km::gemm::Schedule best(bool may_split) const {
+    km::gemm::Schedule best{};
+    float least = __builtin_inff();
     const auto consider = [&](const km::gemm::Schedule& schedule) {
-      if (const float time = microseconds(schedule); time < best.microseconds) best = {schedule, time};
+      if (const float time = microseconds(schedule); time < least) best = schedule, least = time;
     };
     for (int across = 1; across <= tiling_.cluster; across *= 2) {
       const bool abreast = across > 1;
@@ -95,27 +91,5 @@ class Scheduler {
   Tiling tiling_;
   u32 clusters_, step_, steps_;
 };
-
-// The fact `best_tile`, as the blueprint's defaults number them. It is 0 where wgmma is out of the question.
-inline int best_tile(const Shape& shape, bool b_has_k_contiguous, const Device& device) {
-  constexpr int kSmallPortable = 1, kFirstWgmma = 2, kOneGroupTilings = 2, kLdsBytes = 227 << 10;
-  constexpr Tiling kTilings[] = {{64, 64, 1},   {64, 128, 1},  {128, 128, 2}, {128, 192, 2},
-                                 {192, 128, 2}, {128, 256, 2}, {128, 160, 2}};
-  if (device.lds_bytes_per_cu < kLdsBytes || shape.k == 0) return 0;
-  // The portable pipeline starts sooner, which decides where each compute unit has little to read.
-  const int64_t small_tiles = shape.batch * ceil_div(shape.m, 16) * ceil_div(shape.n, 32);
-  if (small_tiles <= 2 * device.compute_units &&
-      (small_tiles > device.compute_units ? 2 : 1) * shape.k * shape.element_bytes <= 8192)
-    return kSmallPortable;
-  int best = 0;
-  float least = __builtin_inff();
-  for (int i = 0; i < (shape.m <= 64 ? kOneGroupTilings : int(sizeof kTilings / sizeof(Tiling))); ++i) {
-    if (i == 1 && shape.m > 64) continue;  // with more rows, 128 x 128 in halves does as well
-    if (kTilings[i].n % 64 && !b_has_k_contiguous) continue;
-    const float time = Scheduler(shape, kTilings[i], device).best(true).microseconds;
-    if (time < least) best = i, least = time;
-  }
-  return kFirstWgmma + best;
-}
 
 }  // namespace km::host::gemm

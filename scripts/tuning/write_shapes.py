@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Writes problem files for the profiler: random shapes, into OUT/drawn."""
+"""Writes a file of random problems for each operator into OUT, for `kernelmill profile --problems`."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -17,69 +17,75 @@ def size(rng: random.Random, least: int, most: int, multiple: int = 1) -> int:
     return round(least * (most / least) ** rng.random() / multiple) * multiple
 
 
-def product_of_two(rng: random.Random) -> Problem:
-    return {"m": size(rng, 1, 8192), "n": size(rng, 512, 16384, 64), "k": size(rng, 512, 8192, 64)}
+def layer(rng: random.Random) -> Problem:
+    shape = {"m": size(rng, 1, 8192), "n": size(rng, 512, 16384, 64), "k": size(rng, 512, 16384, 64)}
+    prec = rng.choice(["bf16", "bf16", "bf16", "fp8", "int8"])
+    layout = rng.choice(["col", "col", "row"]) if prec == "bf16" else "col"
+    return {**shape, "a_layout": "row", "b_layout": layout, "prec": prec}
+
+
+def many_rows(rng: random.Random) -> Problem:
+    return layer(rng) | {"m": size(rng, 128, 12288)}
+
+
+def weight_gradient(rng: random.Random) -> Problem:
+    shape = {"m": size(rng, 256, 8192, 64), "n": size(rng, 256, 4096, 64), "k": size(rng, 1024, 49152, 64)}
+    return {**shape, "a_layout": "col", "b_layout": "row"}
 
 
 def batched_product(rng: random.Random) -> Problem:
-    return {"b": size(rng, 2, 64), **{name: size(rng, 128, 1024, 64) for name in "mnk"}}
+    shape = {name: size(rng, 64, 1024, 64) for name in "mnk"}
+    return {"b": size(rng, 2, 64), **shape, "a_layout": "row", "b_layout": "col"}
 
 
 def contraction(rng: random.Random) -> Problem:
-    widths = {name: rng.choice([64, 96, 128]) for name in "ko"}
+    widths = {name: rng.choice([64, 64, 96, 128, 128, 256]) for name in "ko"}
     return {"g": size(rng, 1, 64), "m": size(rng, 256, 4096), "n": size(rng, 256, 4096, 8), **widths}
 
 
 def prefill(rng: random.Random) -> Problem:
-    length, heads = size(rng, 128, 8192), rng.choice([12, 16, 20, 24, 32, 40])
+    length, heads = size(rng, 64, 8192), rng.choice([8, 12, 16, 20, 24, 32, 40])
     batch, width = size(rng, 1, min(32, 16384 // length)), rng.choice([64, 64, 128, 128, 256])
     return {"b": batch, "h": heads, "s": length, "d": width, "mask": rng.choice("0t")}
 
 
 def decoding(rng: random.Random) -> Problem:
     keys, (heads, key_heads) = size(rng, 200, 20000), rng.choice([(32, 8), (64, 8), (28, 4), (16, 16)])
-    batch = size(rng, 1, min(64, 131072 // keys))
-    return {"b": batch, "h": heads, "h_k": key_heads, "s": 1, "s_k": keys, "d": rng.choice([64, 128])}
+    batch, width = size(rng, 1, min(64, 131072 // keys)), rng.choice([64, 64, 128, 128, 256])
+    return {"b": batch, "h": heads, "h_k": key_heads, "s": 1, "s_k": keys, "d": width}
 
 
 def norm(rng: random.Random) -> Problem:
-    return {"m": size(rng, 1, 16384), "n": size(rng, 512, 12288, 128)}
+    return {"m": size(rng, 1, 16384), "n": size(rng, 128, 20480, 128)}
 
 
+# Each with its share of 100 problems.
 DRAWS: list[tuple[str, Draw, int]] = [
-    ("gemm", product_of_two, 100),
-    ("gemm", batched_product, 20),
-    ("contraction", contraction, 40),
-    ("fmha_fwd", prefill, 50),
-    ("fmha_fwd", decoding, 30),
-    ("fmha_bwd", prefill, 20),
-    ("add_rmsnorm2d_rdquant", norm, 40),
+    ("gemm", layer, 14),
+    ("gemm", many_rows, 10),
+    ("gemm", weight_gradient, 4),
+    ("gemm", batched_product, 4),
+    ("contraction", contraction, 12),
+    ("fmha_fwd", prefill, 24),
+    ("fmha_fwd", decoding, 13),
+    ("fmha_bwd", prefill, 5),
+    ("add_rmsnorm2d_rdquant", norm, 14),
 ]
 
 
-def drawn(seed: int) -> Iterator[tuple[str, Problem]]:
-    rng = random.Random(seed)
-    for operator, draw, count in DRAWS:
-        for problem in (draw(rng) for _ in range(count)):
-            if int(problem.get("s_k", 1)) % 128:  # else it may be a shape that was tuned on
-                yield operator, problem | {"prec": "bf16"}
-
-
-def write(folder: Path, problems: Iterator[tuple[str, Problem]]) -> None:
-    files: dict[str, list[Problem]] = {}
-    for name, problem in problems:
-        files.setdefault(name, []).append(problem)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, own in files.items():
-        text = yaml.dump({"version": 1, "problems": own}, default_flow_style=None, sort_keys=False)
-        (folder / f"{name}.yaml").write_text(text)
-
-
-@click.command(help=__doc__)
+@click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--seed", default=3, show_default=True)
-def main(out: Path, seed: int) -> None:
-    write(out / "drawn", drawn(seed))
+@click.option("--seed", default=1)
+@click.option("--hundreds", default=4, help="How many problems.")
+def main(out: Path, seed: int, hundreds: int) -> None:
+    rng = random.Random(seed)
+    files: dict[str, list[Problem]] = {}
+    for operator, draw, share in DRAWS * hundreds:
+        files.setdefault(operator, []).extend({"prec": "bf16"} | draw(rng) for _ in range(share))
+    out.mkdir(parents=True, exist_ok=True)
+    for operator, problems in files.items():
+        text = yaml.dump({"version": 1, "problems": problems}, default_flow_style=None, sort_keys=False)
+        (out / f"{operator}.yaml").write_text(text)
 
 
 if __name__ == "__main__":

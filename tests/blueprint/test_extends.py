@@ -19,6 +19,8 @@ from kernelmill import paths
 from kernelmill.blueprint.load import load_blueprint
 from kernelmill.cli.main import main
 from kernelmill.errors import InputError
+from kernelmill.space.model import Call
+from kernelmill.space.serving.dispatch import build_table
 
 HOOKED = Path(__file__).parent / "hooked"
 
@@ -74,10 +76,12 @@ def test_a_new_gemm_tile_builds_verifies_and_can_win_a_tuning(tmp_path, build_li
         writer.writerows(r | {"time_ms": 1 + (r["tile"] != "32x64x64"), "time_spread_ms": 0} for r in rows)
     command("tune", tmp_path / "a.csv", "-o", tmp_path / "table.yaml")
     config.write_text("version: 1\noperators: {gemm: {blueprint: child.yaml}}\ntuning: table.yaml\n")
-    tuned = space_of(config, "emu-gfx942", only).operators["gemm", "emu-gfx942"].kernels["gemm"]
-    (winner,) = tuned.winners
-    assert "32x64x64" in winner.choices
-    assert any(instance["tile"] == "32x64x64" and not instance.default for instance in tuned.instances)
+    tuned = space_of(config, "emu-gfx942", only).operators["gemm", "emu-gfx942"]
+    facts = {name: int(rows[0][f"fact.{name}"]) for name in tuned.blueprint.facts}
+    (winner,) = build_table(tuned).select(
+        Call({"dtype": "fp16", "a_layout": "row", "b_layout": "col"}, facts)
+    )
+    assert (winner["tile"], winner.default) == ("32x64x64", False)
 
 
 @pytest.mark.parametrize("target", ["gfx942", "sm_90a"])

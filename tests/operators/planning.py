@@ -16,7 +16,8 @@ from kernelmill.errors import KernelmillError
 from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
 from kernelmill.space.model import KernelSpace
-from kernelmill.space.serving.dispatch import Tiers, build_table, serving
+from kernelmill.space.serving.candidates import Tiers
+from kernelmill.space.serving.dispatch import build_table, serving
 from kernelmill.space.serving.keys import demanded
 from operators.buffers import Buffers
 

@@ -4,15 +4,13 @@ import subprocess
 
 from kernelmill import paths
 from kernelmill.build.compilers.toolchain import find_compiler
-from kernelmill.render import host, kernel_table, neighbours, table_layout, tables
+from kernelmill.render import host, kernel_table, table_layout, tables
 from kernelmill.render.text import camel_case
 
 
 def test_the_runtime_reads_the_layout_that_is_written():
     facts = [
         f"kAnyValue == {kernel_table.ANY_VALUE}",
-        f"kGroupPoints == {neighbours.GROUP_POINTS}",
-        f"sizeof(Ruler) == {2 * neighbours.PLACES}",
         f"kMaxEach == {host.MAX_EACH}",
         f"KM_MAX_LAUNCHED_KERNELS == {host.MAX_LAUNCHED_KERNELS}",
         *(f"int(Vendor::{vendor}) == {number}" for number, vendor in enumerate(tables.VENDORS)),

@@ -23,7 +23,6 @@ from toy.calls import (
 
 from kernelmill.build.driver import build
 from kernelmill.build.request import BuildRequest
-from kernelmill.render import kernel_table
 from kernelmill.space.model import Call
 from kernelmill.space.serving.dispatch import build_table, serving
 from kernelmill.space.snapshot import load_snapshot
@@ -73,9 +72,35 @@ def test_it_agrees_with_its_twin(toy_folder):
     check_against_twin(toy_folder)
 
 
-def test_it_agrees_when_lists_outgrow_a_filter(tmp_path, monkeypatch):
-    monkeypatch.setattr(kernel_table, "CANDIDATES_IN_A_FILTER", 1)
-    check_against_twin(build(BuildRequest(SCALE_LIBRARY, tmp_path, (TARGET,))).out)
+# Every operation, with branches that cross often. One divides by zero where n is 64.
+COST = """
+    cost:
+      let:
+        waves: ceil(blocks / (compute_units * occupancy))
+        blocks: m * ceil(n / block)
+        odd: n % 3 == 1 or (m // 5 < 2 and not n <= 100)
+      parts:
+        waves: waves * (block + 40.5) / target.matrix_tflops
+        rest: max(min(floor(n / 7) % 4, 2), 1) * (block / 1e3 if odd else 0.2 - block / 1e3)
+        pole: block / (n - 64)
+"""
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_it_agrees_on_costs(tmp_path, fitted):
+    blueprint = shutil.copytree(TOY, tmp_path / "toy") / "scale.yaml"
+    blueprint.write_text(blueprint.read_text().replace(", prefer: n >= 192", "") + COST)
+    config = blueprint.with_name(SCALE_LIBRARY.name)
+    if fitted:
+        factors = {f"scale_fp32_r16_pn_b{b}": {"waves": b / 50, "rest": 2, "pole": 1} for b in (64, 192)}
+        winners = [{"sizes": {"m": 1, "n": list(range(1, 400))}, "instance": "scale_fp32_r16_pn_b192"}]
+        calls = {"fit": {"facts": {"m": [1, 900], "n": [40, 9000]}, "factors": factors}, "winners": winners}
+        kernels = {"scale": {"operator": "scale", "source": "s0", "calls": [calls]}}
+        config.with_name("t.yaml").write_text(
+            json.dumps({"version": 2, "target": TARGET, "kernels": kernels})
+        )
+        config.write_text(config.read_text() + "tuning: t.yaml\n")
+    check_against_twin(build(BuildRequest(config, tmp_path / "out", (TARGET,))).out)
 
 
 def test_a_guard_on_a_fitted_fact_holds_for_smaller_keys_too(build_library, tmp_path):
@@ -90,9 +115,7 @@ def test_a_guard_on_a_fitted_fact_holds_for_smaller_keys_too(build_library, tmp_
         assert name == f"scale_fp32_r{16 if m <= 16 else 2**20}{'' if unpadded else '_pn'}_b{block}", (m, n)
 
 
-@pytest.mark.parametrize("room", [2, 3, 5, 6, 64])
-def test_it_agrees_with_many_measured_shapes(toy_folder, tmp_path, monkeypatch, room):
-    monkeypatch.setattr(kernel_table, "CANDIDATES_IN_A_FILTER", room)
+def test_it_agrees_with_many_measured_shapes(toy_folder, tmp_path):
     rng = random.Random(2)
     shapes = [(2**i, 2**j) for i in range(0, 20, 3) for j in range(0, 20, 3)]
     shapes += [(min(random_size(rng), 2**20), random_size(rng)) for _ in range(100)]

@@ -76,6 +76,7 @@ def test_a_line_holds_enough_to_make_the_call_again(toy):
         "instances": ["scale_stage", "scale_fp32_r16_shifted_pn_b64"],
         "traits": {"dtype": "fp32", "rows": 16, "shifted": True, "staged": True},
         "facts": {"m": 3, "n": 100},
+        "compute_units": 8,
         "arguments": {
             "dtype": "fp32",
             "m": 3,

@@ -21,7 +21,7 @@ _TEXTS_OF_TUNING = ("source_hash", "sizes", "choices")
 _FLAGS = ("dispatched", "tunable", "emulated")
 _FRACTIONS = ("time_ms", "time_spread_ms", "tflops", "gbps", "compile_seconds")
 _INTEGERS = ("version", "serves_steps", "registers", "spill_bytes")
-_OPTIONAL_INTEGERS = {name: f"run.{name}" for name in ("compared", "outputs", "default")}
+_OPTIONAL_INTEGERS = {name: f"run.{name}" for name in ("compared", "outputs", "default", "tunables")}
 _REQUIRED = (*_TEXTS, *_TEXTS_OF_TUNING, *_FLAGS, *_FRACTIONS, *_INTEGERS)
 # Spreadsheets write booleans in their own language.
 _BOOLEANS = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro"), "true")
@@ -33,8 +33,8 @@ def read_profiles(paths: Sequence[Path], warn: Callable[[str], None]) -> pd.Data
     """The rows of all files. Beside the fixed columns, each has:
 
     `where`, its file and line; `given`, the options that are not at their defaults;
-    `traits`, the demanded values of its kernel's keyed traits; `sizes` and
-    `choices`. These three are tuples of (name, value) pairs, so they can be compared and grouped by.
+    `traits`, the demanded values of its kernel's keyed traits; `sizes`, `facts`, `choices` and
+    the parts of its `cost`. These five are tuples of (name, value) pairs, so that they can be grouped by.
     """
     rows = pd.concat([_read_profile(path, warn) for path in paths], ignore_index=True)
     return respelt(rows, rows)
@@ -95,15 +95,18 @@ def _column_names(header: list[str], location: Location) -> list[str]:
 
 def _read_profile(path: Path, warn: Callable[[str], None]) -> pd.DataFrame:
     cells, separator = _read_cells(path, warn)
-    cells = cells.assign(**{column: "" for column in _OPTIONAL_INTEGERS.values() if column not in cells})
+    optional = (*_OPTIONAL_INTEGERS.values(), "run.cost", "run.competes")
+    cells = cells.assign(**{column: "" for column in optional if column not in cells})
     if cells.empty:
         raise InputError("has no rows", Location(str(path)))
     where = pd.Series([Location(str(path), line) for line in cells.index], cells.index, dtype=object)
     size_columns = {name: _column(cells, f"fact.{name}", where) for name in _names(cells["sizes"])}
+    # A fit says for which facts it holds. Only the rows with a cost need them all.
+    fact_columns = [name for name in cells.columns if name.startswith("fact.") and any(cells["run.cost"])]
     numbers = parse_numbers(
         cells,
         _FRACTIONS,
-        (*_INTEGERS, *_OPTIONAL_INTEGERS.values(), *size_columns.values()),
+        (*_INTEGERS, *_OPTIONAL_INTEGERS.values(), *dict.fromkeys([*size_columns.values(), *fact_columns])),
         separator,
         str(path),
     )
@@ -114,6 +117,7 @@ def _read_profile(path: Path, warn: Callable[[str], None]) -> pd.DataFrame:
         **{name: numbers[name] for name in (*_FRACTIONS, *_INTEGERS)},
         **{name: _words(cells[name], _FLAG_WORDS, where) == "true" for name in _FLAGS},
         status=_words(cells["status"], {status: status for status in STATUSES}, where),
+        competes=_words(cells["run.competes"], _FLAG_WORDS, where) == "true",
         message=cells.get("message", ""),
         where=where,
         given=cells["run.options"] if "run.options" in cells else cells["problem"],
@@ -126,6 +130,8 @@ def _read_profile(path: Path, warn: Callable[[str], None]) -> pd.DataFrame:
         "traits": _traits(cells),
         "choices": _choices(cells, where),
         "sizes": _sizes(frame, cells, sizes),
+        "facts": _facts({name.removeprefix("fact."): numbers[name] for name in fact_columns}, len(cells)),
+        "cost": list(map(_cost, cells["run.cost"], where)),
     }
     return frame.join(pd.DataFrame(pairs, frame.index))
 
@@ -213,6 +219,23 @@ def _choices(cells: pd.DataFrame, where: "pd.Series") -> list[tuple[tuple[str, s
         tuple((name, columns[name][row]) for name in own.split() if columns[name][row])
         for row, own in enumerate(cells["choices"])
     ]
+
+
+def _facts(columns: dict[str, "pd.Series[float]"], count: int) -> list[tuple[tuple[str, int], ...]]:
+    lists = {name: list(column) for name, column in columns.items()}
+    return [
+        tuple((name, int(own[row])) for name, own in lists.items() if not pd.isna(own[row]))
+        for row in range(count)
+    ]
+
+
+def _cost(text: str, where: Location) -> tuple[tuple[str, float], ...]:
+    try:
+        return tuple((name, float(time)) for name, time in (word.split("=") for word in text.split()))
+    except ValueError:
+        raise InputError(
+            f"run.cost is '{text[:40]}', not parts such as start=1.5; was it edited?", where
+        ) from None
 
 
 def _sizes(

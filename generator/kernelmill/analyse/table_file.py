@@ -1,7 +1,7 @@
 """Adds new winners to a tuning table on disk. What the new rows say nothing of stays."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from kernelmill.blueprint.yaml_file import MAX_BYTES
 from kernelmill.errors import InputError, Location
 from kernelmill.space.serving.dispatch import log_size
 from kernelmill.space.tuning.table import (
+    Fit,
     Measured,
     TunedCalls,
     TunedKernel,
@@ -24,14 +25,20 @@ from kernelmill.user_files import exclusive, has_content, write_output
 
 
 class _Winner(NamedTuple):
-    traits: frozenset[tuple[str, Value]]
     sizes: dict[str, int]
     instance: str
     source: str
 
-    @property
-    def point(self) -> frozenset[tuple[str, int]]:
-        return frozenset((name, log_size(size)) for name, size in self.sizes.items())
+
+class _Entry(NamedTuple):
+    """One of a kernel's `calls`, in which the fit and each winner name their source."""
+
+    traits: frozenset[tuple[str, Value]]
+    fit: Fit | None
+    winners: list[_Winner]
+
+    def point(self, winner: _Winner) -> frozenset[tuple[str, int]]:
+        return frozenset((name, size if self.fit else log_size(size)) for name, size in winner.sizes.items())
 
 
 def update_table(path: Path, tuned: Tuned, overwrite: bool) -> list[str]:
@@ -70,63 +77,112 @@ def _merged(old: TuningTable, tuned: Tuned) -> tuple[TuningTable, list[str]]:
     new, wrong = tuned.table.kernels, set(faulty(tuned.rows)["instance"])
     kernels, remarks = dict(new), []
     for name, before in old.kernels.items():
-        fresh = list(_winners(new[name])) if name in new else []
-        kept = _survivors(before, fresh, wrong)
+        unabridged = tuned.unabridged.kernels.get(name)
+        fresh = _entries(unabridged) if unabridged else []
+        entries = [_survivors(entry, fresh, wrong) for entry in _entries(before)]
+        entries = [entry for entry in entries if entry.winners or (entry.fit and entry.fit.factors)]
+        kept = [winner for entry in entries for winner in entry.winners]
         if name in new:
-            keep = _keep(before, new[name], kept, set(tuned.rows["instance"]))
-            kernels[name] = _kernel(new[name], [*kept, *fresh], keep)
+            # An earlier fit stays for the shapes that it found, and may not find the new ones.
+            listed = [
+                whole if any(entry.fit and _overlap(entry, whole) for entry in entries) else short
+                for whole, short in zip(fresh, _entries(new[name]), strict=True)
+            ]
+            keep = _keep(before, new[name], entries, fresh, set(tuned.rows["instance"]))
+            kernels[name] = _kernel(new[name], entries + listed, keep)
         else:
-            kernels[name] = _kernel(before, kept, before.keep)
+            kernels[name] = _kernel(before, entries, before.keep)
         if kept:
             stale = sum(winner.source != new[name].source for winner in kept) if name in new else 0
             age = f", {stale:,} of them from other source, which the build warns of" if stale else ""
             remarks.append(f"Kept from the table: {counted(len(kept), 'winner')} of {name}{age}.")
+        if fits := sum(entry.fit is not None for entry in entries):
+            remarks.append(f"Kept from the table: {counted(fits, 'fit')} of {name}'s cost.")
     return tuned.table.model_copy(update={"kernels": kernels}), remarks
 
 
-def _winners(kernel: TunedKernel) -> Iterator[_Winner]:
-    for calls in kernel.calls:
-        for line in calls.winners:
-            for shape in line.shapes(line.sizes):
-                sizes = dict(zip(line.sizes, shape, strict=True))
-                yield _Winner(
-                    frozenset(calls.traits.items()), sizes, line.instance, line.source or kernel.source
-                )
-
-
-def _survivors(before: TunedKernel, fresh: list[_Winner], wrong: Collection[str]) -> list[_Winner]:
-    """An old winner goes if it has proved faulty, or if a new one at its point holds for all its calls."""
-    traits_at: dict[object, list[frozenset[tuple[str, Value]]]] = {}
-    for winner in fresh:
-        traits_at.setdefault(winner.point, []).append(winner.traits)
+def _entries(kernel: TunedKernel) -> list[_Entry]:
     return [
-        old
-        for old in _winners(before)
-        if old.instance not in wrong and not any(new <= old.traits for new in traits_at.get(old.point, ()))
+        _Entry(
+            frozenset(calls.traits.items()),
+            calls.fit and calls.fit.model_copy(update={"source": calls.fit.source or kernel.source}),
+            [
+                _Winner(
+                    dict(zip(line.sizes, shape, strict=True)), line.instance, line.source or kernel.source
+                )
+                for line in calls.winners
+                for shape in line.shapes(line.sizes)
+            ],
+        )
+        for calls in kernel.calls
     ]
 
 
-def _keep(before: TunedKernel, new: TunedKernel, kept: list[_Winner], judged: set[str]) -> list[str] | None:
+def _overlap(one: _Entry, other: _Entry) -> bool:
+    return all(dict(other.traits).get(name, value) == value for name, value in one.traits)
+
+
+def _supersedes(new: Fit, old: Fit) -> bool:
+    """The same fit again, or one of changed source that spans the old one's calls."""
+    spans = all(
+        least <= old.facts[n][0] and old.facts[n][1] <= most
+        for n, (least, most) in new.facts.items()
+        if n in old.facts
+    )
+    return new == old or (spans and new.source != old.source)
+
+
+def _survivors(old: _Entry, fresh: list[_Entry], wrong: Collection[str]) -> _Entry:
+    """An old winner goes if it has proved faulty, or if a new one at its point holds for all its calls."""
+    wider = [entry for entry in fresh if entry.traits <= old.traits]
+    points = {old.point(winner) for entry in wider for winner in entry.winners}
+    winners = [each for each in old.winners if each.instance not in wrong and old.point(each) not in points]
+    if not old.fit:
+        return old._replace(winners=winners)
+    replaced = any(entry.fit and _supersedes(entry.fit, old.fit) for entry in wider)
+    factors = {name: own for name, own in old.fit.factors.items() if name not in wrong and not replaced}
+    return _Entry(old.traits, old.fit.model_copy(update={"factors": factors}), winners)
+
+
+def _instances(entries: list[_Entry]) -> set[str]:
+    fitted = {name for entry in entries if entry.fit for name in entry.fit.factors}
+    return fitted | {winner.instance for entry in entries for winner in entry.winners}
+
+
+def _keep(
+    before: TunedKernel, new: TunedKernel, kept: list[_Entry], fresh: list[_Entry], judged: set[str]
+) -> list[str] | None:
     """A build with a `keep` list leaves other winners out, so the list must hold those of both tables."""
     unjudged = set(before.keep or ()) - judged
     if new.keep is None and (before.keep is None or not (kept or unjudged)):
         return None
-    now = new.keep or [winner.instance for winner in _winners(new)]
-    return sorted({*unjudged, *now, *(winner.instance for winner in kept)})
+    return sorted({*unjudged, *(new.keep or _instances(fresh)), *_instances(kept)})
 
 
-def _kernel(like: TunedKernel, winners: list[_Winner], keep: list[str] | None) -> TunedKernel:
-    """The kernel's source is an older one for as long as any winner's is, so that the build warns."""
-    source = next((winner.source for winner in winners if winner.source != like.source), like.source)
-    groups: dict[tuple[frozenset[tuple[str, Value]], tuple[str, ...]], list[Measured]] = {}
-    for traits, sizes, instance, own_source in winners:
-        line = Measured.model_construct(
-            sizes={name: [size] for name, size in sizes.items()},
-            instance=instance,
-            source=None if own_source == source else own_source,
-        )
-        groups.setdefault((traits, tuple(sizes)), []).append(line)
-    calls = [
-        TunedCalls.model_construct(traits=dict(sorted(t)), winners=own) for (t, _), own in groups.items()
-    ]
+def _kernel(like: TunedKernel, entries: list[_Entry], keep: list[str] | None) -> TunedKernel:
+    """The kernel's source is an older one while any winner's or fit's is, so that the build warns."""
+    sources = [winner.source for entry in entries for winner in entry.winners]
+    sources += [str(entry.fit.source) for entry in entries if entry.fit and entry.fit.factors]
+    source = next((each for each in sources if each != like.source), like.source)
+
+    def line(winner: _Winner) -> Measured:
+        sizes = {name: [size] for name, size in winner.sizes.items()}
+        own = None if winner.source == source else winner.source
+        return Measured.model_construct(sizes=sizes, instance=winner.instance, source=own)
+
+    calls: list[TunedCalls] = []
+    nearest: dict[object, list[Measured]] = {}
+    for traits, fit, winners in entries:
+        if fit:
+            fit = fit.model_copy(update={"source": None if fit.source == source else fit.source})
+            calls.append(
+                TunedCalls.model_construct(
+                    traits=dict(sorted(traits)), fit=fit, winners=[*map(line, winners)]
+                )
+            )
+        for winner in () if fit else winners:
+            if (group := (traits, *winner.sizes)) not in nearest:
+                nearest[group] = []
+                calls.append(TunedCalls.model_construct(traits=dict(sorted(traits)), winners=nearest[group]))
+            nearest[group].append(line(winner))
     return like.model_copy(update={"source": source, "calls": calls, "keep": keep})

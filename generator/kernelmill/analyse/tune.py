@@ -1,7 +1,7 @@
 """From profile rows to a tuning table, and what following that table costs on the measured problems."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,8 @@ import pandas as pd
 from pydantic import ValidationError
 
 from kernelmill.analyse.budget import Budget, within_budget
-from kernelmill.analyse.timings import CONTEST
+from kernelmill.analyse.fit import Fitted, fit, with_fit_columns
+from kernelmill.analyse.timings import CONTEST, contested
 from kernelmill.analyse.winners import candidates, winners, winning_rows, without_traits
 from kernelmill.errors import InputError, KernelmillError, Location, unknown
 from kernelmill.space.tuning.table import TuningTable
@@ -27,6 +28,7 @@ class TuneRequest:
 @dataclass(frozen=True)
 class Tuned:
     table: TuningTable
+    unabridged: TuningTable  # also with the winners that a fit finds by itself
     rows: pd.DataFrame  # all of the target and device
     times: pd.DataFrame  # for each operator and problem: the `fastest`, `dispatched` and `tuned` milliseconds
     budget: Budget | None
@@ -46,9 +48,17 @@ def tune(rows: pd.DataFrame, request: TuneRequest) -> Tuned:
             "profile with --nearest or --all, and without -v=0"
         )
     _check_one_source(rows[rows["instance"] != ""])
+    eligible = with_fit_columns(eligible)
     budget = None if request.budget is None else within_budget(eligible, request.budget, request.noise)
-    picked = winners(budget.rows if budget else eligible, request.noise)
-    return Tuned(_table(winning_rows(picked), budget), rows, _times(eligible, picked), budget)
+    rivals = budget.rows if budget else eligible
+    picked = winners(rivals, request.noise)
+    lines, rivals = winning_rows(picked), contested(rivals[rivals["tunable"]], request.noise)
+    fits = {
+        group: fit(own, picked[picked.index.isin(own.index)])
+        for group, own in rivals[rivals["fitted"]].groupby(["kernel", "traits"])
+    }
+    tables = (_table(lines, fits, budget, abridged) for abridged in (True, False))
+    return Tuned(next(tables), next(tables), rows, _times(eligible, picked), budget)
 
 
 def _of_target(rows: pd.DataFrame, wanted: str | None) -> pd.DataFrame:
@@ -93,11 +103,13 @@ def _typed(text: str) -> bool | int | str:
     return int(text) if re.fullmatch(r"-?\d{1,19}", text) else text
 
 
-def _table(lines: pd.DataFrame, budget: Budget | None) -> TuningTable:
+def _table(
+    lines: pd.DataFrame, fits: Mapping[Any, Fitted], budget: Budget | None, abridged: bool
+) -> TuningTable:
     kernels: dict[str, dict[str, Any]] = {}
     for line in lines.drop_duplicates("kernel").to_dict("records"):
         own = lines[lines["kernel"] == line["kernel"]]
-        calls = [_calls(same) for _, same in own.groupby("traits")]
+        calls = [_calls(same, fits.get(group), abridged) for group, same in own.groupby(["kernel", "traits"])]
         kernels[line["kernel"]] = {
             "operator": line["operator"],
             "source": line["source_hash"],
@@ -118,10 +130,12 @@ def _table(lines: pd.DataFrame, budget: Budget | None) -> TuningTable:
         raise InputError(cause, Location(first["where"].file)) from None
 
 
-def _calls(lines: pd.DataFrame) -> dict[str, Any]:
-    pairs = zip(lines["sizes"], lines["instance"], strict=True)
+def _calls(lines: pd.DataFrame, fitted: Fitted | None, abridged: bool) -> dict[str, Any]:
+    kept = lines[lines["point"].isin(fitted.missed)] if fitted and abridged else lines
+    pairs = zip(kept["sizes"], kept["instance"], strict=True)
     return {
         "traits": {name: _typed(value) for name, value in lines["traits"].iloc[0]},
+        "fit": fitted and {"facts": fitted.facts, "factors": fitted.factors},
         "winners": [{"sizes": dict(sizes), "instance": instance} for sizes, instance in pairs],
     }
 

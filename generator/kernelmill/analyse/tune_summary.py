@@ -7,6 +7,7 @@ import pandas as pd
 from kernelmill.analyse.tables import Table, counted, figure, percent
 from kernelmill.analyse.timings import faulty, geometric_mean
 from kernelmill.analyse.tune import Tuned
+from kernelmill.space.tuning.table import Measured, TuningTable
 
 
 def _shares(times: pd.DataFrame, column: str) -> list[str]:
@@ -32,13 +33,18 @@ def barred_table(tuned: Tuned) -> Table:
     return Table("Faulty instances, whose choices cannot win", ["instance", "status", "row"], rows)
 
 
+def _winners(table: TuningTable) -> list[Measured]:
+    return [winner for kernel in table.kernels.values() for calls in kernel.calls for winner in calls.winners]
+
+
 def remarks(tuned: Tuned) -> Iterator[str]:
     table, rows, times = tuned.table, tuned.rows, tuned.times
-    lines = [
-        winner for kernel in table.kernels.values() for calls in kernel.calls for winner in calls.winners
-    ]
+    lines = _winners(tuned.unabridged)
     instances = counted(len({line.instance for line in lines}), "instance")
     yield f"{table.target} ({table.device}): {counted(len(lines), 'winner')}, {instances}"
+    if fits := [calls.fit for kernel in table.kernels.values() for calls in kernel.calls if calls.fit]:
+        fitted, kept = counted(sum(len(fit.factors) for fit in fits), "instance"), len(_winners(table))
+        yield f"Fitted the costs of {fitted}; the table lists the {counted(kept, 'winner')} that they miss."
     if rows["target"].iloc[0].startswith("emu-"):
         yield "These are an emulator's times: the table tunes that emulator and no GPU."
     if unverified := (rows["status"] == "not_verified").sum():

@@ -43,10 +43,14 @@ def in_order_of_preference(rows: pd.DataFrame) -> pd.DataFrame:
 def winners(rows: pd.DataFrame, noise: float) -> pd.DataFrame:
     """For each contest, the row that will run. `won` is false where its point's winner cannot serve it.
 
-    A point is what dispatch can tell apart: a kernel, its traits and the logarithms of the sizes.
+    A point is what dispatch can tell apart: a kernel, its traits, and the sizes.
+    Without a fit, that is their logarithms.
     """
     rows = contested(rows[rows["tunable"]], noise)
-    rows["point"] = [tuple(log_size(size) for _, size in sizes) for sizes in rows["sizes"]]
+    rows["point"] = [
+        tuple(size if fitted else log_size(size) for _, size in sizes)
+        for sizes, fitted in zip(rows["sizes"], rows["fitted"], strict=True)
+    ]
     points: dict[object, list[Any]] = {}
     for row in in_order_of_preference(rows).itertuples():
         points.setdefault((row.kernel, row.traits, row.point), []).append(row)

@@ -18,6 +18,7 @@ MAX_SIZE = 10_000  # with every `let` expanded
 Type = Literal["boolean", "number", "word", "list", "any"]
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "+", ast.Mult: "*", ast.FloorDiv: "//", ast.Mod: "%"}
 _ALLOWED = "expressions have + - * // %, comparisons, in, and, or, not, if-else, min and max"
+_ALLOWED += "; a cost also has /, decimals, ceil and floor"
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,10 @@ def names_in(expression: Expression) -> set[str]:
 class Reader:
     """Checks one expression's names, types and literals, and turns it into a term."""
 
-    def __init__(self, expression: Expression, symbols: Mapping[str, Symbol]) -> None:
-        self.expression, self.symbols = expression, symbols
+    def __init__(
+        self, expression: Expression, symbols: Mapping[str, Symbol], fractions: bool = False
+    ) -> None:
+        self.expression, self.symbols, self.fractions = expression, symbols, fractions
 
     def condition(self) -> Term:
         return self.test(self.parse(), 0)
@@ -92,6 +95,14 @@ class Reader:
                 if isinstance(literal, int) and literal > LARGEST_FACT:
                     raise self.error("a number must fit in 64 bits")
                 return Symbol(constant(literal), type_of(literal))
+            case ast.Constant(value=float(decimal)) if self.fractions and decimal <= LARGEST_FACT:
+                return Symbol(constant(decimal), "number")
+            case ast.BinOp(left=left, op=ast.Div(), right=right) if self.fractions:
+                return Symbol(apply("/", [self.number(left, depth), self.number(right, depth)]), "number")
+            case ast.Call(func=ast.Name(id="ceil" | "floor" as name), args=[part], keywords=[]) if (
+                self.fractions
+            ):
+                return Symbol(apply(name, [self.number(part, depth)]), "number")
             case ast.Name(id="true" | "false" as word):
                 return Symbol(constant(word == "true"), "boolean")
             case ast.Name(id=name):

@@ -58,6 +58,7 @@ FieldValue = Annotated[
     PlainValidator(_field_value, json_schema_input_type=bool | int | str | list[bool | int | str]),
 ]
 ExpressionText = Annotated[str, shorthand(_condition, str | bool | int)]
+NumberText = Annotated[str, shorthand(lambda x: str(x) if isinstance(x, int | float) else x, str | float)]
 Positive = Annotated[int, Field(ge=1, le=LARGEST_FACT)]
 Count = Annotated[int, Field(ge=0, le=LARGEST_FACT)]
 Counts = Annotated[list[Count], Field(min_length=1), shorthand(listed, list[Count] | Count)]

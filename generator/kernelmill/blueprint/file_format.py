@@ -11,6 +11,7 @@ from kernelmill.blueprint.field_types import (
     FieldValue,
     Name,
     Names,
+    NumberText,
     Positive,
     Texts,
     matching,
@@ -124,9 +125,12 @@ class RuleSection(Section):
 
 
 class DefaultSection(Section):
-    use: dict[Name, AxisValue]
+    use: dict[Name, AxisValues] = Field(description="A list stands for one default with each of its values.")
     when: ExpressionText | None = None
     prefer: ExpressionText | None = Field(None, description="The calls for which it takes this place.")
+    challenger: bool = Field(
+        False, description="With a cost: it also competes with a later pipeline's defaults."
+    )
 
 
 Flags = list[Annotated[str, matching(r"[^\x00-\x1f]+", "one option of the compiler")]]
@@ -150,6 +154,13 @@ class HostFunctionSection(Section):
 Choices = dict[Name, Annotated[ChoiceSection, shorthand(_only_values, ChoiceSection | list[_Plain])]]
 
 
+class CostSection(Section):
+    """An instance's microseconds for a call. A pipeline's entries replace the kernel's of the same name."""
+
+    let: dict[Name, NumberText] = Field({}, description="Derived values, in any order.")
+    parts: dict[Name, NumberText] = Field({}, description="They add up. Tuning fits a factor to each.")
+
+
 class CodeSection(Section):
     """What a kernel says for all its pipelines, or a pipeline for itself."""
 
@@ -160,6 +171,7 @@ class CodeSection(Section):
     rules: dict[Name, RuleSection] = Field({})
     guards: dict[Name, ExpressionText] = Field({}, description="What a call needs of every instance.")
     defaults: list[DefaultSection] = Field([], description="In order of preference; none makes all default.")
+    cost: CostSection = Field(CostSection(), description="Dispatch takes the cheapest default that serves.")
 
 
 class PipelineSection(CodeSection):

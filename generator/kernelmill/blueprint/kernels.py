@@ -1,23 +1,38 @@
 """Reads one kernel of a blueprint. What its pipelines declare becomes choices, rules and guards."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 
 from kernelmill.blueprint import axes
 from kernelmill.blueprint.expression import names_in
 from kernelmill.blueprint.file_format import (
+    CostSection,
     DefaultSection,
     KernelSection,
     PipelineSection,
     RuleSection,
 )
 from kernelmill.blueprint.host_function import read_host_function
-from kernelmill.blueprint.model import PIPELINE, Axis, Default, Expression, Kernel, Pipeline, Rule, Value
+from kernelmill.blueprint.model import (
+    PIPELINE,
+    Axis,
+    Cost,
+    Default,
+    Expression,
+    Kernel,
+    Pipeline,
+    Rule,
+    Value,
+)
 from kernelmill.blueprint.pipeline_choices import read_choices
 from kernelmill.blueprint.targets import load_features
 from kernelmill.blueprint.yaml_file import Document
 from kernelmill.errors import InputError, spell, unknown
+
+MAX_IN_A_DEFAULT = 100
 
 
 def read_rules(sections: Mapping[str, RuleSection], document: Document) -> tuple[Rule, ...]:
@@ -42,7 +57,7 @@ def read_kernel(
     rules = [rule for rule in operator_rules if names_in(rule.require) & traits.keys() <= own.keys()]
     rules += [_only_rule(axis, axis.only) for axis in (own | choices).values() if axis.only]
     rules += read_rules(section.rules, document / "rules")
-    defaults = [_default(s, choices, document / "defaults" / i) for i, s in enumerate(section.defaults)]
+    defaults = list(_defaults(section.defaults, choices, document / "defaults"))
     pipelines = {}
     for key, declared in section.pipelines.items():
         entry, its_choices = document / "pipelines" / key, choices_by_pipeline[key]
@@ -60,8 +75,7 @@ def read_kernel(
             replace(rule, name=f"{key}_{rule.name}", pipeline=key)
             for rule in _pipeline_rules(key, declared, own, entry)
         ]
-        for index, written in enumerate(declared.defaults):
-            default = _default(written, its_choices, entry / "defaults" / index)
+        for default in _defaults(declared.defaults, its_choices, entry / "defaults"):
             defaults.append(replace(default, use={PIPELINE: key} | default.use))
     return Kernel(
         name=name,
@@ -77,7 +91,27 @@ def read_kernel(
         location=document.at(),
         host_function=host_function,
         pipelines=pipelines,
+        costs=_costs(section, document),
     )
+
+
+def _costs(section: KernelSection, document: Document) -> dict[str | None, Cost]:
+    def read(written: CostSection, entry: Document, base: Cost) -> Cost:
+        lets, parts = _lets(written.let, entry / "let"), _expressions(written.parts, entry / "parts")
+        return Cost(base.lets | lets, base.parts | parts)
+
+    shared = read(section.cost, document / "cost", Cost({}, {}))
+    costs: dict[str | None, Cost] = {
+        key: read(declared.cost, document / "pipelines" / key / "cost", shared)
+        for key, declared in section.pipelines.items()
+    } or {None: shared}
+    lacking = [key for key, cost in costs.items() if not cost.parts]
+    if len(lacking) == len(costs):
+        return {}
+    if lacking:
+        cause = f"other pipelines have a cost and {lacking[0]} has none; give it or the kernel one"
+        raise InputError(cause, document.at("pipelines", lacking[0]))
+    return costs
 
 
 def _traits(section: KernelSection, traits: Mapping[str, Axis], document: Document) -> dict[str, Axis]:
@@ -144,11 +178,24 @@ def _pipeline_rules(
     yield from read_rules(section.rules, document / "rules")
 
 
-def _default(section: DefaultSection, choices: Mapping[str, Axis], document: Document) -> Default:
-    use = {}
-    for name, value in section.use.items():
-        if name not in choices:
-            raise unknown("choice", name, choices, document.at("use", name))
-        use[name] = axes.find_value(choices[name], value, document.at("use", name))
-    when, prefer = document.expression("when", section.when), document.expression("prefer", section.prefer)
-    return Default(use, when, prefer, document.at())
+def _defaults(
+    sections: list[DefaultSection], choices: Mapping[str, Axis], listing: Document
+) -> Iterator[Default]:
+    for index, section in enumerate(sections):
+        document, options = listing / index, []
+        for name, written in section.use.items():
+            if name not in choices:
+                raise unknown("choice", name, choices, document.at("use", name))
+            options.append(
+                [axes.find_value(choices[name], value, document.at("use", name)) for value in written]
+            )
+        if math.prod(map(len, options)) > MAX_IN_A_DEFAULT:
+            raise InputError(f"one entry stands for at most {MAX_IN_A_DEFAULT} defaults", document.at("use"))
+        when, prefer = (
+            document.expression("when", section.when),
+            document.expression("prefer", section.prefer),
+        )
+        for values in product(*options):
+            yield Default(
+                dict(zip(section.use, values, strict=True)), when, prefer, document.at(), section.challenger
+            )

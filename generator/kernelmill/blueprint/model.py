@@ -13,6 +13,7 @@ Record = dict[str, FieldContent]
 
 ELEMENT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "fp8": 1, "bf8": 1, "int8": 1, "uint8": 1, "int32": 4}
 EMULATOR_PREFIX = "emu-"
+EMULATED_COMPUTE_UNITS = 8  # as in runtime/emulator.cpp
 LARGEST_FACT = 2**63 - 1
 PIPELINE = "pipeline"  # the choice whose values are a kernel's declared pipelines
 
@@ -29,6 +30,9 @@ class Target:
     lds_bytes_per_cu: int
     registers_per_cu: int
     waves_per_cu: int
+    compute_units: int  # this and the two rates are those of its usual device, and steer costs only
+    matrix_tflops: int
+    memory_gbps: int
     fp8: Literal["fnuz", "ocp"]
     suffixes: tuple[str, ...]  # those that it can take
     pipelines: tuple[str, ...]
@@ -38,6 +42,11 @@ class Target:
     @property
     def emulated(self) -> bool:
         return self.name.startswith(EMULATOR_PREFIX)
+
+    @property
+    def usual_compute_units(self) -> int:
+        """What dispatch counts on where it sees no device."""
+        return EMULATED_COMPUTE_UNITS if self.emulated else self.compute_units
 
     @property
     def plain_name(self) -> str:
@@ -179,6 +188,15 @@ class Default:
     when: Expression | None
     prefer: Expression | None
     location: Location
+    challenger: bool = False  # whether it also competes with the later pipeline that serves a call
+
+
+@dataclass(frozen=True)
+class Cost:
+    """An instance's time for a call, as a sum of parts. Tuning fits a constant factor to each."""
+
+    lets: dict[str, Expression]
+    parts: dict[str, Expression]
 
 
 @dataclass(frozen=True)
@@ -232,6 +250,7 @@ class Kernel:
     pipelines: dict[str, Pipeline] = field(default_factory=dict)
     host_name: str = ""  # what the host code calls it, which may have been written for another operator
     hooks: tuple[Hook, ...] = ()
+    costs: dict[str | None, Cost] = field(default_factory=dict)  # by pipeline; None if it has no pipelines
     added_arguments: tuple[Argument, ...] = ()  # those that the host code does not know by name
 
     @property

@@ -5,19 +5,27 @@ from functools import cache
 from pathlib import Path
 
 from kernelmill.blueprint import terms
-from kernelmill.blueprint.expression import Reader, Symbol
+from kernelmill.blueprint.expression import MAX_DEPTH, Reader, Symbol, names_in
 from kernelmill.blueprint.model import (
     ELEMENT_BYTES,
     PIPELINE,
     Axis,
     Blueprint,
+    Cost,
     Default,
     Expression,
     Kernel,
     Pipeline,
     Value,
 )
-from kernelmill.blueprint.symbols import TARGET, axis_symbols, fact_symbols, has_value, target_symbol
+from kernelmill.blueprint.symbols import (
+    COST_SYMBOLS,
+    TARGET,
+    axis_symbols,
+    fact_symbols,
+    has_value,
+    target_symbol,
+)
 from kernelmill.blueprint.terms import FALSE, TRUE, Term, all_of, any_of, apply, constant, unless_absent
 from kernelmill.errors import InputError
 
@@ -64,6 +72,7 @@ class KernelScope:
         ]
         self.defaults = [self._is_default(default) for default in kernel.defaults] or [TRUE]
         self.prefers = [self._on_call(d.prefer, self._pipeline_of(d)) for d in kernel.defaults] or [TRUE]
+        self.costs = {key: _parts(c, self._names[key] if key else common) for key, c in kernel.costs.items()}
 
     def _names_of(self, pipeline: Pipeline, common: Symbols) -> Symbols:
         lacking = {axis.name for axis in self.kernel.choices} - {PIPELINE, *pipeline.choices}
@@ -203,6 +212,25 @@ def _with_lets(symbols: Symbols, lets: Mapping[str, Expression]) -> dict[str, Sy
             raise InputError(f"'{name}' is already an axis, a fact or a let; rename it", expression.location)
         extended[name] = Reader(expression, extended).value()
     return extended
+
+
+def _parts(cost: Cost, symbols: Symbols) -> dict[str, Term]:
+    """A `let` is read when it is first used, so that a pipeline can replace any of its kernel's."""
+    known = {name: symbol for name, symbol in {**COST_SYMBOLS, **symbols}.items() if name not in cost.lets}
+    for name in sorted(cost.lets.keys() & symbols.keys()):
+        raise InputError(f"'{name}' is already an axis, a fact or a let; rename it", cost.lets[name].location)
+
+    def reader(expression: Expression, users: tuple[str, ...]) -> Reader:
+        for name in sorted(names_in(expression) & cost.lets.keys()):
+            if name in users or len(users) > MAX_DEPTH:
+                cause = f"'{name}' depends on itself, or on a chain of more than {MAX_DEPTH} values"
+                raise InputError(cause, expression.location)
+            if name not in known:
+                known[name] = reader(cost.lets[name], (*users, name)).value()
+        return Reader(expression, known, fractions=True)
+
+    readers = {name: reader(expression, ()) for name, expression in cost.parts.items()}
+    return {name: each.number(each.parse(), 0) for name, each in readers.items()}
 
 
 def _operand(expression: Expression | None, symbols: Mapping[str, Symbol]) -> Symbol:

@@ -9,6 +9,9 @@ from kernelmill.blueprint.model import Axis, Fact, Target
 from kernelmill.blueprint.terms import Term
 
 TARGET = "target"  # in terms, an axis whose values are the targets' names
+# In a cost's terms these are facts. The dots keep them apart from a blueprint's own.
+COMPUTE_UNITS, OCCUPANCY = ".compute_units", ".occupancy"
+COST_SYMBOLS = {name[1:]: Symbol(terms.fact(name), "number") for name in (COMPUTE_UNITS, OCCUPANCY)}
 
 
 def _table_symbol(axis: str, table: Mapping[Any, Any], optional: bool) -> Symbol:

@@ -35,6 +35,9 @@ class TargetSection(Section):
     lds_bytes_per_cu: Positive | None = None
     registers_per_cu: Positive | None = None
     waves_per_cu: Positive | None = None
+    compute_units: Positive | None = Field(None, description="Of its usual device, for when none is present.")
+    matrix_tflops: Positive | None = Field(None, description="That device's peak on dense 16-bit products.")
+    memory_gbps: Positive | None = Field(None, description="That device's memory bandwidth.")
     fp8: Literal["fnuz", "ocp"] | None = None
     suffixes: Names = Field([], description="Those that may follow its name, as in gfx90a:xnack-.")
     pipelines: Names = Field([])

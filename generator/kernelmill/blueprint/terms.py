@@ -15,6 +15,9 @@ _ASSOCIATIVE: dict[str, Callable[[list[Any]], Any]] = {"+": sum, "*": math.prod,
 _OTHERS: dict[str, Callable[..., Any]] = {
     "//": operator.floordiv,
     "%": operator.mod,
+    "/": operator.truediv,
+    "ceil": math.ceil,
+    "floor": math.floor,
     "==": operator.eq,
     "<=": operator.le,
     "<": operator.lt,
@@ -125,9 +128,10 @@ def apply(op: str, args: list[Term], value: Any = None) -> Term:
         return _gather(op, args)
     if op == "if" or any(arg.op != "constant" for arg in args):
         return _shared(op, tuple(args), value)
-    if op in ("//", "%") and args[1].value == 0:
+    if op in ("//", "%", "/") and args[1].value == 0:
         return _shared("undefined", (), value)
-    return constant(_OTHERS[op](*(arg.value for arg in args)))
+    result = _OTHERS[op](*(arg.value for arg in args))
+    return _shared("undefined") if op == "/" and abs(result) > LARGEST_FACT else constant(result)
 
 
 def _flatten(op: str, args: list[Term]) -> list[Term]:

@@ -104,10 +104,10 @@ class Document:
         check_exists(path, self.at(*keys), folder)
         return path
 
-    def validate(self, model: type[ModelT]) -> ModelT:
+    def validate(self, model: type[ModelT], newest: int = 1) -> ModelT:
         version = self.data.get("version") if isinstance(self.data, dict) else None
-        if isinstance(version, int) and version > 1:
-            cause = f"version {version} needs a newer kernelmill; this one reads version 1"
+        if isinstance(version, int) and version > newest:
+            cause = f"version {version} needs a newer kernelmill; this one reads version {newest}"
             raise InputError(cause, self.at("version"))
         try:
             return model.model_validate(self.data)

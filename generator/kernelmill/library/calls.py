@@ -122,7 +122,8 @@ class PreparedCall:
     def describe(self) -> Call:
         """The keyed traits and facts that dispatch sees."""
         traced = self.trace_line()
-        return Call({k: v for k, v in traced["traits"].items() if v is not None}, traced["facts"])
+        traits = {name: value for name, value in traced["traits"].items() if value is not None}
+        return Call(traits, traced["facts"], traced["compute_units"])
 
     def on(self, operator: Operator) -> "PreparedCall":
         """The same call, with the same outputs, of another library's operator from the same blueprint."""

@@ -21,7 +21,10 @@ COLUMNS = (
 OPTIONAL_COLUMNS = (
     *("run.command", "run.options", "run.seed", "run.timing"),
     *("run.compared", "run.outputs", "run.default"),
+    *("run.cost", "run.competes", "run.tunables"),
 )
+# These follow from the library's other instances and its costs, so a row that stands gets them anew.
+FROM_DISPATCH = ("dispatched", "tunable", "run.default", "run.cost", "run.competes", "run.tunables")
 
 Row = dict[str, str]
 

@@ -1,6 +1,7 @@
 """Decides which instances run on a problem."""
 
 import difflib
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,7 +12,7 @@ from kernelmill.library.calls import PreparedCall
 from kernelmill.profile.options import Problem, Work
 from kernelmill.profile.problems import Problems
 from kernelmill.space.model import Call, Instance
-from kernelmill.space.serving.dispatch import steps_from
+from kernelmill.space.serving.candidates import steps_from
 
 
 class Run(NamedTuple):
@@ -21,6 +22,7 @@ class Run(NamedTuple):
     instances: tuple[str, ...]
     dispatched: bool
     tunable: bool  # whether a tuning table can make dispatch pick it
+    tunables: int = 0  # how many of its kernel's are, measured or not; 0 if they were not counted
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,11 @@ class Planner:
         tunable = self._tunable(candidates, call, dispatched)
         names = filter(choosing.allows, tunable if choosing.nearest else candidates)
         launched = {name: tuple(prepared.select([name])) for name in sorted(names)}
-        return tuple(Run(name, each, each == dispatched, name in tunable) for name, each in launched.items())
+        counts = Counter(self.instances[name].kernel for name in tunable)
+        return tuple(
+            Run(name, each, each == dispatched, name in tunable, counts[self.instances[name].kernel])
+            for name, each in launched.items()
+        )
 
     def _tunable(self, names: list[str], call: Call, dispatched: tuple[str, ...]) -> set[str]:
         """For each dispatched kernel and set of choices, the instance that would run if those choices won.

@@ -12,7 +12,7 @@ from kernelmill.profile.jobs import Job, Run
 from kernelmill.profile.problems import Problems, problem_text
 from kernelmill.profile.small_facts import small_facts, waived_atoms
 from kernelmill.space.model import Call, Guard, Instance
-from kernelmill.space.serving.dispatch import Tiers
+from kernelmill.space.serving.candidates import Tiers
 from kernelmill.space.serving.keys import Demand, key_of, routes_by_key
 
 _MOST_TRIES = 32

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,11 @@ from kernelmill.profile.jobs import Job, Run
 from kernelmill.profile.problems import Problems, problem_text
 from kernelmill.profile.running.measure import Measurement
 from kernelmill.profile.settings import Settings
-from kernelmill.space.model import Call, Instance
-from kernelmill.space.serving.dispatch import steps_from
+from kernelmill.space.model import Call, Instance, KernelSpace
+from kernelmill.space.serving.candidates import KernelTable, steps_from
+from kernelmill.space.serving.costs import cost_parts
+from kernelmill.space.serving.dispatch import competing
+from kernelmill.space.serving.keys import key_of
 
 
 def _rounded(value: float) -> float:
@@ -32,6 +36,10 @@ class Rows:
             self._manifest = {
                 row["name"]: row for row in csv.DictReader(file) if row["target"] == target.name
             }
+        self._space = space = operator.library.snapshot.operator_space(operator.name, target.name)
+        self._untuned = cache(
+            lambda kernel: KernelTable(KernelSpace(kernel, space.kernels[kernel.name].instances))
+        )
         blueprint = operator.blueprint
         axes = [axis_column(axis.name) for kernel in blueprint.kernels.values() for axis in kernel.axes]
         self.columns = [*COLUMNS, *OPTIONAL_COLUMNS]
@@ -75,6 +83,21 @@ class Rows:
             "source_hash": source,
             "run_hash": hashlib.sha256(" ".join(code).encode()).hexdigest()[:16],
             "run.default": job.call and _place_among_defaults(instance, job.call),
+            "run.tunables": run.tunables,
+            **self._cost(instance, job.call),
+        }
+
+    def _cost(self, instance: Instance, call: Call | None) -> dict[str, Any]:
+        """What `tune` needs to fit the cost: its parts, and whether the instance competes without a table."""
+        if not (call and instance.kernel.costs):
+            return {"run.cost": "", "run.competes": ""}
+        table = self._untuned(instance.kernel)
+        key = key_of(instance.kernel.keyed, call.traits)
+        rivals = (table.instances[rival.instance] for rival in competing(table, table.untuned(key), call))
+        parts = cost_parts(self._space, instance, call)
+        return {
+            "run.cost": " ".join(f"{name}={time:.6g}" for name, time in parts.items()),
+            "run.competes": any(rival.name == instance.name for rival in rivals),
         }
 
 

@@ -9,7 +9,7 @@ from kernelmill.build.scheduling.machine import capacity
 from kernelmill.build.scheduling.progress import Progress
 from kernelmill.errors import InputError
 from kernelmill.library.device import device_count
-from kernelmill.profile.columns import Row
+from kernelmill.profile.columns import FROM_DISPATCH, Row
 from kernelmill.profile.jobs import Job, Run
 from kernelmill.profile.problems import Problems
 from kernelmill.profile.results import Results, open_results
@@ -86,8 +86,8 @@ class Sweep:
             earlier = comparable.get(self._identity(planned), [])
             valid = [row for row in earlier if run and not job.refusal and self._stands(row, planned)]
             stale.update({*map(id, earlier)} - {*map(id, valid)})
-            for row in valid:  # these follow from the library's other instances
-                row.update({name: planned[name] for name in ("dispatched", "tunable", "run.default")})
+            for row in valid:
+                row.update({name: planned[name] for name in FROM_DISPATCH})
             done.extend(valid[-1:])
             return not valid
 

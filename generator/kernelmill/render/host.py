@@ -15,6 +15,7 @@ from kernelmill.render.files import write_files
 from kernelmill.render.struct_versions import version_starts
 from kernelmill.render.text import render
 from kernelmill.space.model import Space
+from kernelmill.space.serving.costs import formulas
 
 HOST_FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti")
 VERSION_SCRIPT = "exports.map"
@@ -93,6 +94,7 @@ def _entry(blueprint: Blueprint) -> str:
         "operator_entry.cpp",
         blueprint=blueprint,
         json=json.dumps,
+        formulas=formulas(blueprint),
         element_bytes=ELEMENT_BYTES,
         version_starts=version_starts(blueprint),
         domain=_domain,

@@ -20,16 +20,18 @@ class Layout(struct.Struct):
 INSTANCE = Layout(
     id="I", name_offset="I", threads="i", shared_bytes="I", params_bytes="I", resident_blocks="i"
 )
-ATOM = Layout(multiplier="Q", addend="Q", limit="Q", rotation="H", fact="H", text="I", needed_by="Q")
-FILTER = Layout(candidates="I", atoms=_SPAN, count="I")
-LEAF = Layout(rows="I", groups="I")
-CELL = Layout(list="2I", rulers="I", grid="I")
+ATOM = Layout(least="q", most="q", divisor="q", fact="I", text="I")
+CANDIDATE = Layout(instance="I", guard=_SPAN, numbers="I", formula="I", next="I", end="I")
+CORRECTION = Layout(guard=_SPAN, candidates=_SPAN)
+POINT = Layout(places="I", candidates=_SPAN)
+CELL = Layout(corrections=_SPAN, points=_SPAN, untuned=_SPAN)
 ENTRY = Layout(instance="I", digits="I", guard=_SPAN)
-KERNEL = Layout(cells="I", entries=_SPAN, record_bytes="I")
+KERNEL = Layout(cells="I", entries=_SPAN)
 OPERATOR = Layout(open_routes="I", kernels=_SPAN)
 CODE = Layout("4x", offset="Q", stored_bytes="I", bytes="I", instance="I")
 PACK_HEADER = Layout(magic="8s", version="Q", identity="16s")
 TARGET = Layout(
+    "4x",
     pack_header=f"{PACK_HEADER.size}s",
     pack_file="I",
     name="I",
@@ -37,6 +39,7 @@ TARGET = Layout(
     vendor="I",
     emulated="I",
     overlaps_launches="I",
+    compute_units="i",
     wave_size="i",
     lds_bytes_per_cu="i",
     code=_SPAN,

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelmill.blueprint.model import Blueprint, Target
+from kernelmill.blueprint.model import Target
 from kernelmill.render.axis_members import stored_axes
 from kernelmill.render.blob import NONE, Blob
 from kernelmill.render.c_interface import public_header
@@ -17,7 +17,8 @@ from kernelmill.render.packs import CodeObject, Pack
 from kernelmill.render.table_layout import CODE, INSTANCE, KERNEL, OPERATOR, TARGET
 from kernelmill.render.text import render
 from kernelmill.space.model import Instance, OperatorSpace, Space
-from kernelmill.space.serving.dispatch import KernelTable, build_table
+from kernelmill.space.serving.candidates import KernelTable
+from kernelmill.space.serving.dispatch import build_table
 
 VENDORS = ("amd", "nvidia")
 ASSEMBLY, TABLE, EMBEDDED_PACK = "tables.s", "table.bin", "code.pack"
@@ -80,7 +81,7 @@ class _TargetWriter:
         """Returns the `table::Operator`."""
         blob, blueprint, table = self._blob, space.blueprint, build_table(space)
         open_routes = blob.words([sum(1 << route for route in routes) for routes in table.routes])
-        kernels = [self._kernel(blueprint, table.kernels[name]) for name in blueprint.kernels]
+        kernels = [self._kernel(space, table.kernels[name]) for name in blueprint.kernels]
         return OPERATOR.pack(open_routes, *blob.span(kernels))
 
     def finish(self, pack_file: str | None) -> bytes:
@@ -94,21 +95,23 @@ class _TargetWriter:
             VENDORS.index(target.vendor),
             target.emulated,
             target.features["dependent_launch"] and not target.emulated,
+            target.usual_compute_units,
             target.wave_size,
             target.lds_bytes_per_cu,
             *blob.span(self._stored),
         )
 
-    def _kernel(self, blueprint: Blueprint, table: KernelTable) -> bytes:
+    def _kernel(self, space: OperatorSpace, table: KernelTable) -> bytes:
         """Returns the `table::Kernel`."""
-        stored = stored_axes(blueprint, table.kernel)
+        stored = stored_axes(space.blueprint, table.kernel)
         layout = struct.Struct(f"{INSTANCE.format}{sum(len(axis[None]) for axis in stored)}i")
         records = [
             self._record(one, layout, chain.from_iterable(map(dict.__getitem__, stored, one.values)))
             for one in table.instances
         ]
-        writer = KernelWriter(self._blob, blueprint, table, records)
-        return KERNEL.pack(writer.cells(), *writer.entries(), layout.size)
+        occupancy = [self._code[self._target.name, one.name].resident_blocks for one in table.instances]
+        writer = KernelWriter(self._blob, space, table, records, occupancy)
+        return KERNEL.pack(writer.cells(), *writer.entries())
 
     def _record(self, instance: Instance, layout: struct.Struct, axes: Iterable[int]) -> int:
         """Adds a `km::host::Instance` with its axes and name, and notes where its code is."""

@@ -13,7 +13,7 @@ from kernelmill.space.enumeration.instances import instance_maker
 from kernelmill.space.enumeration.pool import solve, step_limit
 from kernelmill.space.enumeration.solver import RowTest, Solutions
 from kernelmill.space.model import Call, Instance, OperatorSpace
-from kernelmill.space.serving.dispatch import steps_from
+from kernelmill.space.serving.candidates import steps_from
 
 MAX_ROWS = 50_000
 

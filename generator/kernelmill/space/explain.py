@@ -11,6 +11,7 @@ from kernelmill.space.blame import Blame
 from kernelmill.space.config.model import LibraryConfig
 from kernelmill.space.enumeration.instances import describe, instance_maker
 from kernelmill.space.model import Call, Instance, OperatorSpace
+from kernelmill.space.serving.costs import cost_parts
 from kernelmill.space.serving.dispatch import build_table, serving
 from kernelmill.space.serving.keys import demanded, fitting_value, key_of, routes_by_key
 
@@ -29,6 +30,24 @@ def explain_choice(blueprint: Blueprint, target: str, call: Call, names: list[st
     traits = describe(demanded(blueprint, call) or {})
     heading = f"{blueprint.operator} on {target}{f' for {traits}' if traits else ''} runs"
     return "\n  ".join([heading, *names])
+
+
+def explain_costs(space: OperatorSpace, call: Call) -> str:
+    """For each kernel that would run, the candidates that dispatch compares, the cheapest first."""
+    table, lines = build_table(space), []
+    units = call.compute_units or space.target.usual_compute_units
+    for kernel, rivals in table.contests(call):
+        name = kernel.kernel.name
+        if not kernel.kernel.costs:
+            lines += [f"{name} has no cost, so its first candidate that serves the call runs"]
+            continue
+        lines += [f"costs of {name}'s candidates in microseconds, on {units} compute units"]
+        for cost, _, rival in sorted((table.cost(kernel, r, call), i, r) for i, r in enumerate(rivals)):
+            instance, factors = kernel.instances[rival.instance], dict(rival.factors)
+            parts = cost_parts(space, instance, call).items()
+            sums = " + ".join(f"{part} {factors.get(part, 1) * time:.2f}" for part, time in parts)
+            lines += [f"  {cost:10.2f}  {instance.name}  ({'fitted: ' if factors else ''}{sums})"]
+    return "\n".join(lines)
 
 
 def explain_miss(config: LibraryConfig, only: str | None, space: OperatorSpace, call: Call) -> str:

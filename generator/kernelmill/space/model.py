@@ -54,6 +54,7 @@ class Call:
 
     traits: Mapping[str, Value]
     facts: Mapping[str, int]
+    compute_units: int = 0  # the device's; 0 for the target's usual count
 
 
 class Placement(NamedTuple):
@@ -79,6 +80,7 @@ class Instance:
     placements: tuple[
         Placement, ...
     ] = ()  # of a host function: on its target, or on all in `Space.instances`
+    occupancy: int = 0  # how many of its blocks a CU holds; 0 until it is compiled
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -121,10 +123,21 @@ class Winner(NamedTuple):
     sizes: tuple[int, ...]  # the blueprint's `tuned_sizes`, in its order
     choices: Row
 
-    def demands(self, kernel: Kernel) -> Iterator[tuple[Value, ...]]:
-        return product(
-            *([self.traits[a.name]] if a.name in self.traits else a.standard for a in kernel.keyed)
-        )
+
+class Correction(NamedTuple):
+    """A tuning table's entry for a kernel with a cost: where `guard` holds, these choices compete.
+
+    Each has a factor for the parts of its cost. A winner that the costs miss is alone, and needs none.
+    """
+
+    traits: Mapping[str, Value]  # as a winner's
+    guard: Guard
+    rivals: tuple[tuple[Row, Mapping[str, float]], ...]
+
+
+def demands_of(traits: Mapping[str, Value], kernel: Kernel) -> Iterator[tuple[Value, ...]]:
+    """Those that a tuning table's entry is for."""
+    return product(*([traits[a.name]] if a.name in traits else a.standard for a in kernel.keyed))
 
 
 @dataclass(frozen=True)
@@ -132,6 +145,7 @@ class KernelSpace:
     kernel: Kernel
     instances: list[Instance]  # sorted by name
     winners: tuple[Winner, ...] = ()
+    corrections: tuple[Correction, ...] = ()  # in the order in which dispatch tries them
 
 
 @dataclass(frozen=True)

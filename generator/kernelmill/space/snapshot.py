@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
@@ -12,10 +12,10 @@ from typing import Any
 from kernelmill import paths
 from kernelmill.blueprint.model import Blueprint
 from kernelmill.errors import InputError, unknown
-from kernelmill.space.model import KernelSpace, OperatorSpace, Space, Winner
+from kernelmill.space.model import Atom, Correction, KernelSpace, OperatorSpace, Space, Winner
 from kernelmill.space.stored_config import LAYOUT, dump_config, load_stored_config, local, portable
 
-VERSION = 3
+VERSION = 4
 FOLDER = "share/kernelmill"
 CONFIG = "config.pickle.gz"
 
@@ -30,8 +30,8 @@ def _python_folder(blueprint: Blueprint) -> str | None:
     return None if shipped else f"{FOLDER}/python/{blueprint.operator}"
 
 
-def snapshot_files(space: Space) -> dict[str, bytes]:
-    """Contents by path, relative to the output folder."""
+def snapshot_files(space: Space, occupancy: Mapping[tuple[str, str], int] | None = None) -> dict[str, bytes]:
+    """Contents by path, relative to the output folder. `occupancy` is by target and instance name."""
     from kernelmill.space.tuning.sources import source_hash
 
     blueprints = space.blueprints
@@ -52,9 +52,14 @@ def snapshot_files(space: Space) -> dict[str, bytes]:
         f"{FOLDER}/library.json": _dump(library),
         f"{FOLDER}/{CONFIG}": dump_config(space.config, space.targets),
     }
-    for (name, _), operator in space.operators.items():
+    for (name, target), operator in space.operators.items():
         kernels = {
-            kernel: {"rows": [instance.values for instance in found.instances], "winners": found.winners}
+            kernel: {
+                "rows": [instance.values for instance in found.instances],
+                "occupancy": [(occupancy or {}).get((target, each.name), 0) for each in found.instances],
+                "winners": found.winners,
+                "corrections": found.corrections,
+            }
             for kernel, found in operator.kernels.items()
         }
         files[f"{FOLDER}/{name}.{operator.target.file_name}.json"] = _dump(
@@ -112,11 +117,16 @@ class Snapshot:
         with self._reading(f"{operator}.{self.targets[target].file_name}.json") as path:
             stored = json.loads(path.read_bytes())
             for name, kernel in blueprint.kernels.items():
-                rows, winners = stored["kernels"][name]["rows"], stored["kernels"][name]["winners"]
-                instances = instance_maker(blueprint, kernel, self.targets[target]).make(map(tuple, rows))
-                kernels[name] = KernelSpace(
-                    kernel, instances, tuple(Winner(t, tuple(s), tuple(c)) for t, s, c in winners)
+                own, maker = stored["kernels"][name], instance_maker(blueprint, kernel, self.targets[target])
+                instances = maker.make(map(tuple, own["rows"]))
+                for instance, occupancy in zip(instances, own["occupancy"], strict=True):
+                    instance.occupancy = occupancy
+                winners = (Winner(t, tuple(s), tuple(c)) for t, s, c in own["winners"])
+                corrections = (
+                    Correction(t, tuple(Atom(*a) for a in guard), tuple((tuple(c), f) for c, f in rivals))
+                    for t, guard, rivals in own["corrections"]
                 )
+                kernels[name] = KernelSpace(kernel, instances, tuple(winners), tuple(corrections))
             return OperatorSpace(blueprint, self.targets[target], kernels, stored["cover"])
 
 

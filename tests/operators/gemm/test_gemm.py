@@ -115,13 +115,24 @@ def test_the_widest_buffered_tile(bench, case):
     bench.verify(case)
 
 
-@pytest.mark.parametrize(("target", "case"), on([Gemm(72, 24, 40, b_layout="row").case("far-rows")], AMD))
+@pytest.mark.parametrize(("target", "case"), on([Gemm(520, 512, 40, b_layout="row").case("far-rows")], AMD))
 def test_rows_that_buffers_cannot_reach_take_the_portable_pipeline(bench, case):
-    a, b = np.ones((72, 40), np.float16), np.ones((40, 24), np.float16)
+    a, b = np.ones((520, 40), np.float16), np.ones((40, 512), np.float16)
     assert "buffered" in bench.library.gemm.select(a, b)[0]
     for odd in (a[::-1], np.broadcast_to(a[0], a.shape)):
         assert "buffered" not in bench.library.gemm.select(odd, b)[0]
         assert (bench.library.gemm(odd, b) == 40).all()
+
+
+@pytest.mark.parametrize(
+    ("target", "case"), on([Gemm(40, 56, 9000).case("long-k", only="split_k == 16")], AMD)
+)
+def test_a_portable_split_k_can_do_without_a_workspace(bench, case):
+    bench.verify(case)
+    call = bench.library.gemm.prepare(np.ones((40, 2040), np.float16), np.ones((56, 2040), np.float16).T)
+    (name,) = bench.variants[case.key][0]
+    assert call.workspace_size([name]) > 0
+    assert (call.run([name], workspace=np.empty(0, np.uint8)) == 2040).all()
 
 
 def test_unpadded_instances_decline_k_4097_naming_the_guard(build_library):

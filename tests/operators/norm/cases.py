@@ -48,7 +48,7 @@ def drawn(number, dtype, quant, save_x, pad_n, passes, layout):
     transposed = tuple(name for name in ("a", "b", "qy", "x") if layout == "any" and draw.random() < 0.3)
     eps = draw.choice([1e-5, 1e-6, 0.5])
     return Norm(draw.randint(1, 37), n, dtype, quant, save_x, layout, transposed, eps).case(
-        f"pair{number:02}"
+        f"pair{number:02}", only=None if pad_n or layout == "any" else "not pad_n"
     )
 
 

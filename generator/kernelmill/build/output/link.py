@@ -64,7 +64,9 @@ def stage_output(
     files = {
         **tables.packs,
         **package_files(space, stage),
-        **snapshot_files(space),
+        **snapshot_files(
+            space, {key: each.resident_blocks for key, each in (device_code | in_parts).items()}
+        ),
         MANIFEST: manifest_csv(space, code),
         COMPILE_COMMANDS: compile_commands(instances),
         HOST_DIGEST: digest(*sorted(artifact.sha256 for artifact in host)).encode(),

@@ -7,14 +7,16 @@ import click
 from kernelmill.cli.options import lib_option
 from kernelmill.errors import NoInstanceError
 from kernelmill.profile.describe import described_calls
+from kernelmill.space.explain import explain_costs
 
 
 @click.command("explain", context_settings={"ignore_unknown_options": True})
 @click.argument("operator")
 @lib_option
 @click.option("--target", metavar="T", help="Which of the library's targets; no such GPU need be present.")
+@click.option("--costs", is_flag=True, help="Also list the candidates that compete, with their costs.")
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[PROBLEM OPTIONS]")
-def command(operator: str, lib: Path, target: str | None, words: tuple[str, ...]) -> None:
+def command(operator: str, lib: Path, target: str | None, costs: bool, words: tuple[str, ...]) -> None:
     """Say what would run for a problem, or why nothing would (exit status 1).
 
     The problem options are those of `kernelmill profile`.
@@ -29,6 +31,11 @@ def command(operator: str, lib: Path, target: str | None, words: tuple[str, ...]
         try:
             prepared.select()
             click.echo(prepared.explain())
+            if costs:
+                space = prepared.operator.library.snapshot.operator_space(
+                    operator, prepared.memory.target.name
+                )
+                click.echo(explain_costs(space, call))
         except NoInstanceError as miss:
             missed = True
             click.echo(miss)

@@ -51,13 +51,13 @@ def traced(
         elif picks := [
             instance
             for facts in service.classes.completions(known)
-            for instance in table.select(Call(traits, facts)) or ()
+            for instance in table.possible_picks(Call(traits, facts, entry.call.compute_units))
         ]:
             picked.update(instance.name for instance in picks)
             fixed = {name: value for name, value in known.items() if not blueprint.facts[name].size}
             wanted[key] |= service.classes.like(fixed) if config.traced_sizes == "any" else 0
             if config.traced_sizes == "all":
-                picked.update(service.launched(key, service.classes.like(fixed)))
+                picked.update(service.launched(key, fixed))
         elif not narrowed:
             miss = explain_miss(replace(config, traces=()), None, pool, entry.call)
             raise KernelmillError(f"{entry.location}: this traced call is not served.\n{miss}")
@@ -86,7 +86,7 @@ def _completed(blueprint: Blueprint, entry: TracedCall) -> TracedCall:
     needed = {fact for axis in blueprint.keyed for fact in axis.fits}
     traits = {axis.name: axis.values[0] for axis in blueprint.keyed} | dict(entry.call.traits)
     facts = {name: fact.min for name, fact in blueprint.facts.items() if name not in needed}
-    return replace(entry, call=Call(traits, facts | dict(entry.call.facts)))
+    return replace(entry, call=replace(entry.call, traits=traits, facts=facts | dict(entry.call.facts)))
 
 
 def _narrows_instances(only: Expression, blueprint: Blueprint) -> bool:

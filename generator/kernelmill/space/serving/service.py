@@ -1,6 +1,7 @@
 """Which calls a dispatch table serves, and which a domain holds, for every key and guard class at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, reduce
 from operator import and_, or_
 
@@ -13,6 +14,7 @@ from kernelmill.space.config.filters import call_symbols, read_filter
 from kernelmill.space.config.model import Domain
 from kernelmill.space.enumeration.guards import ATOM_FORMS, atom_of
 from kernelmill.space.model import Atom, Call
+from kernelmill.space.serving.candidates import Candidate, Candidates
 from kernelmill.space.serving.dispatch import OperatorTable
 from kernelmill.space.serving.guard_classes import GuardClasses
 from kernelmill.space.serving.keys import Demand, by_key, demands, fold_by_key
@@ -103,15 +105,38 @@ class Service:
                 yield keys, taken
                 bits &= ~taken
 
-    def launched(self, key: int, bits: int) -> Iterator[str]:
-        """The names of the instances that dispatch may pick for these calls, at any size."""
-        for keys, taken in self.routed(key, bits & self.existing[key]):
+    def competing(self, kernel: str, candidates: Candidates, bits: int) -> Iterator[tuple[Candidate, int]]:
+        """Each candidate, with those of the calls for which it may be the cheapest."""
+        resuming: dict[int, int] = defaultdict(int)
+        ending: dict[int, int] = defaultdict(int)
+        for place, candidate in enumerate(candidates):
+            if place in resuming:
+                bits |= resuming[place]
+            if place in ending:
+                bits &= ~ending[place]
+            if served := bits & self.meeting(kernel, candidate.mask):
+                yield candidate, served
+                bits &= ~served
+                if candidate.next < candidate.end:
+                    resuming[candidate.next] |= served
+                    ending[candidate.end] |= served
+
+    def launched(self, key: int, facts: Mapping[str, int]) -> Iterator[str]:
+        """The names of the instances that dispatch may pick for the calls with these facts."""
+        for keys, taken in self.routed(key, self.classes.like(facts) & self.existing[key]):
             for kernel, own_key in keys.items():
                 table = self.table.kernels[kernel]
-                for winners in {point.candidates for point in table.tuned.get(own_key, ())} or {()}:
+                # A correction is for some sizes only, but every call has a nearest winner.
+                searches = [
+                    [candidates]
+                    for guard, candidates in table.corrections.get(own_key, ())
+                    if all(atom.holds(facts[atom.fact]) for atom in guard if atom.fact in facts)
+                ]
+                winners = {point.candidates for point in table.points.get(own_key, ())} or {()}
+                for lists in searches + [[each, table.candidates[own_key]] for each in winners]:
                     left = taken
-                    for candidate in (*winners, *table.candidates[own_key]):
-                        if served := left & self.meeting(kernel, candidate.mask):
+                    for candidates in lists:
+                        for candidate, served in self.competing(kernel, candidates, left):
                             yield table.instances[candidate.instance].name
                             left &= ~served
 

@@ -39,16 +39,14 @@ def _needs(service: Service, calls: Calls) -> dict[str, dict[int, int]]:
 def _grouped(
     service: Service, kernel: str, needs: Mapping[int, int], kept_axes: Sequence[int]
 ) -> dict[Row, dict[Demand, int]]:
-    """Splits the needs by the values that dispatch gives each call on the kept axes."""
+    """Splits the needs by the values that dispatch may give each call on the kept axes."""
     table, kept_values = service.table.kernels[kernel], picker(kept_axes)
     all_demands = list(demands(table.kernel.keyed))
     groups: dict[Row, dict[Demand, int]] = {}
     for key, bits in needs.items():
-        for candidate in table.candidates[key]:
-            if taken := bits & service.meeting(kernel, candidate.mask):
-                group = groups.setdefault(kept_values(table.instances[candidate.instance].values), {})
-                group[all_demands[key]] = group.get(all_demands[key], 0) | taken
-                bits &= ~taken
+        for candidate, taken in service.competing(kernel, table.candidates[key], bits):
+            group = groups.setdefault(kept_values(table.instances[candidate.instance].values), {})
+            group[all_demands[key]] = group.get(all_demands[key], 0) | taken
     return groups
 
 

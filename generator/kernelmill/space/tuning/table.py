@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field, field_validator
 
 from kernelmill.blueprint.field_types import AxisValue, Counts, Name
+from kernelmill.blueprint.model import LARGEST_FACT
 from kernelmill.blueprint.yaml_file import Document, Section, read_yaml
 
+VERSION = 2  # it added `fit`; a table without one is still written as version 1
+REACH = 2  # how many times smaller or larger than those measured a call's facts may be, for a fit to hold
 _ONE_LINE = 10_000
 
 
@@ -30,9 +33,24 @@ class Measured(Section):
         return product(*(self.sizes[name] for name in names))
 
 
+Bounds = Annotated[
+    list[Annotated[int, Field(ge=-LARGEST_FACT, le=LARGEST_FACT)]], Field(min_length=2, max_length=2)
+]
+Factor = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Fit(Section):
+    """The constants of a kernel's cost, as they were fitted to some calls."""
+
+    facts: dict[Name, Bounds] = Field(description="The least and the most that each was in those calls.")
+    factors: dict[str, dict[Name, Factor]] = Field(description="By instance, for each part of its cost.")
+    source: str | None = Field(None, description="Where it was measured on other source than the kernel's.")
+
+
 class TunedCalls(Section):
     traits: dict[Name, AxisValue] = Field({}, description="Demanded values; a trait left out matches all.")
-    winners: list[Measured]
+    fit: Fit | None = Field(None, description="With one, each winner is for its own shape alone.")
+    winners: list[Measured] = Field([])
 
 
 class TunedKernel(Section):
@@ -45,7 +63,7 @@ class TunedKernel(Section):
 class TuningTable(Section):
     """The fastest instances on one target."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
     target: str
     device: str = Field("", description="What it was measured on.")
     kernels: dict[Name, TunedKernel]
@@ -53,7 +71,7 @@ class TuningTable(Section):
 
 def read_tuning_table(path: Path) -> tuple[TuningTable, Document]:
     document = read_yaml(path)
-    return document.validate(TuningTable), document
+    return document.validate(TuningTable, VERSION), document
 
 
 class _Line(dict[str, Any]):
@@ -95,10 +113,18 @@ def _winner_lines(winners: list[Measured]) -> list[_Line]:
     ]
 
 
+def _fit_data(fit: Fit) -> dict[str, Any]:
+    factors = {name: _Line(own) for name, own in fit.factors.items()}
+    return {"facts": _Line(fit.facts), "factors": factors} | ({"source": fit.source} if fit.source else {})
+
+
 def _kernel_data(kernel: TunedKernel) -> dict[str, Any]:
     calls = [
-        {"traits": _Line(entry.traits), "winners": _winner_lines(entry.winners)}
-        for entry in sorted(kernel.calls, key=lambda entry: repr(entry.traits))
+        {"traits": _Line(entry.traits)}
+        | ({"fit": _fit_data(entry.fit)} if entry.fit else {})
+        | {"winners": _winner_lines(entry.winners)}
+        # The order of fits matters, since dispatch tries the earlier first.
+        for entry in sorted(kernel.calls, key=lambda entry: "" if entry.fit else repr(entry.traits))
     ]
     keep = {} if kernel.keep is None else {"keep": sorted(kernel.keep)}
     return {"operator": kernel.operator, "source": kernel.source, "calls": calls, **keep}
@@ -106,7 +132,9 @@ def _kernel_data(kernel: TunedKernel) -> dict[str, Any]:
 
 def tuning_table_text(table: TuningTable) -> str:
     """The same text for the same winners, in whatever order they were found."""
+    fitted = any(calls.fit for kernel in table.kernels.values() for calls in kernel.calls)
     data = dict(table) | {
-        "kernels": {name: _kernel_data(table.kernels[name]) for name in sorted(table.kernels)}
+        "version": VERSION if fitted else 1,
+        "kernels": {name: _kernel_data(table.kernels[name]) for name in sorted(table.kernels)},
     }
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_ONE_LINE)

@@ -33,7 +33,9 @@ def _traced_call(line: str, location: Location) -> TracedCall:
                 f"a trace of version {version}; this kernelmill reads version {VERSION}", location
             )
         case {"version": int(), "operator": str(operator), "traits": dict(traits), "facts": dict(facts)}:
-            return TracedCall(operator, Call(traits, facts), entry.get("arguments", {}), location)
+            units = entry.get("compute_units")
+            call = Call(traits, facts, units if isinstance(units, int) and 0 < units < 2**31 else 0)
+            return TracedCall(operator, call, entry.get("arguments", {}), location)
     raise InputError("a line of a trace has a version, an operator, traits and facts", location)
 
 
@@ -73,7 +75,7 @@ def check_traced(blueprint: Blueprint, traced: TracedCall) -> TracedCall:
     arguments = traced.arguments
     if isinstance(arguments, dict) and arguments:
         arguments = {argument.name: _zero(argument) for argument in blueprint.arguments} | arguments
-    return replace(traced, call=Call(traits, traced.call.facts), arguments=arguments)
+    return replace(traced, call=replace(traced.call, traits=traits), arguments=arguments)
 
 
 def _zero(argument: Argument) -> Any:
