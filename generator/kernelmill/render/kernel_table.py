@@ -37,15 +37,19 @@ class KernelWriter:
         self._mask = cache(lambda mask: self._guard(table.guard_of(mask)))
 
     def cells(self) -> int:
-        blob, table, cells = self._blob, self._table, []
-        for key, untuned in enumerate(table.candidates):
-            corrections = [
-                CORRECTION.pack(*self._guard(guard), *self._list(candidates))
-                for guard, candidates in table.corrections.get(key, ())
-            ]
-            points = [self._point(point) for point in table.points.get(key, ())]
-            cells.append(CELL.pack(*blob.span(corrections), *blob.span(points), *self._list(untuned)))
-        return blob.span(cells)[0]
+        table, cell = self._table, cache(self._cell)
+        cells = [
+            cell(tuple(table.corrections.get(key, ())), tuple(table.points.get(key, ())), untuned)
+            for key, untuned in enumerate(table.candidates)
+        ]
+        return self._blob.span(cells)[0]
+
+    def _cell(
+        self, corrections: Sequence[tuple[Guard, Candidates]], points: Sequence[Point], untuned: Candidates
+    ) -> bytes:
+        corrected = [CORRECTION.pack(*self._guard(guard), *self._list(own)) for guard, own in corrections]
+        measured = [self._point(point) for point in points]
+        return CELL.pack(*self._blob.span(corrected), *self._blob.span(measured), *self._list(untuned))
 
     def entries(self) -> Span:
         rows = zip(self._records, self._table.instances, self._table.masks, strict=True)

@@ -80,7 +80,8 @@ class _TargetWriter:
     def operator(self, space: OperatorSpace) -> bytes:
         """Returns the `table::Operator`."""
         blob, blueprint, table = self._blob, space.blueprint, build_table(space)
-        open_routes = blob.words([sum(1 << route for route in routes) for routes in table.routes])
+        masks = {routes: sum(1 << route for route in routes) for routes in set(table.routes)}
+        open_routes = blob.words([masks[routes] for routes in table.routes])
         kernels = [self._kernel(space, table.kernels[name]) for name in blueprint.kernels]
         return OPERATOR.pack(open_routes, *blob.span(kernels))
 

@@ -9,7 +9,7 @@ from kernelmill.blueprint.model import PIPELINE, Kernel, Value
 from kernelmill.space.enumeration.guards import implies
 from kernelmill.space.enumeration.solver import picker
 from kernelmill.space.model import Atom, Guard, Instance, KernelSpace, Row, demands_of
-from kernelmill.space.serving.keys import Demand, ceilings_by_key, demands, key_of
+from kernelmill.space.serving.keys import Demand, ceilings_by_key, demands, key_of, keys_with
 
 
 class Candidate(NamedTuple):
@@ -65,6 +65,10 @@ class Tiers:
                 {d: {v: axis.serves[v][d] for v in built if d in axis.serves[v]} for d in axis.values}
             )
 
+    def served_values(self) -> list[set[Value]]:
+        """For each keyed trait, the values that some instance serves."""
+        return [{value for value, own in servers.items() if own} for servers in self._servers]
+
     def __call__(self, demand: Demand) -> Iterable[list[int]]:
         if demand in self.exact:
             yield self.exact[demand]
@@ -90,7 +94,7 @@ class KernelTable:
         self._choices = self._number_choices()
         self._contests = _contests_by_rank(self.kernel)
         self._tiers = Tiers(self.kernel, self.instances)
-        self._demands = list(demands(self.kernel.keyed))
+        self.demands = list(demands(self.kernel.keyed))
         self._impossible = self._impossible_atoms()
         self._laid_out, self._tuned = cache(self._lay_out), cache(self._with_choices)  # most recur
         self.points = self._points(space)
@@ -99,13 +103,16 @@ class KernelTable:
     @cached_property
     def candidates(self) -> list[Candidates]:
         """For every key. One call needs only its own `untuned`."""
-        return [self.untuned(key) for key in range(len(self._demands))]
+        found: list[Candidates] = [()] * len(self.demands)
+        for key in keys_with(self.kernel.keyed, self._tiers.served_values()):
+            found[key] = self.untuned(key)
+        return found
 
     def untuned(self, key: int) -> Candidates:
         """The nearest tier first, and in each tier the order of the defaults."""
         indices: list[int] = []
         entries: list[_Entry] = []
-        for number, tier in enumerate(self._tiers(self._demands[key])):
+        for number, tier in enumerate(self._tiers(self.demands[key])):
             first = number * (1 + self._contests[-1][0])
             ranked = sorted(
                 (place.rank, self._choices[i], self._guarded_order[i], i, place.guard)
@@ -129,7 +136,7 @@ class KernelTable:
         self, key: int, rivals: tuple[tuple[Row, tuple[tuple[str, float], ...]], ...]
     ) -> Candidates:
         """One contest among the nearest tier's instances that have these choices, each with its factors."""
-        nearest, traits = next(iter(self._tiers(self._demands[key])), []), len(self.kernel.traits)
+        nearest, traits = next(iter(self._tiers(self.demands[key])), []), len(self.kernel.traits)
         found = [
             (index, factors)
             for choices, factors in rivals

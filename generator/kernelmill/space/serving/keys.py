@@ -1,7 +1,7 @@
 """A call's keyed traits as a mixed-radix key, and the routes that each key may take."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, product
 from typing import TypeVar
@@ -56,6 +56,15 @@ def fold_by_key(
     states = after(0, start)
     after.cache_clear()
     return states
+
+
+def keys_with(keyed: Sequence[Axis], allowed: Sequence[Container[Value]]) -> list[int]:
+    """The keys in which each trait has one of its allowed values."""
+    keys = [0]
+    for axis, values in zip(keyed, allowed, strict=True):
+        digits = [digit for digit, value in enumerate(axis.values) if value in values]
+        keys = [key * len(axis.values) + digit for key in keys for digit in digits]
+    return keys
 
 
 def ceilings_by_key(keyed: Sequence[Axis]) -> list[Ceilings]:

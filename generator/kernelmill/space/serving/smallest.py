@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import product
+from itertools import compress, product
 from operator import getitem
 from typing import Any
 
 from kernelmill.blueprint.model import Kernel
 from kernelmill.space.enumeration.solver import picker
 from kernelmill.space.model import Guard, Instance, OperatorSpace, Row
-from kernelmill.space.serving.keys import Demand, demands
+from kernelmill.space.serving.keys import Demand
 from kernelmill.space.serving.service import Calls, Service
 from kernelmill.space.serving.set_cover import smallest_cover
 
@@ -29,7 +29,7 @@ def with_instances(space: OperatorSpace, names: Collection[str]) -> OperatorSpac
 def _needs(service: Service, calls: Calls) -> dict[str, dict[int, int]]:
     """What each kernel must serve, by its own key, so that every call keeps its route."""
     needs: dict[str, dict[int, int]] = {kernel: {} for kernel in service.table.kernels}
-    for key, bits in enumerate(calls):
+    for key, bits in compress(enumerate(calls), calls):
         for keys, taken in service.routed(key, bits):
             for kernel, own_key in keys.items():
                 needs[kernel][own_key] = needs[kernel].get(own_key, 0) | taken
@@ -41,7 +41,7 @@ def _grouped(
 ) -> dict[Row, dict[Demand, int]]:
     """Splits the needs by the values that dispatch may give each call on the kept axes."""
     table, kept_values = service.table.kernels[kernel], picker(kept_axes)
-    all_demands = list(demands(table.kernel.keyed))
+    all_demands = table.demands
     groups: dict[Row, dict[Demand, int]] = {}
     for key, bits in needs.items():
         for candidate, taken in service.competing(kernel, table.candidates[key], bits):
