@@ -163,13 +163,14 @@ struct ScoreFunction {
 
   template <class View>
   KM_DEVICE void add_bias(Tile<L>& scores, int col, View staged) const {
-    if (!stages_bias<Config>(problem)) {
-      add_bias_from_memory<float>(scores, col);
-    } else if constexpr (kSame<View, Nothing>) {
-      if (problem.bias.data) add_bias_from_memory<typename Config::dtype::bias>(scores, col);
+    const bool has_own_type = stages_bias<Config>(problem);
+    if constexpr (kSame<View, Nothing>) {
+      if (has_own_type && problem.bias.data) add_bias_from_memory<typename Config::dtype::bias>(scores, col);
     } else {
-      add_bias(scores, col, AlwaysStaged<View>{staged});
+      if (has_own_type) add_bias(scores, col, AlwaysStaged<View>{staged});
     }
+    // Kept from becoming an `else`, for which the compiler would hold a second copy of the scores.
+    if (same_in_wave(!has_own_type)) add_bias_from_memory<float>(scores, col);
   }
 
   template <class View>
@@ -179,26 +180,37 @@ struct ScoreFunction {
     for (int i = 0; i < L::kSize; ++i) scores[i] += tile[i];
   }
 
-  // A row at a time, and with one moving pointer, so that this rare path takes few registers from the usual
-  // one.
+  // A row in each trip of a rolled loop, and with one moving pointer, so that this rare path takes few
+  // registers from the usual one. Registers have no run-time index, so each trip tests every row's number.
   template <class Element>
   KM_DEVICE void add_bias_from_memory(Tile<L>& scores, int col) const {
     static_assert(!Transposed);
     const int first = col + L::lane_col(lane_id()), left = window.keys.end - first;
-    KM_UNROLL
+    KM_NO_UNROLL
     for (int number = 0; number < kRows; ++number) {
-      const auto bias = sequence.by_score<Element>(problem.bias, heads[number]).right_of(first);
-      const Element* element = bias.row(min(rows[number], window.queries - 1));
+      const auto bias = sequence.by_score<Element>(problem.bias, pick(heads, number)).right_of(first);
+      const Element* element = bias.row(min(pick(rows, number), window.queries - 1));
       int at = 0;
       KM_UNROLL
       for (int i = 0; i < L::kSize; ++i) {
-        if (L::row_number(i) != number) continue;
+        if (L::row_number(i) != 0) continue;
         element += (L::slot_col(i) - at) * bias.col_stride;
         at = L::slot_col(i);
-        if (at < left) scores[i] += load_float(element);
+        if (at >= left) continue;
+        const float value = load_float(element);
+        KM_UNROLL
+        for (int each = 0; each < kRows; ++each) {
+          if (each == number) scores[L::slot_at(L::numbered_row(each), L::slot_col(i))] += value;
+        }
       }
-      if constexpr (kRows > 1) wave_barrier();
     }
+  }
+
+  KM_DEVICE static int pick(const PerRow<int, kRows>& values, int number) {
+    int picked = values[0];
+    KM_UNROLL
+    for (int each = 1; each < kRows; ++each) picked = each == number ? values[each] : picked;
+    return picked;
   }
 
   KM_DEVICE void add_alibi(Tile<L>& scores, int col) const {
