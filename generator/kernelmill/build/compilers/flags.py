@@ -14,6 +14,7 @@ AMD_FLAGS = (
     "-fgpu-flush-denormals-to-zero",
     "-mcode-object-version=5",  # the newer default loads only from ROCm 6.3 on
     "-munsafe-fp-atomics",  # or clang before 20 adds floats in a compare-and-swap loop
+    "-fno-vectorize",  # it takes a rolled loop four trips at a time, at a cost of up to 13 registers
     "-fuse-cuid=none",  # or a hash of the command line becomes part of a symbol
 )  # fmt: skip
 NVIDIA_FLAGS = (
