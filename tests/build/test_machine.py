@@ -80,13 +80,15 @@ def test_a_setting_may_be_a_command_and_is_never_passed_over(bare_path, tmp_path
 
 
 def test_nvcc_is_looked_for_in_nvidias_wheel_last(tmp_path, monkeypatch):
-    write_tree(tmp_path, {"nvidia/cu13/bin/nvcc": clang(), "home/bin/nvcc": clang()})
+    write_tree(tmp_path, {"nvidia/cu13/bin/nvcc": clang(), "home/bin/nvcc": clang(lacks="sm_120")})
     monkeypatch.delitem(sys.modules, "nvidia", raising=False)
     monkeypatch.delenv("KERNELMILL_NVCC", raising=False)
     monkeypatch.setattr(sys, "path", [str(tmp_path)])
     monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
     first, *_, last = candidates("nvidia")
     assert (first, last) == (f"{tmp_path}/home/bin/nvcc", f"{tmp_path}/nvidia/cu13/bin/nvcc")
+    assert find_compiler(load_targets()["sm_80"]).argv == (first,)
+    assert find_compiler(load_targets()["sm_120"]).argv != (first,)  # one that is too old is passed over
 
 
 def test_a_missing_compiler_says_what_to_install(bare_path, tmp_path, monkeypatch):

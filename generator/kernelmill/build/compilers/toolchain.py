@@ -64,7 +64,7 @@ def find_compiler(target: Target | None, whole: bool = False) -> Compiler:
     for command in candidates(kind):
         try:
             compiler = _identify(kind, command)
-            if target and kind == "amd":
+            if target and kind in ("amd", "nvidia"):
                 _check_builds(compiler, target)
         except MissingCompilerError as refusal:
             refusals.append(f"\n  {setting + '=' if setting else ''}{command}: {refusal}")
@@ -168,8 +168,9 @@ def command_words(command: str) -> list[str]:
 
 
 def _check_builds(compiler: Compiler, target: Target) -> None:
-    """Build an empty file, which shows that this clang has both the target and a linker."""
-    _run_once((*compiler.argv, *architecture_flags(target), os.devnull, "-o", os.devnull), compiler)
+    """Build an empty file, which shows that the compiler has the target, and a clang its linker."""
+    options = ("--dryrun",) if compiler.kind == "nvidia" else ()
+    _run_once((*compiler.argv, *options, *architecture_flags(target), os.devnull, "-o", os.devnull), compiler)
 
 
 @cache
