@@ -1,15 +1,24 @@
 // The operations of a blueprint's costs, as in space/serving/costs.py.
 #pragma once
 
+// Without this, x86 rounds by a call of the maths library, which takes as long as the rest of a cost.
+#ifdef __x86_64__
+#define KM_COST [[gnu::target("sse4.1")]]
+#else
+#define KM_COST
+#endif
+
 namespace km::host::cost {
 
-inline double least(double a, double b) { return b < a ? b : a; }
-inline double most(double a, double b) { return b > a ? b : a; }
-inline double either(double test, double then, double otherwise) { return test != 0 ? then : otherwise; }
+KM_COST inline double least(double a, double b) { return b < a ? b : a; }
+KM_COST inline double most(double a, double b) { return b > a ? b : a; }
+KM_COST inline double up(double x) { return __builtin_ceil(x); }
+KM_COST inline double down(double x) { return __builtin_floor(x); }
 
-// A sum this large has no bits left for a fraction. It saves a call of the maths library.
-inline double nearest_integer(double x) { return x + 0x1.8p52 - 0x1.8p52; }
-inline double up(double x) { return nearest_integer(x) + (nearest_integer(x) < x); }
-inline double down(double x) { return nearest_integer(x) - (nearest_integer(x) > x); }
+// Not a branch, which the processor would often guess wrongly, and learn of late.
+KM_COST inline double either(double test, double then, double otherwise) {
+  const double both[] = {otherwise, then};
+  return both[test != 0];
+}
 
 }  // namespace km::host::cost

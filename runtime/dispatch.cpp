@@ -5,12 +5,22 @@
 namespace km::host {
 namespace {
 
-bool holds(const table::Guard& guard, const int64_t* facts) {
+inline bool holds(const table::Guard& guard, const int64_t* facts) {
   for (const table::Atom& atom : guard) {
     if (!atom.holds(facts)) return false;
   }
   return true;
 }
+
+// A bit for each of 64 candidates whose guard holds.
+uint64_t passing(const table::Span<table::Test>& tests, const int64_t* facts) {
+  uint64_t failed = 0;
+  for (const table::Test& test : tests) failed |= test.needed_by * !test.atom.holds(facts);
+  return ~failed;
+}
+
+// The bits from this one up.
+uint64_t from(int64_t bit) { return bit < 64 ? ~uint64_t{0} << (bit > 0 ? bit : 0) : 0; }
 
 // Of the first candidate that serves the call, and its rivals. The earlier of two equal costs wins.
 const Instance* cheapest(const Request& request, const table::Candidates& candidates) {
@@ -19,17 +29,22 @@ const Instance* cheapest(const Request& request, const table::Candidates& candid
   const double compute_units = request.context->device().compute_units;
   const Instance* best = nullptr;
   double least = __builtin_inf();
-  for (uint32_t place = 0, end = candidates.size; place < end;) {
-    const table::Candidate& candidate = candidates[place++];
-    const Instance* instance = candidate.instance.get();
-    if (!holds(candidate.guard, facts)) continue;
-    if (signature.has_host_functions && refusal(request, *instance)) continue;
-    if (!candidate.numbers) return instance;
-    const double cost = signature.costs[candidate.formula](candidate.numbers.get(), facts, compute_units);
-    best = !best | (cost < least) ? instance : best;
-    least = cost < least ? cost : least;
-    place = candidate.next;
-    end = candidate.end < end ? candidate.end : end;
+  int64_t next = 0, end = candidates.list.size;
+  for (int64_t first = 0; first < end; first += 64) {
+    uint64_t left = passing(candidates.tests[first / 64], facts);
+    while ((left &= from(next - first) & ~from(end - first))) {
+      next = first + __builtin_ctzll(left);
+      const table::Candidate& candidate = candidates.list[next++];
+      const Instance* instance = candidate.instance.get();
+      if (signature.has_host_functions && refusal(request, *instance)) continue;
+      if (!candidate.numbers) return instance;
+      const double cost = signature.costs[candidate.formula](candidate.numbers.get(), facts, compute_units);
+      const Instance* const both[] = {best ? best : instance, instance};  // A branch would be slower.
+      best = both[cost < least];
+      least = cost < least ? cost : least;
+      next = candidate.next;
+      end = candidate.end < end ? candidate.end : end;
+    }
   }
   return best;
 }

@@ -46,14 +46,23 @@ using Guard = Span<Atom>;
 
 struct Candidate {
   Ref<Instance> instance;
-  Guard guard;
   Ref<double> numbers;  // What its cost needs to know of it. None if it never has a rival.
   uint32_t formula;     // Which of the operator's cost functions reads those.
   // If it serves a call, its rivals are those from place `next` of the list up to place `end`.
   uint32_t next, end;
 };
 
-using Candidates = Span<Candidate>;
+// An atom, with a bit for each of 64 candidates whose guard has it.
+struct Test {
+  Atom atom;
+  uint64_t needed_by;
+};
+
+// Candidates share most of their atoms, so each is tested once.
+struct Candidates {
+  Span<Candidate> list;
+  Ref<Span<Test>> tests;  // For each 64 of the list.
+};
 
 // What a tuning table says of the calls for which the guard holds.
 struct Correction {

@@ -191,3 +191,16 @@ def test_instances_are_chosen_for_a_gpu_that_is_not_here(build_library):
     assert library.message.startswith("scale: gfx1201 cannot run here: ")
     assert library("scale", scale_args(), None) == NO_DEVICE
     assert library.message.endswith("; the library holds gfx1201")
+
+
+def test_rivals_are_compared_across_a_list_of_more_than_64(tmp_path):
+    """Each `prefer` lists the larger block again, for one width."""
+    blueprint = shutil.copytree(TOY, tmp_path / "toy") / "scale.yaml"
+    entries = "".join(f"      - {{use: {{block: 192}}, prefer: n == {192 * i}}}\n" for i in range(1, 70))
+    text = blueprint.read_text().replace("      - {use: {block: 192}, prefer: n >= 192}\n", entries)
+    blueprint.write_text(text + "    cost: {parts: {waves: ceil(m / 4) * block + 1000 / block * 20}}\n")
+    folder = build(BuildRequest(blueprint.with_name(SCALE_LIBRARY.name), tmp_path / "out", (TARGET,))).out
+    library = CLibrary(folder)
+    for m, n in product([1, 16], range(192, 192 * 72, 192)):
+        block = 192 if m == 1 and n < 192 * 70 else 64
+        assert library.select(scale_args(m, n)) == [f"scale_fp32_r16_b{block}"], (m, n)

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from functools import cache
 
 from kernelmill.blueprint.model import LARGEST_FACT
-from kernelmill.render.blob import NONE, Blob, Span
-from kernelmill.render.table_layout import ATOM, CANDIDATE, CELL, CORRECTION, ENTRY, POINT
+from kernelmill.render.blob import NONE, Blob, Span, pack_words
+from kernelmill.render.table_layout import ATOM, CANDIDATE, CANDIDATES, CELL, CORRECTION, ENTRY, POINT, TEST
 from kernelmill.space.model import Atom, Guard, Instance, OperatorSpace
 from kernelmill.space.serving.candidates import Candidates, KernelTable, Point
 from kernelmill.space.serving.costs import formula_of, formulas
 from kernelmill.space.serving.dispatch import log_size
 
 ANY_VALUE = 0xFFFF
+WORD = 64  # candidates whose guards are tested together
 
 
 class KernelWriter:
@@ -34,6 +35,7 @@ class KernelWriter:
             cache(self._add_cost),
             cache(self._add_guard),
         )
+        self._tests = cache(self._add_tests)
         self._mask = cache(lambda mask: self._guard(table.guard_of(mask)))
 
     def cells(self) -> int:
@@ -47,9 +49,9 @@ class KernelWriter:
     def _cell(
         self, corrections: Sequence[tuple[Guard, Candidates]], points: Sequence[Point], untuned: Candidates
     ) -> bytes:
-        corrected = [CORRECTION.pack(*self._guard(guard), *self._list(own)) for guard, own in corrections]
+        corrected = [CORRECTION.pack(*self._guard(guard), self._list(own)) for guard, own in corrections]
         measured = [self._point(point) for point in points]
-        return CELL.pack(*self._blob.span(corrected), *self._blob.span(measured), *self._list(untuned))
+        return CELL.pack(*self._blob.span(corrected), *self._blob.span(measured), self._list(untuned))
 
     def entries(self) -> Span:
         rows = zip(self._records, self._table.instances, self._table.masks, strict=True)
@@ -67,19 +69,28 @@ class KernelWriter:
 
     def _point(self, point: Point) -> bytes:
         return POINT.pack(
-            self._blob.words([log_size(size) for size in point.sizes]), *self._list(point.candidates)
+            self._blob.words([log_size(size) for size in point.sizes]), self._list(point.candidates)
         )
 
-    def _add_list(self, candidates: Candidates) -> Span:
+    def _add_list(self, candidates: Candidates) -> bytes:
         """A candidate that never meets a rival is given no cost, which saves working it out."""
         records, rivals_end = [], 0
         for place, one in enumerate(candidates):
             rivals_end = max(rivals_end, one.end if one.next < one.end else 0)
             cost = self._cost(one.instance, one.factors) if place < rivals_end else (NONE, 0)
-            records.append(
-                CANDIDATE.pack(self._records[one.instance], *self._mask(one.mask), *cost, one.next, one.end)
-            )
-        return self._blob.span(records)
+            records.append(CANDIDATE.pack(self._records[one.instance], *cost, one.next, one.end))
+        masks = tuple(one.mask for one in candidates)
+        tests = [self._tests(masks[first : first + WORD]) for first in range(0, len(masks), WORD)]
+        return CANDIDATES.pack(*self._blob.span(records), self._blob.span(tests)[0])
+
+    def _add_tests(self, masks: tuple[int, ...]) -> bytes:
+        needed_by: dict[Atom, int] = {}
+        for place, mask in enumerate(masks):
+            for atom in self._table.guard_of(mask):
+                needed_by[atom] = needed_by.get(atom, 0) | 1 << place
+        return pack_words(
+            *self._blob.span([TEST.pack(self._atom(atom), bits) for atom, bits in needed_by.items()])
+        )
 
     def _add_cost(self, index: int, factors: tuple[tuple[str, float], ...]) -> tuple[int, int]:
         instance = self._table.instances[index]

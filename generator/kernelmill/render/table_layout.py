@@ -21,10 +21,13 @@ INSTANCE = Layout(
     id="I", name_offset="I", threads="i", shared_bytes="I", params_bytes="I", resident_blocks="i"
 )
 ATOM = Layout(least="q", most="q", divisor="q", fact="I", text="I")
-CANDIDATE = Layout(instance="I", guard=_SPAN, numbers="I", formula="I", next="I", end="I")
-CORRECTION = Layout(guard=_SPAN, candidates=_SPAN)
-POINT = Layout(places="I", candidates=_SPAN)
-CELL = Layout(corrections=_SPAN, points=_SPAN, untuned=_SPAN)
+CANDIDATE = Layout(instance="I", numbers="I", formula="I", next="I", end="I")
+TEST = Layout(atom=f"{ATOM.size}s", needed_by="Q")
+CANDIDATES = Layout(list=_SPAN, tests="I")
+_CANDIDATES = f"{CANDIDATES.size}s"
+CORRECTION = Layout(guard=_SPAN, candidates=_CANDIDATES)
+POINT = Layout(places="I", candidates=_CANDIDATES)
+CELL = Layout(corrections=_SPAN, points=_SPAN, untuned=_CANDIDATES)
 ENTRY = Layout(instance="I", digits="I", guard=_SPAN)
 KERNEL = Layout(cells="I", entries=_SPAN)
 OPERATOR = Layout(open_routes="I", kernels=_SPAN)
