@@ -310,6 +310,9 @@ kernels:
       warp_gemm_pv: {<<: *decode_warp_gemms, usually: warp_gemm_qk, label: "pv{}"}
     let:
       column_warps: warps * max(warp_gemm_qk.n, warp_gemm_pv.k) // tile.n
+      fp8_cache: dtype in ['fp16_fp8', 'bf16_fp8']
+      # An fp8 cache's next tile waits in registers, to be widened, even where others are copied asynchronously.
+      short_of_registers: target.matrix_unit == 'wmma' or (target.async_copy and fp8_cache and hdim == 256 and pipeline == 'portable')
     rules:
       hdim_pads_together:
         require: pad_hdim_q == pad_hdim_v and (pad_hdim_q or not unaligned)
@@ -330,7 +333,7 @@ kernels:
         require: tile.n * column_warps == warps * max(warp_gemm_qk.n, warp_gemm_pv.k)
         because: each warp takes one warp GEMM's worth of keys
       column_warps:
-        require: column_warps == 1 or (target.matrix_unit == 'wmma' and column_warps <= hdim // 64)
+        require: column_warps == 1 or (short_of_registers and column_warps <= hdim // 64)
         because: warps share out V's columns only where their registers would not hold them all
       stages_need_async_copies: &stages_need_async_copies
         require: (stages > 1) == target.async_copy
@@ -356,7 +359,6 @@ kernels:
         takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], paged: all,
                 pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         let:
-          fp8_cache: dtype in ['fp16_fp8', 'bf16_fp8']
           lds: stages * 2 * tile.n * (max(hdim, 128) if fp8_cache else 2 * hdim) + 2 * tile.m * (hdim + 8) + 2048
         guards:
           tensor_maps: mappable == 1 and seqlen_k >= 1
@@ -383,10 +385,11 @@ kernels:
           - {when: "target.matrix_unit == 'wmma' and hdim == 128", use: {tile: 16x64, warps: 8, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
           - {when: "target.matrix_unit == 'wmma' and hdim == 256", use: {tile: 16x32, warps: 8, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
           - {when: "target.matrix_unit == 'mma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
-          - {when: "target.matrix_unit == 'mma' and hdim == 256", use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
+          - {when: "target.matrix_unit == 'mma' and hdim == 256 and not fp8_cache", use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
+          - {when: "target.matrix_unit == 'mma' and hdim == 256 and fp8_cache", use: {tile: 16x32, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
           - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
             use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}
-          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256 and not fp8_cache
             use: {tile: 16x32, warps: 2, stages: 2, warp_gemm_qk: mma_16x8x16}
 
   # Split-KV for more rows than decoding's tile holds. It always has a mask and checks every bound.
