@@ -25,6 +25,14 @@ def test_every_element_is_random_in_any_order(make, shape, order):
     assert values.std(axis=(1, 2)) == pytest.approx([1, 1, 1], abs=0.1)
 
 
+@pytest.mark.parametrize(("target", "has_subnormals"), [("gfx90a", False), ("gfx942", True)])
+def test_a_matrix_unit_that_flushes_subnormals_gets_none(target, has_subnormals):
+    blueprint = load_config("full").operators["gemm"].blueprint
+    make = Maker(blueprint, blueprint.targets[target], "nf", 1, Sampler(everything=False))
+    sizes = np.abs(make.random((PERIOD,), "fp16"))
+    assert ((sizes > 0) & (sizes < 2**-14)).any() == has_subnormals
+
+
 @pytest.mark.parametrize("changed", [False, True])
 def test_an_input_reaches_the_device_whole_and_travels_as_one_period(make, twice, changed):
     problems = open_problems(twice, "twice", None)

@@ -54,7 +54,11 @@ class Maker:
         array = self._allocate(shape, element, order)
         if not self.blank and array.size:
             flat = span_of(array)
-            period = self._values(min(array.size, PERIOD)).astype(array.dtype).view(np.uint8)
+            values = self._values(min(array.size, PERIOD)).astype(array.dtype)
+            # A matrix unit that takes subnormals for zero would differ from the reference, and be right.
+            if element == "fp16" and self.target.features["flushing_products"]:
+                values[np.abs(values) < np.finfo(np.float16).smallest_normal] = 0
+            period = values.view(np.uint8)
             whole = len(flat) - len(flat) % len(period)
             flat[:whole].reshape(-1, len(period))[:] = period
             flat[whole:] = period[: len(flat) - whole]
