@@ -73,6 +73,10 @@ kernels:
       - {when: "passes == 'one'", use: {threads_per_row: 256, rows_per_block: 1, vector: 8, repeats: 2}}
       - {when: "passes == 'one'", use: {threads_per_row: 128, rows_per_block: 1, vector: 8, repeats: 5}}
       - {when: "passes == 'one'", use: {threads_per_row: 256, rows_per_block: 1, vector: 8, repeats: 4}}
+      # These are built only padded, which serves the most calls.
+      - {when: "passes == 'one' and pad_n", use: {threads_per_row: 128, rows_per_block: 1, vector: 8, repeats: [1, 3]}}
+      - {when: "passes == 'one' and pad_n", use: {threads_per_row: [256, 512], rows_per_block: 1, vector: 8, repeats: 3}}
+      - {when: "passes == 'one' and pad_n", use: {threads_per_row: 512, rows_per_block: 1, vector: 8, repeats: 4}}
       - {when: "passes == 'three'", use: {threads_per_row: 512, rows_per_block: 1, vector: 8, repeats: 2}}
       - {when: "passes == 'one'", prefer: alignment < 8, use: {threads_per_row: 64, rows_per_block: 4, vector: 1, repeats: 4}}
       - {when: "passes == 'three'", prefer: alignment < 8, use: {threads_per_row: 256, rows_per_block: 1, vector: 1, repeats: 4}}

@@ -180,7 +180,7 @@ kernels:
             because: Q and the stages must fit in shared memory
         defaults:
           - {when: "hdim == 64 and dropout == 'none' and bias != 'elementwise' and not softcap", use: {tile: 192x128, stages: 2}}
-          - {when: "hdim in [96, 128, 192] or (hdim == 64 and (dropout != 'none' or bias == 'elementwise' or softcap))", use: {tile: 128x128, stages: 2}}
+          - {when: hdim <= 192, use: {tile: 128x128, stages: 2}}
           - {when: hdim == 256 and softcap, use: {tile: 128x64, stages: 2}}
           - {when: hdim == 256 and not softcap, use: {tile: 128x80, stages: 2}}
         cost:

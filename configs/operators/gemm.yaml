@@ -179,7 +179,7 @@ kernels:
             tiles: batch * min(ceil(rows / cluster) * cols, rows * ceil(cols / cluster))
             rounds: floor(tiles / clusters)
             last: tiles - rounds * clusters
-            step: 1.5e-5 * tile.m * (tile.n + 30)
+            step: 1.5e-5 * tile.m * (tile.n + 30) * (1.14 if dtype.acc == 'fp32' and element_bytes == 1 and tile.n > 192 else 1)
             splits: max(1, min(floor(clusters / last), steps / 4, 16))
             steps: ceil(k / tile.k)
             joining: 1 + splits * (0.11 + 8.8e-7 * last * cluster * tile.m * tile.n)
