@@ -14,7 +14,9 @@ struct RowKernel {
   using Shared = Nothing;
   static constexpr int kThreads = Config::block_size;
   // Unbounded, nvcc spends twice the registers on the slow path, and halves the occupancy of the usual one.
-  static constexpr int kBlocksPerCu = max(Config::blocks_per_cu, kIsNvidia ? min(1024 / kThreads, 16) : 0);
+  // Hopper's main kernel is fast enough for that to show. Elsewhere 80 registers, not 64, spare a spill.
+  static constexpr int kResidentThreads = KM_HAS_WGMMA ? 1024 : kIsNvidia ? 768 : 0;
+  static constexpr int kBlocksPerCu = max(Config::blocks_per_cu, min(kResidentThreads / kThreads, 16));
   static constexpr int kRun = 8, kTeamSize = Config::hdim / kRun;
   static constexpr int kPasses = 4, kTeams = kThreads / kTeamSize, kRows = kPasses * kTeams;
 
