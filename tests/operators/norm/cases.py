@@ -47,8 +47,10 @@ def drawn(number, dtype, quant, save_x, pad_n, passes, layout):
         n -= draw.randrange(1, 120, 2) if layout == "any" else draw.randrange(8, 120, 8)
     transposed = tuple(name for name in ("a", "b", "qy", "x") if layout == "any" and draw.random() < 0.3)
     eps = draw.choice([1e-5, 1e-6, 0.5])
+    # The cheapest instance is often a wider, padded one.
+    only = None if layout == "any" else f"passes == '{passes}' and pad_n == {str(pad_n).lower()}"
     return Norm(draw.randint(1, 37), n, dtype, quant, save_x, layout, transposed, eps).case(
-        f"pair{number:02}", only=None if pad_n or layout == "any" else "not pad_n"
+        f"pair{number:02}", only=only
     )
 
 
