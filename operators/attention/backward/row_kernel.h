@@ -8,14 +8,19 @@
 
 namespace km::fmha_bwd {
 
+// Unbounded, nvcc spends twice the registers on the slow path, and halves the occupancy of the usual one.
+// Its back end for Blackwell spills under any tighter bound.
+#if __CUDA_ARCH__ >= 1000
+inline constexpr int kResidentThreads = 512;
+#else
+inline constexpr int kResidentThreads = kIsNvidia ? 1024 : 0;
+#endif
+
 template <class Config>
 struct RowKernel {
   using Params = fmha_bwd::Params;
   using Shared = Nothing;
   static constexpr int kThreads = Config::block_size;
-  // Unbounded, nvcc spends twice the registers on the slow path, and halves the occupancy of the usual one.
-  // Hopper's main kernel is fast enough for that to show. Elsewhere 80 registers, not 64, spare a spill.
-  static constexpr int kResidentThreads = KM_HAS_WGMMA ? 1024 : kIsNvidia ? 768 : 0;
   static constexpr int kBlocksPerCu = max(Config::blocks_per_cu, min(kResidentThreads / kThreads, 16));
   static constexpr int kRun = 8, kTeamSize = Config::hdim / kRun;
   static constexpr int kPasses = 4, kTeams = kThreads / kTeamSize, kRows = kPasses * kTeams;
