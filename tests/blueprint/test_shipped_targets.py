@@ -44,3 +44,19 @@ def test_a_suffix_reaches_the_code_object(build_library):
     built = BuiltFolder(folder := build_library("compact", ";".join(names), NORM))
     flags = [struct.unpack_from("<I", built.code(manifest(folder)[0]["name"], name), 48)[0] for name in names]
     assert [word >> 8 & 3 for word in flags] == [3, 2]  # e_flags' field for XNACK: on, and off
+
+
+@pytest.mark.parametrize(
+    ("gpus", "heaviest"),
+    [
+        ("gfx908;gfx1151;sm_89", "kernel == 'fmha_fwd_splitkv' and dtype == 'bf16_fp8' and hdim == 256"),
+        ("gfx1030;gfx1200", "kernel == 'fmha_fwd' and dtype == 'bf16' and hdim == 256"),
+        ("sm_86", "kernel == 'fmha_fwd' and dtype == 'bf16' and hdim == 64"),
+        ("sm_120", "kernel == 'fmha_bwd_convert_dq' and dtype == 'bf16' and hdim == 128"),
+    ],
+)
+def test_attention_with_every_feature_builds_without_a_spill(build_library, gpus, heaviest):
+    compiler_for(FURTHER[gpus.partition(";")[0]])
+    features = "mode == 'group' and bias == 'elementwise' and unaligned and v_layout == 'col' and not paged"
+    rows = manifest(build_library("compact", gpus, f"{heaviest} and {features}"))
+    assert {(row["target"], row["spill_bytes"]) for row in rows} == {(name, "0") for name in gpus.split(";")}
