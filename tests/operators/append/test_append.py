@@ -63,6 +63,14 @@ def test_drawn_calls(append):
         )
 
 
+@pytest.mark.parametrize("interleaved", [0, 1])
+@pytest.mark.parametrize(("rotary_dim", "vector"), [(48, "v8"), (24, "v1")])
+def test_vectors_need_whole_vectors_of_angles(append, interleaved, rotary_dim, vector):
+    inputs = made(append, d=64, rotary_dim=rotary_dim, rotary_interleaved=interleaved)
+    assert append.select(**inputs)[0].endswith(vector)
+    assert_right(append, inputs)
+
+
 @pytest.mark.parametrize(("interleaved", "key"), [(True, [-2, 1, 3, 4, 5]), (False, [-3, 2, 1, 4, 5])])
 def test_a_quarter_turn_of_the_first_pair(append, interleaved, key):
     caches, k = np.zeros((2, 1, 1, 2, 5), np.float16), np.arange(1, 6, dtype=np.float16).reshape(1, 1, 1, 5)
