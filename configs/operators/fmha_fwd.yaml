@@ -102,8 +102,8 @@ kernels:
         waves: ceil(blocks / slots)
         steps: ceil(seqlen_k / tile.n)
         mean_steps: min(steps, (max(2 * seqlen_k - seqlen_q, seqlen_k) + tile.m) / (2 * tile.n))
-        # Under a mask the long blocks start first, and the short ones fill the last wave.
-        steps_of_a_cu: max(steps, blocks / compute_units * mean_steps) if mask else ceil(blocks / compute_units) * steps
+        # Under a mask the long blocks start first, and the short ones nearly fill the last wave.
+        steps_of_a_cu: max(steps, blocks / compute_units * mean_steps + 0.3 * steps) if mask else ceil(blocks / compute_units) * steps
         steps_in_a_row: max(steps, blocks / slots * mean_steps) if mask else waves * steps
       parts:
         start: 4
@@ -183,6 +183,9 @@ kernels:
           - {when: hdim <= 192, use: {tile: 128x128, stages: 2}}
           - {when: hdim == 256 and softcap, use: {tile: 128x64, stages: 2}}
           - {when: hdim == 256 and not softcap, use: {tile: 128x80, stages: 2}}
+          - when: hdim in [64, 128, 256] and bias == 'none' and dropout == 'none' and not paged and not softcap
+            prefer: seqlen_k <= 512
+            use: {tile: 128x64, stages: 2}
         cost:
           let: {efficiency: 0.9, slots: compute_units}
 
@@ -413,6 +416,16 @@ kernels:
       fits_lds:
         require: lds <= target.lds_bytes
         because: the stages must fit in LDS
+    # The keys are shared out until the GPU is full. No fact gives the query heads of a key head.
+    cost:
+      let:
+        cu_flops: 1e6 * target.matrix_tflops / target.compute_units  # in a microsecond
+        steps_of_a_cu: ceil(batch_heads * ceil(seqlen_q / tile.m) * ceil(seqlen_k / tile.n) / compute_units)
+      parts:
+        start: 6
+        products: steps_of_a_cu * 4 * tile.m * tile.n * hdim / (0.6 * cu_flops)
+        waits: steps_of_a_cu * 0.3 / stages
+        memory: batch_heads * seqlen_k * 4 * hdim / (1e3 * target.memory_gbps)
     pipelines:
       wgmma:
         header: decoding/wgmma.h

@@ -171,6 +171,7 @@ kernels:
           - {prefer: m > 64, use: {tile: [128x256x64, 128x256x128, 128x192x64, 128x192x128, 192x128x64, 192x128x128], stages: 4, cluster: 2}}
           - {prefer: m > 64, use: {tile: [128x160x64, 128x160x128], stages: 5, cluster: 2}}
           - use: {tile: [128x128x64, 128x128x128], stages: 6, cluster: 2}  # the best to have alone
+        # In short, what schedule.h works out: a last round that is not full is split along k, or cut in halves.
         cost:
           let:
             clusters: max(1, floor(compute_units / cluster))
@@ -180,14 +181,15 @@ kernels:
             rounds: floor(tiles / clusters)
             last: tiles - rounds * clusters
             step: 1.5e-5 * tile.m * (tile.n + 30) * (1.14 if dtype.acc == 'fp32' and element_bytes == 1 and tile.n > 192 else 1)
-            splits: max(1, min(floor(clusters / last), steps / 4, 16))
+            splits: max(1, min(floor(clusters / last), steps / 6, 16))
             steps: ceil(k / tile.k)
             joining: 1 + splits * (0.11 + 8.8e-7 * last * cluster * tile.m * tile.n)
             unsplit: min(last, 1) * (0.6 if tile.n % 128 == 0 and 2 * last <= clusters else 1)
             is_split: steps * step / splits + joining < steps * step * unsplit
           parts:
+            start: 5
             products: (rounds + (1 / splits if is_split else unsplit)) * steps * step
-            loads: tiles * steps * 3e-6 * (cluster * tile.m + tile.n)
+            loads: tiles * steps * 5e-6 * (cluster * min(tile.m, m) + tile.n)
             waits: 1 + ceil(tiles / clusters) * 4e-5 * tile.m * tile.n
             join: joining if is_split else 0
 
