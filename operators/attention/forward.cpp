@@ -87,7 +87,8 @@ Status launch_splits(const Args& args, const Device& device, const Plan& plan, L
                                          splitting.partials(launcher.workspace())};
   if (kernel.keys_per_tma_load) {
     km::fmha_fwd::SplitTmaParams mapped{params, {}};
-    KM_TRY(encode_keys(args, params.problem, mapped.keys, kernel.keys_per_tma_load, 256, launcher));
+    const int fetch_bytes = shares_cache_lines(args, kernel) ? 128 : 256;
+    KM_TRY(encode_keys(args, params.problem, mapped.keys, kernel.keys_per_tma_load, fetch_bytes, launcher));
     KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, mapped));
   } else {
     KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, params));

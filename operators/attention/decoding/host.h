@@ -42,6 +42,12 @@ struct SplitKernel {
   int key_bytes;
 };
 
+// Whether a head's row of keys ends inside a line of the L2 cache, whose rest another head's block reads.
+template <class Args>
+bool shares_cache_lines(const Args& args, const SplitKernel& kernel) {
+  return args.hdim_q * kernel.key_bytes % 128 != 0;
+}
+
 class Splitting {
  public:
   template <class Args>
@@ -62,6 +68,7 @@ class Splitting {
     const bool takes_waves = sizes.tall && shares_ * sizes.jobs > sizes.slots;
     if (!args.num_splits && args.batch > 1 && ((ragged && long_shares) || takes_waves))
       follow_lengths(args, sizes, kernel);
+    if (shares_cache_lines(args, kernel)) longest_evict_first_ = 0;
   }
 
   int64_t blocks() const { return shares_ * blocks_per_share_; }
@@ -117,7 +124,7 @@ class Splitting {
 
   // With TMA, more than this on one CU only lengthens memory's queue, and the wait for the last
   // block.
-  static constexpr int64_t kBytesInFlight = 64 << 10, kBusyThreads = 256;
+  static constexpr int64_t kBytesInFlight = 64 << 10, kBusyThreads = 256, kMostBlocks = 3;
 
   template <class Args>
   static int64_t tile_bytes(const Args& args, const SplitKernel& kernel) {
@@ -130,7 +137,7 @@ class Splitting {
     const int64_t resident = kernel.instance.resident_blocks;
     if (!kernel.keys_per_tma_load) return resident;
     const int64_t for_bytes = ceil_div(kBytesInFlight, kernel.stages * tile_bytes(args, kernel));
-    return min(resident, max(max(2, kBusyThreads / kernel.instance.threads), for_bytes));
+    return min(resident, max(max(2, kBusyThreads / kernel.instance.threads), min(for_bytes, kMostBlocks)));
   }
 
   // In group mode these rest on the caller's word for the longest sequence.
