@@ -117,7 +117,7 @@ kernels:
           wide: 128 if hdim == 96 else hdim
           row_bytes: 2 * wide + 2 * (128 if hdim == 192 else wide)
           stage_bytes: tile.m * (row_bytes + 8 + (2 * tile.n if bias == 'elementwise' else 0))
-          handover_bytes: (6 if hdim == 256 else 4) * tile.m * tile.n
+          handover_bytes: (8 if hdim == 256 else 4) * tile.m * tile.n
         guards:
           tensor_maps: mappable == 1 and seqlen_q >= 1 and seqlen_k >= 1
           bias_map: bias != 'elementwise' or mappable_bias == 1

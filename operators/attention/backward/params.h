@@ -42,7 +42,7 @@ struct Params {
 
 struct TmaParams : Params {
   u32* tickets;   // zeroed; blocks take key tiles as they get free
-  u32* progress;  // zeroed, in deterministic mode; else null. See hopper/dq_adder.h
+  u32* progress;  // zeroed, in deterministic mode; else null. See hopper/dq_order.h
   attention::RowMaps q_maps, k_maps, v_maps, d_o_maps, bias_maps;
 };
 

@@ -31,6 +31,19 @@ struct Kernel {
     }
   }
 
+  KM_DEVICE static void keep_order(const Params& params, Shared& shared, bool listens) {
+    typename DqOrder<Config>::Cursor at;
+    for (hopper::Cursor<1> keys;; keys.advance()) {
+      shared.feed.key_ring.wait(keys);
+      const u32 index = hopper::uniform(shared.feed.job_index);
+      if (!Job<Config>::exists(params, index)) return;
+      shared.feed.key_ring.release(keys);
+      if (!DqOrder<Config>::is_kept(params)) continue;
+      const Job<Config> job(params, index);
+      listens ? shared.feed.order.listen(params, job, at) : shared.feed.order.tell(params, job, at);
+    }
+  }
+
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     if (thread_id() == 0) {
       shared.feed.init();
@@ -38,8 +51,14 @@ struct Kernel {
       hopper::publish_barriers();
     }
     block_barrier();
-    hopper::specialise<kGroups, Config::hdim == 192 ? 24 : 40>(
-        [&] { shared.feed.produce(params); }, [&](int group) { consume(params, shared, group); });
+    hopper::specialise<kGroups, Config::hdim == 192 ? 24 : 40, 1 + DqOrder<Config>::kWarps>(
+        [&] {
+          if constexpr (Config::deterministic) {
+            if (const int warp = hopper::uniform(warp_id())) return keep_order(params, shared, warp == 1);
+          }
+          shared.feed.produce(params);
+        },
+        [&](int group) { consume(params, shared, group); });
   }
 };
 

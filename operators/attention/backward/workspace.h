@@ -90,7 +90,7 @@ struct Workspace {
     summaries = dv_sums + key_sums;
     sink_terms = summaries + heads * sizeof(km::fmha_bwd::HeadSummary) / sizeof(float);
     progress = sink_terms + entries(args) * args.heads_q * sink_terms_per_head;
-    tickets = progress + (args.deterministic && in_fragments ? 8 * jobs : 0);
+    tickets = progress + (args.deterministic && in_fragments ? jobs : 0);
     d = round_up(tickets + 1, 4);
     masses = d + round_up(query_rows, 2);
     end = masses + 2 * query_rows;

@@ -40,16 +40,9 @@ KM_DEVICE u32 take_ticket(u32* counter) {
 // Orders this thread's accesses to global memory as the whole device sees them.
 KM_DEVICE void device_fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
-// A flag that another block polls. A device_fence before the store makes it a release, and one after the
-// load an acquire.
+// A flag that another block polls. A device_fence before the store makes it a release.
 KM_DEVICE void store_relaxed(u32* address, u32 value) {
   asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
-}
-
-KM_DEVICE u32 load_relaxed(const u32* address) {
-  u32 value;
-  asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
-  return value;
 }
 
 KM_DEVICE u32 load_acquire(const u32* address) {

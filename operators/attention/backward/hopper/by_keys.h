@@ -3,7 +3,6 @@
 // the other's products.
 #pragma once
 
-#include "backward/hopper/dq_adder.h"
 #include "backward/hopper/scores.h"
 
 namespace km::fmha_bwd {
@@ -32,7 +31,6 @@ struct ByKeys {
     using namespace hopper;
     const int own_row = group * 64 + warp_row();
     const int dq_row = kM == 64 ? 0 : group * 64, dq_col = kM == 64 ? group * kDqCols : 0;
-    const DqAdder<Config> adder(params, job);
     // Hides from the compiler that descriptors stay the same, or it would keep them all in registers.
     const auto afresh = [](int value) KM_INLINE { return kDim == 192 ? uniform(value) : value; };
     int dq_head = 0, dq_query = 0;
@@ -46,17 +44,18 @@ struct ByKeys {
       ds_ring.wait(at.ds_read);
       start_dq(dq, dq_col);
       start_others();
-      adder.take_turn(dq_head, dq_query);
+      feed.order.take_turn(params, at.ds_read);
       finish_product<decltype(pending)::kCount>(dq);
       if constexpr (!kLateDqCols) ds_ring.release(at.ds_read);
-      adder.add(dq_head, dq_query + dq_row + warp_row(), dq_col, dq);
+      job.add_dq(params, dq_head, dq_query + dq_row + warp_row(), dq_col, dq);
       if constexpr (kLateDqCols > 0) {
         Accumulator<kLateDqCols> late;
         start_dq(late, 128 + group * kLateDqCols);
         finish_product<0>(late);
         ds_ring.release(at.ds_read);
-        adder.add(dq_head, dq_query + warp_row(), 128 + group * kLateDqCols, late);
+        job.add_dq(params, dq_head, dq_query + warp_row(), 128 + group * kLateDqCols, late);
       }
+      feed.order.end_turn(params, at.ds_read);
       at.ds_read.advance();
     };
 
@@ -124,14 +123,7 @@ struct ByKeys {
     feed.key_ring.release(at.keys);
     job.write_dk(params, factors, own_row, dk);
     job.write_dv(params, own_row, dv);
-    adder.finish();
   }
-
- private:
-  template <int Count>
-  struct Pending {
-    static constexpr int kCount = Count;
-  };
 };
 
 }  // namespace km::fmha_bwd

@@ -1,13 +1,11 @@
 // The producer warp of the backward's wgmma pipeline, and the shared memory that it fills.
 #pragma once
 
-#include "backward/hopper/job.h"
+#include "backward/hopper/dq_order.h"
 #include "backward/hopper/lane_ring.h"
 #include "common/hopper_tiles.h"
 
 namespace km::fmha_bwd {
-
-inline constexpr int kConsumerWarps = 8;
 
 // Each 16 queries are ordered so that a lane's four lie together.
 template <int Queries>
@@ -38,6 +36,7 @@ struct Feed {
   Statistics<kM> statistics[kStages];
   LaneRing<kStages> query_ring;
   LaneRing<1> key_ring;
+  DqOrder<Config> order;
   u32 job_index;  // travels with the keys
   Factors<Config> job_factors;
 
@@ -49,7 +48,8 @@ struct Feed {
 
   KM_DEVICE void init() {
     query_ring.init(kConsumerWarps, 1 + kWaveSize);
-    key_ring.init(kConsumerWarps);
+    key_ring.init(kConsumerWarps + order.kWarps);
+    if constexpr (Config::deterministic) order.init();
   }
 
   KM_DEVICE void produce(const TmaParams& params) {

@@ -1,10 +1,13 @@
 // A tile of keys, and the queries that see them.
 #pragma once
 
+#include "backward/dq_fragments.h"
 #include "backward/key_tile.h"
 #include "kernelmill/warp/hopper/group_product.h"
 
 namespace km::fmha_bwd {
+
+inline constexpr int kConsumerWarps = 8;
 
 template <class Config>
 struct Job : KeyTile<Config> {
@@ -46,10 +49,26 @@ struct Job : KeyTile<Config> {
     }
   }
 
-  // Numbers the steps of the deterministic order above, alike for all of a sequence's tiles of keys.
-  KM_DEVICE u32 step_of(const Params& params, int head, int query) const {
+  // The steps of the deterministic order above, numbered alike for all of a sequence's tiles of keys.
+  KM_DEVICE attention::Range steps(const Params& params) const {
     const attention::Range heads = this->heads(params);
-    return u32(this->sequence.queries - query - 1) / kM * (heads.end - heads.begin) + head - heads.begin;
+    const int all_tiles = (u32(this->sequence.queries) + kM - 1) / kM, count = heads.end - heads.begin;
+    return {(all_tiles - tiles.end) * count, (all_tiles - tiles.begin) * count};
+  }
+
+  // Adds a warp's 16 rows of dQ, from `query` and `col` on, to the sums in global memory.
+  template <int Cols>
+  KM_DEVICE void add_dq(const Params& params, int head, int query, int col,
+                        const hopper::Accumulator<Cols>& dq) const {
+    if (query >= this->sequence.queries) return;
+    DqFragments sums = DqFragments::of<Config>(params, this->sequence, head);
+    sums.pitch = Config::hdim;
+    float* own = sums.runs_at(query, col) + lane_id() * 4;
+    KM_UNROLL
+    for (int i = 0; i < Cols / 8; ++i) {
+      if (Config::hdim % 64 == 0 || col + 8 * i < Config::hdim)
+        atomic_add<4>(own + i * sums.kFloats, dq.values + 4 * i);
+    }
   }
 
   // Each writes a warp's 16 keys, from `row` of the tile.
@@ -75,7 +94,14 @@ struct Job : KeyTile<Config> {
   template <int Cols>
   KM_DEVICE void add(const Params& params, const Tensor<4>& sums, int row,
                      const hopper::Accumulator<Cols>& gradient) const {
-    if (has_tiles()) add_to_sums<true, Config::hdim>(this->sums_in(params, sums).below(row), gradient);
+    const auto keys = this->sums_in(params, sums).below(row + lane_id() / 4);
+    KM_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      if (!has_tiles() || 8 * half >= keys.rows) return;
+      float* own = keys.data + 8 * half * Config::hdim + lane_id() % 4 * 2;
+      KM_UNROLL
+      for (int col = 0; col < Cols; col += 8) atomic_add<2>(own + col, gradient.values + col / 2 + 2 * half);
+    }
   }
 };
 

@@ -8,6 +8,12 @@
 
 namespace km::fmha_bwd {
 
+// A number of products that were started and need not be done yet.
+template <int Count>
+struct Pending {
+  static constexpr int kCount = Count;
+};
+
 template <class Config>
 struct TransposedScores {
   static constexpr int kM = Config::tile::m;
