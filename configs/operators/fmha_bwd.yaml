@@ -87,6 +87,9 @@ kernels:
       narrow_values: hdim != 192 or hdim_v <= 128
     rules:
       bias_grad_needs_bias: *bias_grad_needs_bias
+      no_cap_at_192:
+        require: hdim != 192 or not softcap
+        because: the cap's derivatives would not fit in the registers; head dim 256 serves these calls
     cost:
       let:
         cu_flops: 1e6 * target.matrix_tflops / target.compute_units  # in a microsecond

@@ -15,6 +15,9 @@ struct Kernel {
   using Consumers = If<Config::hdim <= 192, ByKeys<Config>, ByGradient<Config>>;
   static constexpr int kGroups = kConsumerWarps / 4;
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
+  // The fewest where the consumers have none to spare.
+  static constexpr int kProducerRegisters =
+      Config::hdim == 192 || (attention::kIsCurved<Config> && !Config::dropout::none) ? 24 : 40;
 
   struct Shared {
     Feed<Config> feed;
@@ -51,7 +54,7 @@ struct Kernel {
       hopper::publish_barriers();
     }
     block_barrier();
-    hopper::specialise<kGroups, Config::hdim == 192 ? 24 : 40, 1 + DqOrder<Config>::kWarps>(
+    hopper::specialise<kGroups, kProducerRegisters, 1 + DqOrder<Config>::kWarps>(
         [&] {
           if constexpr (Config::deterministic) {
             if (const int warp = hopper::uniform(warp_id())) return keep_order(params, shared, warp == 1);

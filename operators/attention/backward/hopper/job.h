@@ -39,12 +39,10 @@ struct Job : KeyTile<Config> {
         if (++head == heads.end) head = heads.begin, --tile;
       }
     } else {
-      bool is_first = true;
       KM_NO_UNROLL
-      for (int head = heads.begin; head < heads.end; ++head) {
-        KM_NO_UNROLL
-        for (int query = tiles.begin * kM; query < tiles.end * kM; query += kM, is_first = false)
-          function(head, query, is_first);
+      for (int head = heads.begin, tile = tiles.begin; head < heads.end && has_tiles();) {
+        function(head, tile * kM, head == heads.begin && tile == tiles.begin);
+        if (++tile == tiles.end) tile = tiles.begin, ++head;
       }
     }
   }
