@@ -32,8 +32,10 @@ struct TransposedScores {
   KM_DEVICE auto finish_weights(Scores& p, BiasView bias = {}) const {
     using namespace attention;
     ScoreFunction<Config, S, !kOnlyScales<Config>, true> score(problem, job.sequence, head, key);
-    // The job's range is found once, and takes no register of a thread's own.
-    if constexpr (Window<Config>::kMasked) score.shown = job.see_every_key;
+    // The job's range is found once, and takes no register of a thread's own. A warp's is tighter at the last
+    // keys.
+    if constexpr (Window<Config>::kMasked || (kM == 128 && Config::deterministic))
+      score.shown = job.see_every_key;
     const ColumnValues offsets(statistics.offsets);
     Scores derivatives, kept;
     hopper::finish_product<Pending>(p);
