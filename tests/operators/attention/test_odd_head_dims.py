@@ -22,6 +22,7 @@ def cases(direction):
         for row, ((values, forward, backward), dims) in enumerate(zip(ROWS, sizes, strict=True)):
             traits = {"hdim": hdim, "unaligned": False, **PADDED, **dict(zip(NAMES, values, strict=True))}
             traits |= backward if direction == "bwd" else forward
+            traits["softcap"] &= (direction, hdim) != ("bwd", 192)  # which head dim 256 serves
             call = drawn(traits, seed=hdim + row, backward=direction == "bwd")
             yield replace(call, dims=dims).case(direction, f"{direction}-d{hdim}-pair{row}")
 
