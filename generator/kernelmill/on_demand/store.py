@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,7 +12,6 @@ from kernelmill.build.files import write_atomically
 from kernelmill.build.request import BuildRequest
 from kernelmill.build.reuse.cache_settings import cache_folder
 from kernelmill.build.reuse.fingerprint import Fingerprint
-from kernelmill.errors import KernelmillError
 from kernelmill.version import VERSION
 
 CONFIG, TRACE = "library.yaml", "call.trace"
@@ -31,6 +29,8 @@ def built_folder(identity: object, files: Callable[[], Mapping[str, str]], annou
         return folder
     from filelock import FileLock
 
+    from kernelmill.on_demand.children import build_in_child
+
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not _is_current(folder):
@@ -38,7 +38,7 @@ def built_folder(identity: object, files: Callable[[], Mapping[str, str]], annou
                 print(f"kernelmill: {announcement}", file=sys.stderr, flush=True)
             for name, text in files().items():
                 write_atomically(folder / name, text.encode())
-            _build(folder)
+            build_in_child(folder / CONFIG)
     return folder
 
 
@@ -54,16 +54,3 @@ def _digest(value: object) -> str:
 
 def _is_current(folder: Path) -> bool:
     return Fingerprint(BuildRequest(folder / CONFIG, out=folder)).unchanged_result() is not None
-
-
-def _build(folder: Path) -> None:
-    """In a process of its own, to keep the build's imports, threads and memory out of the program."""
-    import subprocess
-
-    command = [sys.executable, "-P", "-m", "kernelmill.on_demand.child", str(folder / CONFIG)]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run(
-        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-    )
-    if done.returncode:
-        raise KernelmillError(f"building {folder / CONFIG} failed:\n{done.stderr.strip()}")
