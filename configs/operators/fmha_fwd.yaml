@@ -371,8 +371,8 @@ kernels:
             require: dtype.k == dtype.v and dtype.k == ('fp8' if fp8_cache else dtype.gemm)
             because: TMA copies elements as they are, and only an fp8 cache is widened afterwards
         defaults:
-          - {when: not fp8_cache and (hdim == 64 or not paged), use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
-          - {when: fp8_cache or (hdim > 64 and paged), use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
+          - {when: not (paged or fp8_cache), use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
+          - {when: paged or fp8_cache, use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
 
       portable:
         header: decoding/portable.h

@@ -179,7 +179,7 @@ class Splitting {
     const int64_t bands = ceil_div(sizes.jobs, blocks_per_share);
     const int64_t shares =
         in_step(fill_waves(blocks_per_share, sizes.slots, sizes.most_parts * bands, 0.9), bands);
-    if (double(row_tiles_) * entries(args) * (args.seqlen_k / kernel.tile_keys + 2) * shares >=
+    if (double(row_tiles_) * entries(args) * (args.seqlen_k / kernel.tile_keys + 4) * shares >=
         2 * kUnbounded)
       return;
 

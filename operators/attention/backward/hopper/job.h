@@ -32,17 +32,20 @@ struct Job : KeyTile<Config> {
   template <class Function>
   KM_DEVICE void for_each_tile(const Params& params, Function function) const {
     const attention::Range heads = this->heads(params);
-    if constexpr (Config::deterministic) {
+    // One loop takes fewer registers than two, which head dim 192 needs. Elsewhere two are faster.
+    if constexpr (Config::deterministic || Config::hdim == 192) {
       KM_NO_UNROLL
       for (int head = heads.begin, tile = tiles.end - 1; tile >= tiles.begin;) {
         function(head, tile * kM, head == heads.begin && tile == tiles.end - 1);
         if (++head == heads.end) head = heads.begin, --tile;
       }
     } else {
+      bool is_first = true;
       KM_NO_UNROLL
-      for (int head = heads.begin, tile = tiles.begin; head < heads.end && has_tiles();) {
-        function(head, tile * kM, head == heads.begin && tile == tiles.begin);
-        if (++tile == tiles.end) tile = tiles.begin, ++head;
+      for (int head = heads.begin; head < heads.end; ++head) {
+        KM_NO_UNROLL
+        for (int query = tiles.begin * kM; query < tiles.end * kM; query += kM, is_first = false)
+          function(head, query, is_first);
       }
     }
   }
