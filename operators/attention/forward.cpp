@@ -121,6 +121,15 @@ bool takes_tickets(const Args& args, const FmhaFwdInstance& instance) {
   return instance.pipeline == Pipeline::wgmma && (is_masked(args) || args.seqstart_q || args.real_seqlen_k);
 }
 
+// Tiles that come longest first are as even when dealt back and forth, which spares the zeroing of a ticket.
+// Over more rounds that is no gain, and tickets also make up for slow CUs.
+bool deals_evenly(const Args& args, const Device& device, const TileOrder& order) {
+  constexpr int64_t kMostRounds = 8;
+  const bool longest_first = order.heads_together == order.heads &&
+                             !(args.seqstart_q || args.real_seqlen_k || args.cache_leftpad || args.chunk);
+  return blocks(order) <= device.compute_units * (longest_first && right_of(args) == 0 ? kMostRounds : 1);
+}
+
 Status launch_persistent(const Args& args, const Device& device, const FmhaFwdInstance& instance,
                          const km::fmha_fwd::Params& common, Launcher& launcher) {
   km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}};
@@ -129,7 +138,7 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaFwdIn
                      instance.tile.m));
   KM_TRY(encode_keys(args, problem, params.keys, instance.tile.n, 128, launcher));
   KM_TRY(encode_bias(launcher, params.bias, args, args.bias_strides[2] ? instance.tile.m : 1));
-  if (takes_tickets(args, instance) && blocks(params.order) > device.compute_units) {
+  if (takes_tickets(args, instance) && !deals_evenly(args, device, params.order)) {
     params.tickets = static_cast<u32*>(launcher.workspace());
     KM_TRY(launcher.zero(params.tickets, sizeof(u32)));
   }

@@ -17,7 +17,9 @@ struct Kernel {
   static constexpr int kThreads = (kGroups + 1) * hopper::kGroupThreads, kBlocksPerCu = 1;
   // The fewest where the consumers have none to spare.
   static constexpr int kProducerRegisters =
-      Config::hdim == 192 || (attention::kIsCurved<Config> && !Config::dropout::none) ? 24 : 40;
+      Config::hdim == 192 || (Config::hdim < 192 && attention::kIsCurved<Config> && !Config::dropout::none)
+          ? 24
+          : 40;
 
   struct Shared {
     Feed<Config> feed;

@@ -25,7 +25,7 @@ struct KeyMaps {
 };
 
 struct TmaParams : Params {
-  u32* tickets;  // zeroed, where tiles differ in length and blocks must take them as they get free; else null
+  u32* tickets;  // zeroed, where blocks must take tiles as they get free; else null
   attention::RowMaps q, bias;
   KeyMaps keys;
 };

@@ -58,8 +58,11 @@ struct Kernel {
       k_at.advance();
     };
     const u32 count = params.order.tiles * params.order.heads;
-    for (u32 index = block_x(); index < count;
-         index = grid_x() + (params.tickets ? take_ticket(params.tickets) : index)) {
+    const auto next = [&](u32 index) {
+      if (params.tickets) return grid_x() + take_ticket(params.tickets);
+      return index + 2 * (grid_x() - index % grid_x()) - 1;  // back and forth over the blocks
+    };
+    for (u32 index = block_x(); index < count; index = next(index)) {
       const Work work = find_query_tile<Config>(problem, params.order, index, kM);
       const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
       const int query = work.tile * kM;
