@@ -152,6 +152,10 @@ struct Kernel {
               KM_UNROLL
               for (int i = 0; i < S::kSize; ++i) p[i] = exp2(p[i]);
               weights = to_operand<T, Weights>(p);
+              if constexpr (kIsCurved<Config>) {  // now, to free their registers
+                KM_UNROLL
+                for (int i = 0; i < S::kSize; ++i) p[i] *= derivatives[i];
+              }
             } else {
               add_to_dq(dq_sums, dq_rows, dq);
             }
@@ -171,10 +175,7 @@ struct Kernel {
               const Tile<S> offsets =
                   d.for_each_slot([&](float value, int) { return -value * factors.of_d(); });
               KM_UNROLL
-              for (int i = 0; i < S::kSize; ++i) {
-                ds[i] = p[i] * (ds[i] * factors.of_dp(problem) + offsets[i]);
-                if constexpr (kIsCurved<Config>) ds[i] *= derivatives[i];
-              }
+              for (int i = 0; i < S::kSize; ++i) ds[i] = p[i] * (ds[i] * factors.of_dp(problem) + offsets[i]);
             } else {
               gradients = to_operand<T, Weights>(ds);
             }
@@ -234,7 +235,8 @@ struct Kernel {
         tile.template rows_in<typename Roles::dv>(params.dv, problem.hdim_v).below(warp_key), own.dv);
   }
 
-  KM_DEVICE static void run(const Params& params, Shared& shared) {
+  KM_DEVICE static void run(const Params& given, Shared& shared) {
+    const Params& params = attention::kIsCurved<Config> ? read_when_needed(given) : given;
     KM_NO_UNROLL
     for (int round = 0;; ++round) {
       const KeyTile<Config> tile(params, block_x(), round);
