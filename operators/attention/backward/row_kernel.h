@@ -8,20 +8,14 @@
 
 namespace km::fmha_bwd {
 
-// Unbounded, nvcc spends twice the registers on the slow path, and halves the occupancy of the usual one.
-// Its back end for Blackwell spills under any tighter bound.
-#if __CUDA_ARCH__ >= 1000
-inline constexpr int kResidentThreads = 512;
-#else
-inline constexpr int kResidentThreads = kIsNvidia ? 1024 : 0;
-#endif
-
 template <class Config>
 struct RowKernel {
   using Params = fmha_bwd::Params;
   using Shared = Nothing;
   static constexpr int kThreads = Config::block_size;
-  static constexpr int kBlocksPerCu = max(Config::blocks_per_cu, min(kResidentThreads / kThreads, 16));
+  // Unbounded, nvcc spends twice the registers on the slow path, and halves the occupancy of the usual one.
+  // Beside the wgmma pipeline that shows. On NVIDIA's other targets this bound would make some spill.
+  static constexpr int kBlocksPerCu = max(Config::blocks_per_cu, KM_HAS_WGMMA ? min(1024 / kThreads, 16) : 0);
   static constexpr int kRun = 8, kTeamSize = Config::hdim / kRun;
   static constexpr int kPasses = 4, kTeams = kThreads / kTeamSize, kRows = kPasses * kTeams;
 
