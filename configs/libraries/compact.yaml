@@ -5,9 +5,12 @@ extends: full
 tuning: []  # winners would add instances
 operators:
   fmha_fwd: &attention
-    where: not softcap or hdim in [128, 256]  # these serve the other head dims' rare calls with a cap
+    # These serve the other head dims' rare calls with a cap, and decoding's 96 and 192.
+    where: hdim in [128, 256] or not (softcap or (kernel == 'fmha_fwd_splitkv' and hdim > 64))
     smallest: {keep: [pipeline, dtype, hdim, mode, bias, unaligned, softcap]}
-  fmha_bwd: *attention
+  fmha_bwd:
+    <<: *attention
+    where: hdim in [128, 256] or not softcap
   add_rmsnorm2d_rdquant:
     smallest: {keep: [dtype, vector]}
   gemm:

@@ -312,11 +312,18 @@ kernels:
         where: name in ['mfma_4x64x16', 'mfma_16x16x16_t', 'mfma_16x16x32_t', 'wmma_16x16x16_t', 'mma_16x8x16']
       warp_gemm_pv: {<<: *decode_warp_gemms, usually: warp_gemm_qk, label: "pv{}"}
     let:
+      key_cols: 128 if hdim == 96 else 256 if hdim == 192 else hdim
+      value_cols: 128 if hdim in [96, 192] else hdim
       column_warps: warps * max(warp_gemm_qk.n, warp_gemm_pv.k) // tile.n
       fp8_cache: dtype in ['fp16_fp8', 'bf16_fp8']
       # An fp8 cache's next tile waits in registers, to be widened, even where others are copied asynchronously.
       short_of_registers: target.matrix_unit == 'wmma' or (target.async_copy and fp8_cache and hdim == 256 and pipeline == 'portable')
+    guards:
+      narrow_values: hdim != 192 or hdim_v <= 128
     rules:
+      odd_hdims_are_padded:
+        require: hdim == key_cols or (pad_hdim_q and not unaligned and not fp8_cache)
+        because: head dims 96 and 192 are built only in the aligned instances of a 16-bit cache that serve the most calls
       hdim_pads_together:
         require: pad_hdim_q == pad_hdim_v and (pad_hdim_q or not unaligned)
         because: decoding waits for memory, so a second bounds check costs nothing
@@ -336,7 +343,7 @@ kernels:
         require: tile.n * column_warps == warps * max(warp_gemm_qk.n, warp_gemm_pv.k)
         because: each warp takes one warp GEMM's worth of keys
       column_warps:
-        require: column_warps == 1 or (short_of_registers and column_warps <= hdim // 64)
+        require: column_warps == 1 or (short_of_registers and column_warps <= min(hdim, value_cols) // 64)
         because: warps share out V's columns only where their registers would not hold them all
       stages_need_async_copies: &stages_need_async_copies
         require: (stages > 1) == target.async_copy
@@ -359,10 +366,10 @@ kernels:
       tma:
         header: decoding/tma.h
         needs: [tma]
-        takes: {dtype: all, hdim: [64, 128, 256], mode: all, mask: all, bias: [none, alibi], paged: all,
+        takes: {dtype: all, hdim: [64, 96, 128, 192, 256], mode: all, mask: all, bias: [none, alibi], paged: all,
                 pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         let:
-          lds: stages * 2 * tile.n * (max(hdim, 128) if fp8_cache else 2 * hdim) + 2 * tile.m * (hdim + 8) + 2048
+          lds: stages * 2 * tile.n * (max(hdim, 128) if fp8_cache else max(hdim, value_cols) + value_cols) + 2 * tile.m * (key_cols + 8) + 2048
         guards:
           tensor_maps: mappable == 1 and seqlen_k >= 1
           page_boxes: not paged or boxed_pages == 1
@@ -377,22 +384,23 @@ kernels:
       portable:
         header: decoding/portable.h
         label: ""
-        takes: {dtype: all, hdim: [32, 64, 128, 256], mode: all, mask: all, bias: all, v_layout: all, paged: all,
+        takes: {dtype: all, hdim: all, mode: all, mask: all, bias: all, v_layout: all, paged: all,
                 pad_hdim_q: all, pad_hdim_v: all, unaligned: all, softcap: all}
         let:
-          lds: stages * 4 * tile.n * (hdim + 8) + 2 * tile.m * (hdim + (stages + 2) * (tile.n + 8))
+          lds: stages * 2 * tile.n * (key_cols + value_cols + 16) + 2 * tile.m * (key_cols + (stages + 2) * (tile.n + 8))
         defaults:
           - {when: "target.matrix_unit == 'mfma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
-          - {when: "target.matrix_unit == 'mfma' and hdim == 256", use: {tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
-          - {when: "target.matrix_unit == 'wmma' and hdim <= 64", use: {tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
+          - {when: "target.matrix_unit == 'mfma' and hdim > 128", use: {tile: 16x32, warps: 2, stages: 1, warp_gemm_qk: mfma_16x16x16_t}}
+          - {when: "target.matrix_unit == 'wmma' and hdim <= 96", use: {tile: 16x64, warps: 4, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
           - {when: "target.matrix_unit == 'wmma' and hdim == 128", use: {tile: 16x64, warps: 8, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
+          - {when: "target.matrix_unit == 'wmma' and hdim == 192", use: {tile: 16x32, warps: 4, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
           - {when: "target.matrix_unit == 'wmma' and hdim == 256", use: {tile: 16x32, warps: 8, stages: 1, warp_gemm_qk: wmma_16x16x16_t}}
           - {when: "target.matrix_unit == 'mma' and hdim <= 128", use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
-          - {when: "target.matrix_unit == 'mma' and hdim == 256 and not fp8_cache", use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
+          - {when: "target.matrix_unit == 'mma' and hdim > 128 and not fp8_cache", use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
           - {when: "target.matrix_unit == 'mma' and hdim == 256 and fp8_cache", use: {tile: 16x32, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
-          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim in [96, 128]
             use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}
-          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 256 and not fp8_cache
+          - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim > 128 and not fp8_cache
             use: {tile: 16x32, warps: 2, stages: 2, warp_gemm_qk: mma_16x8x16}
 
   # Split-KV for more rows than decoding's tile holds. It always has a mask and checks every bound.

@@ -11,7 +11,7 @@ from operators.pairwise import pairs_of
 
 PAIRWISE = {
     "fmha_fwd": FORWARD + test_odd_head_dims.FORWARD,
-    "fmha_fwd_splitkv": DECODE,
+    "fmha_fwd_splitkv": DECODE + test_odd_head_dims.DECODE,
     "fmha_bwd_dq_dk_dv": BACKWARD + test_odd_head_dims.BACKWARD,
     "add_rmsnorm2d_rdquant": norm_cases.PAIRS,
 }

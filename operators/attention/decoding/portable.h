@@ -16,11 +16,13 @@ struct CopiedKeys {
   using Part = WarpPart<Config>;
   static constexpr int kN = Config::tile::n, kThreads = Config::warps * kWaveSize;
 
-  using KeyTile = SharedTile<typename Roles::gemm, kN, Config::hdim>;
+  using KeyTile = SharedTile<typename Roles::gemm, kN, Part::kKeyCols>;
+  using ValueTile = SharedTile<typename Roles::gemm, kN, Part::kValueCols>;
   using BiasTile = SharedTile<typename Roles::bias, Config::tile::m, kN>;
 
   struct Stage {
-    KeyTile k, v;
+    KeyTile k;
+    ValueTile v;
     If<Config::bias::elementwise, BiasTile, Nothing> bias;
   };
 
@@ -42,7 +44,8 @@ struct CopiedKeys {
 
     using BiasRows = PackedHeads<typename Roles::bias>;
     TileLoader<KeyTile, decltype(k), Bounds<true, Config::pad_hdim_q, Config::unaligned>, kThreads> k_loader;
-    TileLoader<KeyTile, decltype(v), Bounds<true, Config::pad_hdim_v, Config::unaligned>, kThreads> v_loader;
+    TileLoader<ValueTile, decltype(v), Bounds<true, Config::pad_hdim_v, Config::unaligned>, kThreads>
+        v_loader;
     TileLoader<BiasTile, BiasRows, Bounds<true, true, true>, kThreads> bias_loader;
     const auto fetch = [&](int tile) {
       k_loader.fetch(k.below(tile * kN));
@@ -64,7 +67,7 @@ struct CopiedKeys {
     run_stages<Config::stages>(job.tiles.begin, job.tiles.end, fetch, deliver, [&](int tile, int index) {
       Stage& stage = stages[index];
       if (window.holds_unseen(tile * kN, kN)) {
-        window.template clear_unseen<kThreads, kN, Config::hdim>(stage.v.view(), tile * kN);
+        window.template clear_unseen<kThreads, kN, Part::kValueCols>(stage.v.view(), tile * kN);
         block_barrier();
       }
       compute(tile * kN + Part::key(), stage.k.view().from(Part::key(), 0),

@@ -22,7 +22,11 @@ struct WarpPart {
   static constexpr int kKeyWarps =
       min(Config::warps / kRowWarps, Config::tile::n / max(QKGemm::C::kCols, PVGemm::A::kCols));
   static constexpr int kColWarps = Config::warps / kRowWarps / kKeyWarps;
-  static constexpr int kKeys = Config::tile::n / kKeyWarps, kCols = Config::hdim / kColWarps;
+  static constexpr int kValueDim = attention::kValueDim<Config>;
+  static constexpr int kKeys = Config::tile::n / kKeyWarps, kCols = kValueDim / kColWarps;
+  // Tiles that threads copy are a power of two wide.
+  static constexpr int kKeyCols = ceil_to_power_of_two(Config::hdim),
+                       kValueCols = ceil_to_power_of_two(kValueDim);
 
   KM_DEVICE static int key_warp() { return u32(warp_id()) % kKeyWarps; }
   KM_DEVICE static int key() { return key_warp() * kKeys; }
@@ -66,18 +70,18 @@ struct SplitKv {
   using Part = WarpPart<Config>;
   using S = typename Products::Scores;
 
-  static constexpr int kM = Config::tile::m, kDim = Config::hdim;
+  static constexpr int kM = Config::tile::m;
   static constexpr int kThreads = Config::warps * kWaveSize, kBlocksPerCu = 1;
   static constexpr bool kScaledCache = sizeof(typename Roles::k) == 1;
 
   struct LoopTiles {
     typename Keys::Stage stages[Config::stages];
-    SharedTile<typename Roles::gemm, kM, kDim> q;
+    SharedTile<typename Roles::gemm, kM, Part::kKeyCols> q;
     Handover<typename Products::Weight, typename Products::Weights, S> handover[Config::warps];
   };
 
   struct Result {
-    SharedTile<float, kM, kDim> o;
+    SharedTile<float, kM, Part::kValueCols> o;
     attention::Mass masses[kM];
   };
 
@@ -134,7 +138,7 @@ struct SplitKv {
     const auto own_rows = for_own_rows<S>([](int row) { return Part::row() + row; });
     Result& result = shared.results[Part::key_warp()];
     wait_for_tiles();
-    store_tile(result.o.view().from(Part::row(), Part::col()), output);
+    store_tile<Part::kCols>(result.o.view().from(Part::row(), Part::col()), output);
     KM_UNROLL
     for (int number = 0; number < S::kRowsPerLane; ++number) {
       if (!(lane_id() & S::kLanesOfRow) && Part::col() == 0) result.masses[own_rows[number]] = masses[number];
@@ -149,7 +153,7 @@ struct SplitKv {
 
   KM_DEVICE static void merge_warps(const Params& params, Shared& shared, const Job& job) {
     const attention::Problem& problem = params.problem;
-    constexpr int kPartsPerRow = kDim / Partial::kCols;
+    constexpr int kPartsPerRow = Part::kValueDim / Partial::kCols;
     KM_NO_UNROLL
     for (int part = thread_id(); part < job.rows * kPartsPerRow; part += kThreads) {
       const int row = part / kPartsPerRow, col = part % kPartsPerRow * Partial::kCols;

@@ -15,8 +15,14 @@ class MappedKeys {
   static constexpr int kN = Config::tile::n, kStages = Config::stages;
   static_assert(Part::kKeyWarps == Config::warps);
 
+  static constexpr int kSlabCols = 128 / sizeof(Element);
+  template <int Dim>
+  using WholeSlabs =
+      hopper::SwizzledTile<Element, Part::kKeys, (Dim + kSlabCols - 1) / kSlabCols * kSlabCols>;
+
   struct WarpStage {
-    hopper::SwizzledTile<Element, Part::kKeys, max(Config::hdim, 128 / sizeof(Element))> k, v;
+    WholeSlabs<Config::hdim> k;
+    WholeSlabs<Part::kValueDim> v;
   };
 
  public:

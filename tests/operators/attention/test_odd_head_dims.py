@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from operators.attention.calls import drawn
-from operators.harness import AMD, on
+from operators.harness import AMD, GPU, on
 
 PADDED = dict.fromkeys(["pad_seqlen_q", "pad_seqlen_k", "pad_hdim_q", "pad_hdim_v"], True)
 NAMES = ("dtype", "mode", "mask", "bias", "dropout", "softcap")
@@ -27,9 +27,17 @@ def cases(direction):
             yield replace(call, dims=dims).case(direction, f"{direction}-d{hdim}-pair{row}")
 
 
-FORWARD, BACKWARD = list(cases("fwd")), list(cases("bwd"))
+def decoding_cases():
+    for hdim, sizes in DIMS.items():
+        for row, ((values, forward, _), dims) in enumerate(zip(ROWS, sizes, strict=True)):
+            traits = {"hdim": hdim, "unaligned": False, **PADDED, **dict(zip(NAMES, values, strict=True))}
+            call = drawn(traits | forward | {"dropout": "none"}, seed=hdim + row, decode=True)
+            yield replace(call, dims=dims).case("fwd", f"decode-d{hdim}-pair{row}")
 
 
-@pytest.mark.parametrize(("target", "case"), on(FORWARD + BACKWARD, AMD))
+FORWARD, BACKWARD, DECODE = list(cases("fwd")), list(cases("bwd")), list(decoding_cases())
+
+
+@pytest.mark.parametrize(("target", "case"), on(FORWARD + BACKWARD + DECODE, AMD) + on(DECODE, GPU))
 def test_it_matches_the_reference(bench, case):
     bench.verify(case)
