@@ -61,9 +61,9 @@ kernels:
         blocks: ceil(m / rows_per_block)
         trips: ceil(n / width) * (3 if passes == 'three' else 1)
       parts:
-        start: 4
-        lanes: ceil(blocks / compute_units) * trips * threads * repeats * 4e-4
-        waits: ceil(blocks * threads / (compute_units * 1024)) * trips * (0.5 + 0.1 * repeats)
+        start: 5
+        lanes: ceil(blocks / compute_units) * trips * threads * repeats * 2.5e-4
+        waits: ceil(blocks * threads / (compute_units * 1024)) * trips * (0.05 + 0.01 * repeats)
         memory: m * n * 7 / (1e3 * target.memory_gbps)
     defaults:
       - {when: "passes == 'one'", use: {threads_per_row: 16, rows_per_block: 16, vector: 8, repeats: 1}}
@@ -77,6 +77,7 @@ kernels:
       - {when: "passes == 'one' and pad_n", use: {threads_per_row: 128, rows_per_block: 1, vector: 8, repeats: [1, 3]}}
       - {when: "passes == 'one' and pad_n", use: {threads_per_row: [256, 512], rows_per_block: 1, vector: 8, repeats: 3}}
       - {when: "passes == 'one' and pad_n", use: {threads_per_row: 512, rows_per_block: 1, vector: 8, repeats: 4}}
+      - {when: "passes == 'one' and pad_n and target.wgmma", use: {threads_per_row: [256, 512], rows_per_block: 1, vector: 8, repeats: 5}}
       - {when: "passes == 'three'", use: {threads_per_row: 512, rows_per_block: 1, vector: 8, repeats: 2}}
       - {when: "passes == 'one'", prefer: alignment < 8, use: {threads_per_row: 64, rows_per_block: 4, vector: 1, repeats: 4}}
       - {when: "passes == 'three'", prefer: alignment < 8, use: {threads_per_row: 256, rows_per_block: 1, vector: 1, repeats: 4}}

@@ -109,7 +109,7 @@ kernels:
             require: 2 * tile.m * (tile.k + 128) + 2 * stages * tile.n * (tile.k + tile.o) + 1024 <= target.lds_bytes
             because: A, the stages and the result's slabs must fit in shared memory
         defaults:
-          - {prefer: o <= 128, use: {tile: [128x128x64x64, 128x128x128x64], stages: 3, cluster: 1}}
+          - use: {tile: [128x128x64x64, 128x128x128x64], stages: 3, cluster: 1}
           - use: {tile: [128x128x64x128, 128x128x128x128, 128x64x256x128], stages: 2, cluster: 1}
         cost:
           let:

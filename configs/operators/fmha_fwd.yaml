@@ -101,7 +101,8 @@ kernels:
         slots: compute_units * occupancy
         waves: ceil(blocks / slots)
         steps: ceil(seqlen_k / tile.n)
-        mean_steps: min(steps, (max(2 * seqlen_k - seqlen_q, seqlen_k) + tile.m) / (2 * tile.n))
+        overhang: 0 if tile.m % tile.n == 0 else 0.4  # of the step that holds a tile's last key
+        mean_steps: min(steps, (max(2 * seqlen_k - seqlen_q, seqlen_k) + tile.m) / (2 * tile.n) + overhang)
         # Under a mask the long blocks start first, and the short ones nearly fill the last wave.
         steps_of_a_cu: max(steps, blocks / compute_units * mean_steps + 0.3 * steps) if mask else ceil(blocks / compute_units) * steps
         steps_in_a_row: max(steps, blocks / slots * mean_steps) if mask else waves * steps
@@ -185,9 +186,13 @@ kernels:
           - {when: hdim == 256 and not softcap, use: {tile: 128x80, stages: 2}}
           - when: hdim in [64, 128, 256] and bias == 'none' and dropout == 'none' and not paged and not softcap
             prefer: seqlen_k <= 512
-            use: {tile: 128x64, stages: 2}
+            use: {tile: [128x64, 128x80], stages: 2}
         cost:
-          let: {efficiency: 0.9, slots: compute_units}
+          let: {slots: compute_units}
+          parts:
+            start: 6
+            products: steps_of_a_cu * tile.m * tile.n * (key_cols + value_cols + 150) / (0.8 * cu_flops)
+            tiles: waves * (0.4 + 6e-5 * tile.m * value_cols)
 
       portable:
         header: forward/portable.h
@@ -354,14 +359,17 @@ kernels:
     cost:
       let:
         tiles: ceil(seqlen_k / tile.n)
-        shares: max(1, min(floor(2 * compute_units / batch_heads), floor(tiles / 4)))
+        slots: compute_units * min(occupancy, 3)
+        shares: max(1, min(floor(slots / batch_heads), floor(seqlen_k / (4 * tile.n))))
+        waves: ceil(batch_heads * shares / slots)
         steps_of_a_cu: ceil(batch_heads * shares / compute_units) * ceil(tiles / shares)
       parts:
         start: 6
-        waits: steps_of_a_cu * 0.3 / stages
-        loads: steps_of_a_cu * tile.n * 4 * hdim / 2e5
+        jobs: waves * 1.4
+        waits: waves * ceil(tiles / shares) * 0.4 / stages
+        loads: steps_of_a_cu * tile.n * 4 * hdim / 1.6e5
         memory: batch_heads * seqlen_k * 4 * hdim / (1e3 * target.memory_gbps)
-        join: 2 if shares > 1 else 0
+        join: 2.7 if shares > 1 else 0
     pipelines:
       tma:
         header: decoding/tma.h
@@ -379,6 +387,8 @@ kernels:
             because: TMA copies elements as they are, and only an fp8 cache is widened afterwards
         defaults:
           - {when: not (paged or fp8_cache), use: {tile: 16x64, warps: 4, stages: 3, warp_gemm_qk: mma_16x8x16}}
+          - when: hdim <= 128 and bias == 'none' and not (paged or fp8_cache or softcap)
+            use: {tile: 16x128, warps: 8, stages: 3, warp_gemm_qk: mma_16x8x16}
           - {when: paged or fp8_cache, use: {tile: 16x64, warps: 4, stages: 2, warp_gemm_qk: mma_16x8x16}}
 
       portable:

@@ -187,11 +187,14 @@ kernels:
             unsplit: min(last, 1) * (0.6 if tile.n % 128 == 0 and 2 * last <= clusters else 1)
             is_split: steps * step / splits + joining < steps * step * unsplit
           parts:
-            start: 5
-            products: (rounds + (1 / splits if is_split else unsplit)) * steps * step
-            loads: tiles * steps * 5e-6 * (cluster * min(tile.m, m) + tile.n)
-            waits: 1 + ceil(tiles / clusters) * 4e-5 * tile.m * tile.n
-            join: joining if is_split else 0
+            start: 5.5
+            products: 0.6 * (rounds + (1 / splits if is_split else unsplit)) * steps * step
+            loads: tiles * steps * 3e-6 * (cluster * min(tile.m, m) + tile.n)
+            waits: 0.05 * (rounds + (1 / splits if is_split else min(last, 1))) * steps  # half a tile waits as long
+            stores: ceil(tiles / clusters) * 4e-5 * tile.m * tile.n
+            join: 1.4 * joining if is_split else 0
+            # A split last round no longer finds its operands in the L2 cache.
+            rereads: 0.1 * min(rounds, 1) * bytes / (1e3 * target.memory_gbps) if is_split else 0
 
       buffered:
         header: buffered.h

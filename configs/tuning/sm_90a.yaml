@@ -1,560 +1,190 @@
-version: 1
+version: 2
 target: sm_90a
 device: NVIDIA H100 80GB HBM3
 kernels:
   add_rmsnorm2d_rdquant:
     operator: add_rmsnorm2d_rdquant
-    source: s11df87ec9724274
+    source: sd38835e70e097c8
     calls:
     - traits: {}
-      winners:
-      - {sizes: {m: 8, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
-      - {sizes: {m: 8, n: [256, 512, 768, 1024]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 8, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
-      - {sizes: {m: 8, n: [2560, 3072, 4096]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 8, n: [4608, 5120]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
-      - {sizes: {m: 8, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
-      - {sizes: {m: 8, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
-      - {sizes: {m: 8, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
-      - {sizes: {m: 8, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3}
-      - {sizes: {m: 8, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
-      - {sizes: {m: 8, n: 32768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x4}
-      - {sizes: {m: 256, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
-      - {sizes: {m: 256, n: [256, 768, 1024]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 256, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x1}
-      - {sizes: {m: 256, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
-      - {sizes: {m: 256, n: [2560, 3072, 4096]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 256, n: [4608, 5120]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
-      - {sizes: {m: 256, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
-      - {sizes: {m: 256, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
-      - {sizes: {m: 256, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
-      - {sizes: {m: 256, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t256_r1_v8_x2}
-      - {sizes: {m: 256, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
-      - {sizes: {m: 2048, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
-      - {sizes: {m: 2048, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
-      - {sizes: {m: 2048, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4}
-      - {sizes: {m: 2048, n: 768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x1}
-      - {sizes: {m: 2048, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
-      - {sizes: {m: 2048, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
-      - {sizes: {m: 2048, n: [2560, 3072]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
-      - {sizes: {m: 2048, n: 4096}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 2048, n: [4608, 5120]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
-      - {sizes: {m: 2048, n: 6144}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3}
-      - {sizes: {m: 2048, n: 8192}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
-      - {sizes: {m: 2048, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
-      - {sizes: {m: 2048, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3}
-      - {sizes: {m: 2048, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
-      - {sizes: {m: 2048, n: 32768}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x4}
-      - {sizes: {m: 8192, n: [128, 256]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
-      - {sizes: {m: 8192, n: [512, 768]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1}
-      - {sizes: {m: 8192, n: 1024}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
-      - {sizes: {m: 8192, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
-      - {sizes: {m: 8192, n: 2560}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
-      - {sizes: {m: 8192, n: [3072, 4096]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
-      - {sizes: {m: 8192, n: [4608, 5120]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5}
-      - {sizes: {m: 8192, n: [6144, 8192]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4}
-      - {sizes: {m: 8192, n: 10240}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5}
-      - {sizes: {m: 8192, n: 12288}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3}
-      - {sizes: {m: 8192, n: 16384}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4}
-      - {sizes: {m: 32768, n: 128}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1}
-      - {sizes: {m: 32768, n: 256}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2}
-      - {sizes: {m: 32768, n: 512}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4}
-      - {sizes: {m: 32768, n: [768, 1024]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2}
-      - {sizes: {m: 32768, n: [1536, 2048]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2}
-      - {sizes: {m: 32768, n: 2560}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3}
-      - {sizes: {m: 32768, n: [3072, 4096]}, instance: add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2}
+      fit:
+        facts: {m: [1, 16312], n: [128, 20096], alignment: [8, 8]}
+        factors:
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.908, lanes: 1.07, waits: 1.23, memory: 0.266}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 1.02, lanes: 0.153, waits: 0.614, memory: 0.665}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 0.971, lanes: 0.464, waits: 3.08, memory: 0.854}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.94, lanes: 0.702, waits: 4.73, memory: 0.882}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.947, lanes: 1.33, waits: 1.08, memory: 1.03}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.89, lanes: 0.749, waits: 5.85, memory: 1.02}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.961, lanes: 1.53, waits: 0.148, memory: 1.1}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.943, lanes: 0.679, waits: 1.47, memory: 0.826}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.916, lanes: 0.529, waits: 4.59, memory: 0.924}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.886, lanes: 1.19, waits: 5.59, memory: 0.962}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.834, lanes: 3.01, waits: 0.574, memory: 1.29}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.888, lanes: 2.21, waits: 0.196, memory: 1.3}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.941, lanes: 1.67, waits: 0.789, memory: 1.18}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.862, lanes: 2.39, waits: 0.432, memory: 1.24}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.988, lanes: 1.54, waits: 0.0752, memory: 1.28}
+      winners: []
+  contraction:
+    operator: contraction
+    source: s7ac00466ff7910c
+    calls:
+    - traits: {a_layout: packed, b0_layout: packed, b1_layout: packed, c_layout: packed}
+      fit:
+        facts: {g: [1, 62], m: [259, 3769], row_tiles: [3, 1275], n: [256, 4040], k: [64, 256], o: [64, 256], aligned: [1, 1], mappable: [1, 1]}
+        factors:
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1: {start: 1.48, products: 0.584, loads: 0.6, waits: 0.593, tiles: 0.168, memory: 0.505}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1: {start: 1.49, products: 0.645, loads: 0.614, waits: 0.601, tiles: 0.135, memory: 0.678}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1: {start: 1.53, products: 0.612, loads: 0.607, waits: 0.598, tiles: 0.192, memory: 0.655}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1: {start: 1.42, products: 0.661, loads: 0.618, waits: 0.602, tiles: 0.295, memory: 0.762}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1: {start: 0.977, products: 0.709, loads: 0.627, waits: 0.606, tiles: 1.19, memory: 0.986}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1: {start: 1.43, products: 0.625, loads: 0.61, waits: 0.599, tiles: 0.13, memory: 0.767}
+      winners: []
   fmha_bwd_dq_dk_dv:
     operator: fmha_bwd
-    source: sb2383a11bc2cca4
+    source: s1d60c4586fc5fc7
     calls:
-    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: false, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d128_batch_pq_pk_wgmma_64x128_s2}
-    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: true, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d128_batch_mask_pq_pk_wgmma_64x128_s2}
-    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 256, mask: false, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d256_batch_pq_pk_wgmma_64x64_s2}
-    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 256, mask: true, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 8, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2}
-    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: false, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_64x64_w8_mma_o1}
-      - {sizes: {batch_heads: 256, seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 32, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 64], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2}
-    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: true, mode: batch}
-      winners:
-      - {sizes: {batch_heads: 16, seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_64x64_w8_mma_o1}
-      - {sizes: {batch_heads: 256, seqlen_q: 128, seqlen_k: 128}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 256, seqlen_k: 256}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 256, seqlen_k: 256}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_64x128_s2}
-      - {sizes: {batch_heads: [8, 32, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 64], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2}
+    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: false, mode: batch, softcap: false}
+      fit:
+        facts: {batch_heads: [16, 520], seqlen_q: [78, 7884], seqlen_k: [78, 7884], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        factors:
+          fmha_bwd_dq_dk_dv_bf16_d128_batch_pq_pk_wgmma_64x128_s2: {start: 1.42, products: 0.864, waits: 0.984, tiles: 1.07, memory: 0.823}
+      winners: []
+    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: true, mode: batch, softcap: false}
+      fit:
+        facts: {batch_heads: [8, 200], seqlen_q: [67, 7213], seqlen_k: [67, 7213], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        factors:
+          fmha_bwd_dq_dk_dv_bf16_d128_batch_mask_pq_pk_wgmma_64x128_s2: {start: 1.71, products: 0.863, waits: 1.04, tiles: 1.35, memory: 0.744}
+      winners: []
+    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 256, mask: false, mode: batch, softcap: false}
+      fit:
+        facts: {batch_heads: [20, 120], seqlen_q: [89, 6569], seqlen_k: [89, 6569], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        factors:
+          fmha_bwd_dq_dk_dv_bf16_d256_batch_pq_pk_wgmma_64x64_s2: {start: 1.5, products: 1.51, waits: 1.26, tiles: 1.03, memory: 0.932}
+      winners: []
+    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 256, mask: true, mode: batch, softcap: false}
+      fit:
+        facts: {batch_heads: [16, 416], seqlen_q: [120, 4732], seqlen_k: [120, 4732], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        factors:
+          fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2: {start: 1.64, products: 1.45, waits: 1.3, tiles: 1.21, memory: 0.914}
+      winners: []
+    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: false, mode: batch, softcap: false}
+      fit:
+        facts: {batch_heads: [12, 448], seqlen_q: [106, 7518], seqlen_k: [106, 7518], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        factors:
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2: {start: 1.52, products: 0.99, waits: 0.947, tiles: 1.02, memory: 0.558}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_64x128_s2: {start: 1.51, products: 0.964, waits: 0.942, tiles: 0.887, memory: 0.582}
+      winners: []
+    - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: true, mode: batch, softcap: false}
+      fit:
+        facts: {batch_heads: [8, 280], seqlen_q: [76, 7303], seqlen_k: [76, 7303], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        factors:
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2: {start: 1.42, products: 0.978, waits: 1.04, tiles: 1.38, memory: 0.646}
+      winners: []
   fmha_fwd:
     operator: fmha_fwd
-    source: s5bc291ae1d4d943
+    source: sf1328395eb242db
     calls:
-    - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [8, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 32, 64, 80, 96, 128, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 24, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: 48, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 48, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 24, 32, 48, 64, 96, 128, 160, 192], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 80, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [256, 1024], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 80, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [96, 160], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [128, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [192, 256], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 32, 80], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 96, 128, 160, 192, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [8, 24, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 32, 48], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 8, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 24, 32], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [64, 128, 160, 192, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 80, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 96, 128, 160, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [192, 256], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 80, 96, 256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 160, 192], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 128, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [8, 24, 32, 48, 64, 96, 128, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 80, 160, 192, 256], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 40, seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 24, 40], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 40, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2}
-    - traits: {bias: none, dropout: none, hdim: 128, mask: true, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [8, 32, 64, 80, 96, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [16, 24, 128, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 80, 128, 160, 192, 256, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 64, 96], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [8, 24], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [16, 32, 48, 64], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [80, 96], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 128, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_128x32_w4_mma_qlds_o2}
-      - {sizes: {batch_heads: [160, 192, 256, 1024], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 64], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [32, 48, 192], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [80, 96], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [128, 160, 256, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 32, 96, 128, 160, 192, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 80], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 48, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [8, 24, 48], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 32, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 24], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 48, 64, 80, 96, 160, 192, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: 128, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 64, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 40, 64, 80, 96, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [32, 48], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 64, 80, 96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 32, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 40, 48, 64, 80, 96], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 40, 48, 64, 96, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [32, 80], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 24, 32, 48], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 40, 64, 80, 96, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 40], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-    - traits: {bias: none, dropout: none, hdim: 256, mask: false, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [64, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [64, 256], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [8, 64], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2}
-    - traits: {bias: none, dropout: none, hdim: 256, mask: true, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 64, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 64], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [16, 64, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: [8, 64], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2}
-    - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [8, 16, 24, 160, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [32, 1024], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [48, 64], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [80, 96, 128], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_128x64_w4_mma_o2}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 80, 128, 256], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [24, 96], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [32, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [160, 192], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_128x64_w4_mma_o2}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 160, 192], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [24, 64, 128], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s3}
-      - {sizes: {batch_heads: 80, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [96, 256, 1024], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 48, 64, 128], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [80, 96, 160, 192, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 64], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 80, 96, 128, 160, 192, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 80, 160], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: 24, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [48, 64, 96, 128, 256], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [192, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 80], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [48, 64, 96, 128, 160, 192, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [8, 48, 160, 192], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 64, 96], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [80, 128, 256], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 1024, seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [80, 128, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [160, 192], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 24, 40, 48, 128], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [32, 96], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [64, 80], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 40], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 80, 96, 128, 256], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [48, 64], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: 8, seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 32], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [24, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 24, 32], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [40, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [48, 64, 80, 96], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 24], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 32, 40, 48, 64, 96, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 80, seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: 8, seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 32, 40, 48, 96], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [24, 64, 80, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 40], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [24, 48, 64, 80, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [32, 96], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: 40, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [8, 24, 48, 64, 128], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: 32, seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [8, 32], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [16, 24, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 32], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [16, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3}
-    - traits: {bias: none, dropout: none, hdim: 64, mask: true, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [8, 16, 48, 64, 80, 96, 128, 192, 256], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [24, 32], seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 160, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
-      - {sizes: {batch_heads: 1024, seqlen_q: 64, seqlen_k: 64}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [16, 128], seqlen_q: 64, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 24, 48, 80, 128], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [16, 64, 256, 1024], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [160, 192], seqlen_q: 128, seqlen_k: 128}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
-      - {sizes: {batch_heads: 8, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 24, 32, 64], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 48, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s3}
-      - {sizes: {batch_heads: [80, 96, 160], seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 128, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
-      - {sizes: {batch_heads: 192, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 1024, seqlen_q: 160, seqlen_k: 160}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: [80, 96, 160], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: 128, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_128x64_w4_mma_o2}
-      - {sizes: {batch_heads: 192, seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [256, 1024], seqlen_q: 192, seqlen_k: 192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128, 160, 192, 256, 1024], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [80, 96], seqlen_q: 224, seqlen_k: 224}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [8, 24, 64, 128, 160, 192, 256, 1024], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 48], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [32, 80], seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 256, seqlen_k: 256}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [8, 16, 24, 48], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [64, 80, 128, 160, 192, 256, 1024], seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 96, seqlen_q: 320, seqlen_k: 320}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2}
-      - {sizes: {batch_heads: [8, 24, 64, 128, 160, 192, 256, 1024], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 32, 48, 80, 96], seqlen_q: 384, seqlen_k: 384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 24, 32, 160, 192], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 48, 64, 80, 96, 128, 256, 1024], seqlen_q: 448, seqlen_k: 448}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 48, 64, 80, 128, 256, 1024], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [96, 160, 192], seqlen_q: 512, seqlen_k: 512}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 16, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x176_s2}
-      - {sizes: {batch_heads: 128, seqlen_q: 512, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 24, 32, 48, 64, 80], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s3}
-      - {sizes: {batch_heads: [40, 96, 128, 256], seqlen_q: 640, seqlen_k: 640}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 40, 48, 64], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 80, 96], seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 128, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 256, seqlen_q: 768, seqlen_k: 768}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 40, 48], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 32, seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [64, 80, 96, 128, 256], seqlen_q: 896, seqlen_k: 896}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 32, 40, 80, 96], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [48, 64, 128, 256], seqlen_q: 1024, seqlen_k: 1024}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16, 24, 40, 48], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [32, 80, 128, 256], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [64, 96], seqlen_q: 1280, seqlen_k: 1280}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [8, 16], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [24, 32, 40, 48, 64, 80, 96, 128, 256], seqlen_q: 1536, seqlen_k: 1536}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 40, 48, 64], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 24, seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [32, 80, 96, 128, 256], seqlen_q: 1792, seqlen_k: 1792}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: 8, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [24, 32, 48, 64, 80, 96, 128, 256], seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 40, seqlen_q: 2048, seqlen_k: 2048}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s3}
-      - {sizes: {batch_heads: [8, 24], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 128], seqlen_q: 2560, seqlen_k: 2560}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s3}
-      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128], seqlen_q: 3072, seqlen_k: 3072}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 8, seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2}
-      - {sizes: {batch_heads: [16, 24, 32, 48, 64, 128], seqlen_q: 4096, seqlen_k: 4096}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: [8, 16, 32, 64], seqlen_q: 6144, seqlen_k: 6144}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 8192, seqlen_k: 8192}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-      - {sizes: {batch_heads: 16, seqlen_q: 16384, seqlen_k: 16384}, instance: fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2}
-  fmha_fwd_combine:
-    operator: fmha_fwd
-    source: sbf881bfee045a7b
-    calls:
-    - traits: {hdim: 128, mode: batch}
-      winners:
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [8, 32, 48, 64, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [16, 96], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 128, 256, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [48, 96, 192], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: [8, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: [8, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d128_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-      - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d128_batch_t256}
-    - traits: {hdim: 256, mode: batch}
-      winners:
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 64, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [32, 48], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d256_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-      - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d256_batch_t256}
-    - traits: {hdim: 64, mode: batch}
-      winners:
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [8, 32, 64, 192, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [16, 48, 96, 128, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 128, 192, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [32, 96, 256], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 128, 512, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [96, 192, 256], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 64, 256], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [32, 48, 96, 128, 192, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [8, 16, 64, 128, 192, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [32, 48, 96, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_combine_bf16_d64_batch_t128}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
-      - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_combine_bf16_d64_batch_t256}
+    - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [8, 1240], seqlen_q: [66, 8166], seqlen_k: [66, 8166], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.29, products: 1.01, waits: 0.844, tiles: 0.471, memory: 0.568}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.16, products: 1.03, waits: 0.853, tiles: 0.502, memory: 0.649}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.17, products: 0.993, waits: 0.839, tiles: 0.606, memory: 0.6}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2: {start: 1.31, products: 1.05, waits: 0.849, tiles: 0.465, memory: 0.544}
+      winners: []
+    - traits: {bias: none, dropout: none, hdim: 128, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [8, 720], seqlen_q: [69, 8174], seqlen_k: [69, 8174], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.2, products: 0.914, waits: 0.926, tiles: 1.35, memory: 0.439}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.13, products: 1.13, waits: 0.489, tiles: 1.36, memory: 0.492}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.21, products: 1.07, waits: 0.487, tiles: 1.0, memory: 0.589}
+      winners: []
+    - traits: {bias: none, dropout: none, hdim: 256, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [8, 992], seqlen_q: [64, 6595], seqlen_k: [64, 6595], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.35, products: 1.06, waits: 0.922, tiles: 0.743, memory: 0.518}
+          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.31, products: 1.04, waits: 0.918, tiles: 0.803, memory: 0.554}
+      winners: []
+    - traits: {bias: none, dropout: none, hdim: 256, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [12, 1200], seqlen_q: [79, 7485], seqlen_k: [79, 7485], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.44, products: 1.21, waits: 0.215, tiles: 0.708, memory: 0.609}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.37, products: 1.22, waits: 0.279, tiles: 0.634, memory: 0.633}
+      winners: []
+    - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [8, 960], seqlen_q: [66, 7654], seqlen_k: [66, 7654], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2: {start: 1.25, products: 0.982, waits: 0.871, tiles: 0.636, memory: 0.498}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.21, products: 1.12, waits: 0.905, tiles: 0.428, memory: 0.535}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.1, products: 1.0, waits: 0.868, tiles: 0.779, memory: 0.637}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.12, products: 1.04, waits: 0.889, tiles: 0.547, memory: 0.653}
+      winners: []
+    - traits: {bias: none, dropout: none, hdim: 64, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [8, 1120], seqlen_q: [69, 7764], seqlen_k: [69, 7764], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.29, products: 0.963, waits: 0.688, tiles: 0.985, memory: 0.661}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.13, products: 1.16, waits: 0.57, tiles: 1.72, memory: 0.368}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.07, products: 1.22, waits: 0.538, tiles: 1.22, memory: 0.686}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.18, products: 1.27, waits: 0.406, tiles: 0.788, memory: 0.881}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 0.994, products: 0.256, waits: 3.28, tiles: 1.71, memory: 0.631}
+      winners: []
   fmha_fwd_splitkv:
     operator: fmha_fwd
-    source: sa96c73ba785906f
+    source: sf261b866d401303
     calls:
-    - traits: {bias: none, hdim: 128, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [8, 32, 48, 96], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: 192, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [256, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [8, 96], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [32, 48, 64, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [8, 16], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [48, 64, 96, 192], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [128, 256, 512], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 128, 256, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [32, 64], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [48, 96, 192], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 96, 192, 512], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 128, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s4_mma}
-      - {sizes: {batch_heads: [256, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s4_mma}
-      - {sizes: {batch_heads: 96, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 128, 256, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [96, 192], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma}
-    - traits: {bias: none, hdim: 256, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [8, 16, 32, 96, 128], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: [192, 512], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [8, 48, 64, 96], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: [16, 32, 128, 192, 256, 512, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 256, 512], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 192, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 128, 192, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 96, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 128, 192, 256], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 48, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [96, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [16, 32, 96, 128, 192, 256, 1024], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [48, 64], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [8, 32, 48, 64, 96, 128, 192, 256, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 48, 64, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 32, 64, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 32], seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma}
-    - traits: {bias: none, hdim: 64, mode: batch, paged: false, v_layout: row}
-      winners:
-      - {sizes: {batch_heads: [8, 32, 48, 96, 128, 192, 256], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [16, 64], seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 128}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [8, 16, 48, 64, 192, 1024], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [96, 128], seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 256}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: [8, 192], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [16, 48], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [32, 64, 96, 128, 256], seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 96, 128, 256], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [32, 48, 64], seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 192, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 512, seqlen_q: 1, seqlen_k: 512}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [8, 16], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [32, 48], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [96, 192, 256], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: [128, 512], seqlen_q: 1, seqlen_k: 768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s2_mma}
-      - {sizes: {batch_heads: 16, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [48, 64, 96, 128, 192], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [256, 512], seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 1024, seqlen_q: 1, seqlen_k: 1024}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s2_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_16x32_w2_s3_mma}
-      - {sizes: {batch_heads: [16, 32, 48, 64, 96, 128, 192, 512], seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 256, seqlen_q: 1, seqlen_k: 2048}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: [8, 16, 48, 96, 128, 192, 512], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [32, 64, 256], seqlen_q: 1, seqlen_k: 4096}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: [16, 32, 128], seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma}
-      - {sizes: {batch_heads: 64, seqlen_q: 1, seqlen_k: 16384}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
-      - {sizes: {batch_heads: 8, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma}
-      - {sizes: {batch_heads: 32, seqlen_q: 1, seqlen_k: 32768}, instance: fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s2_mma}
+    - traits: {bias: none, dtype: bf16, hdim: 128, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [4, 864], seqlen_q: [1, 1], seqlen_k: [216, 19262], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.09, jobs: 0.756, waits: 1.5, loads: 0.77, memory: 1.0, join: 0.79}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.14, jobs: 0.646, waits: 1.2, loads: 0.65, memory: 1.02, join: 0.813}
+      winners: []
+    - traits: {bias: none, dtype: bf16, hdim: 256, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [8, 512], seqlen_q: [1, 1], seqlen_k: [208, 19887], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma: {start: 1.22, jobs: 1.55, waits: 1.17, loads: 0.477, memory: 1.03, join: 0.896}
+          fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma: {start: 1.1, jobs: 2.73, waits: 1.42, loads: 0.478, memory: 1.03, join: 0.594}
+      winners: []
+    - traits: {bias: none, dtype: bf16, hdim: 64, mode: batch, paged: false, softcap: false, v_layout: row}
+      fit:
+        facts: {batch_heads: [4, 624], seqlen_q: [1, 1], seqlen_k: [200, 17653], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        factors:
+          fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma: {start: 0.918, jobs: 1.13, waits: 1.02, loads: 1.22, memory: 0.975, join: 0.889}
+          fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma: {start: 0.815, jobs: 1.68, waits: 0.778, loads: 0.791, memory: 1.06, join: 0.85}
+      winners: []
+  gemm:
+    operator: gemm
+    source: sb7161303c8a4aca
+    calls:
+    - traits: {}
+      fit:
+        facts: {batch: [1, 64], m: [1, 11980], n: [64, 16320], columns: [128, 42240], k: [64, 46912], outputs: [576, 125180544], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
+        factors:
+          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.11, products: 0.896, loads: 1.21, waits: 1.02, memory: 0.758, join: 0.984}
+          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.05, products: 0.807, loads: 1.05, waits: 1.26, memory: 0.842, join: 0.984}
+          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.08, products: 0.681, loads: 0.846, waits: 1.26, memory: 0.882, join: 0.984}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 1.05, products: 0.671, loads: 1.75, waits: 1.13, memory: 0.682, join: 1.11, stores: 0.594, rereads: 0.762}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 1.08, products: 0.836, loads: 1.43, waits: 1.63, memory: 0.659, join: 1.14, stores: 0.64, rereads: 0.936}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 1.08, products: 0.705, loads: 2.11, waits: 0.87, memory: 0.803, join: 0.997, stores: 0.0811, rereads: 1.48}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 1.13, products: 1.79, loads: 1.5, waits: 0.307, memory: 0.802, join: 1.01, stores: 0.0687, rereads: 1.23}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.2, products: 1.05, loads: 0.498, waits: 1.62, memory: 0.78, join: 0.97, stores: 0.409, rereads: 0.255}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.23, products: 1.13, loads: 0.759, waits: 0.51, memory: 0.834, join: 0.89, stores: 0.487, rereads: 0.908}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.23, products: 0.939, loads: 0.653, waits: 1.44, memory: 0.78, join: 1.02, stores: 0.411, rereads: 0.227}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.26, products: 0.95, loads: 0.765, waits: 1.44, memory: 0.819, join: 0.882, stores: 0.557, rereads: 0.516}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.18, products: 0.309, loads: 0.494, waits: 4.81, memory: 0.808, join: 0.999, stores: 0.434, rereads: 0.317}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.25, products: 0.526, loads: 0.698, waits: 3.42, memory: 0.772, join: 0.872, stores: 0.637, rereads: 0.314}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.23, products: 0.826, loads: 0.819, waits: 1.39, memory: 0.793, join: 1.02, stores: 0.61, rereads: 0.252}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.29, products: 0.853, loads: 1.01, waits: 1.41, memory: 0.83, join: 0.959, stores: 0.517, rereads: 0.531}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.2, products: 0.345, loads: 1.3, waits: 2.43, memory: 0.851, join: 1.03, stores: 0.201, rereads: 0.312}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.26, products: 0.755, loads: 1.08, waits: 1.63, memory: 0.87, join: 0.96, stores: 0.168, rereads: 0.528}
+          gemm_bf16_acol_brow_pm_pn_pk_64x64x64_s4_w4_mma: {start: 1.03, products: 0.522, loads: 0.723, waits: 1.33, memory: 0.654, join: 0.984}
+      winners: []

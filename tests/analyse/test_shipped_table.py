@@ -8,7 +8,6 @@ from kernelmill.space.config.load import load_config
 from kernelmill.space.library import enumerate_library
 from kernelmill.space.model import Call
 from kernelmill.space.serving.dispatch import build_table
-from kernelmill.space.tuning.table import read_tuning_table
 
 SCRIPTS = Path(__file__).parents[2] / "scripts" / "tuning"
 
@@ -18,14 +17,25 @@ def test_it_names_nothing_that_is_gone():
     assert [warning for warning in warnings if "measured on other source" not in warning] == []
 
 
-@pytest.mark.parametrize("dtype", ["bf16", "fp16"])
-def test_full_runs_each_norm_winner_in_both_types(dtype):
-    config, norm = load_config("full"), "add_rmsnorm2d_rdquant"
-    space = enumerate_library(config, ["sm_90a"], f"operator == '{norm}' and dtype == '{dtype}'")
-    dispatch = build_table(space.operators[norm, "sm_90a"])
-    (calls,) = read_tuning_table(*config.tuning)[0].kernels[norm].calls
-    traits = {"dtype": dtype, "quant": "int8", "save_x": True}
-    for winner in {line.instance: line for line in calls.winners}.values():
-        m, n = next(winner.shapes(["m", "n"]))
-        (pick,) = dispatch.select(Call(traits, {"m": m, "n": n, "alignment": 8}))
-        assert pick.name.endswith(winner.instance.partition("pass")[2])
+@pytest.fixture(scope="module")
+def gemm():
+    space = enumerate_library(load_config("full"), ["sm_90a"], "operator == 'gemm'")
+    return build_table(space.operators["gemm", "sm_90a"])
+
+
+def product(dtype, a_layout, m, n, k):
+    sizes = {"batch": 1, "m": m, "n": n, "columns": n, "k": k, "outputs": m * n}
+    traits = {"dtype": dtype, "a_layout": a_layout, "b_layout": "col"}
+    return Call(traits, sizes | {"alignment": 16, "mappable": 1, "near_rows": 1})
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "fp16", "fp8_bf8"])
+def test_its_fit_holds_for_types_that_were_not_measured(gemm, dtype):
+    ((_, rivals),) = gemm.contests(product(dtype, "row", 4096, 4096, 4096))
+    assert len(rivals) > 4 and all(rival.factors for rival in rivals)
+
+
+def test_its_fit_leaves_alone_the_calls_that_wgmma_does_not_take(gemm):
+    """Of the fit's instances only the one for few rows serves these."""
+    (pick,) = gemm.select(product("fp8", "col", 4096, 4096, 4096))
+    assert pick["tile"] == "128x128x64"

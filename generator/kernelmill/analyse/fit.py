@@ -1,7 +1,6 @@
 """Fits the factors of a kernel's cost to measured times, and finds the shapes that it still misses."""
 
 import math
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from kernelmill.analyse.timings import CONTEST
 from kernelmill.space.serving.costs import total
 
-LEAST_WINS = 0.03  # the share of the shapes that a choice must win to compete on all, unless it does anyway
+LEAST_GAIN = 0.1  # beyond the noise and summed over the shapes, for which other choices join the rivals
 # The weights of what the fit wants besides small errors, each against one row's.
 NEAR_THE_BLUEPRINT = 0.02  # that the factors of all choices are alike from part to part
 NEAR_EACH_OTHER = 0.04  # that a choice's factors are those of the others
@@ -38,11 +37,8 @@ def with_fit_columns(rows: pd.DataFrame) -> pd.DataFrame:
 
 def fit(rows: pd.DataFrame, picked: pd.DataFrame) -> Fitted:
     """For one kernel and set of traits: the contested rows, and of each contest the one that should run."""
-    wins = Counter(picked["choices"])
-    listed = {choices for choices, count in wins.items() if count >= LEAST_WINS * len(picked)}
-    listed |= set(rows["choices"][rows["competes"]])
     # Dispatch gives equal costs to the earlier.
-    rivals = rows[rows["choices"].isin(listed or set(wins))].sort_values(
+    rivals = rows[rows["choices"].isin(_worth_competing(rows, picked))].sort_values(
         ["default", "instance"], kind="stable"
     )
     factors = _factors(rivals)
@@ -57,6 +53,18 @@ def fit(rows: pd.DataFrame, picked: pd.DataFrame) -> Fitted:
     facts = pd.DataFrame([dict(own) for own in rows["facts"].unique()]).dropna(axis="columns")
     bounds = {str(name): [int(facts[name].min()), int(facts[name].max())] for name in facts}
     return Fitted(bounds, {names[choices]: own for choices, own in factors.items()}, missed)
+
+
+def _worth_competing(rows: pd.DataFrame, picked: pd.DataFrame) -> set[Choices]:
+    """Those that compete without a table, and then, one by one, those that gain most on the rest."""
+    listed = set(rows["choices"][rows["competes"]]) or set(picked["choices"])
+    behind = np.log(rows["ratio"])
+    while True:
+        best = behind.where(rows["choices"].isin(listed)).groupby(rows["problem"]).transform("min")
+        gains = (best - behind - rows["noise"]).clip(lower=0).groupby(rows["choices"]).sum()
+        if gains.max() < LEAST_GAIN:
+            return listed
+        listed.add(gains.index[gains.argmax()])
 
 
 def _records(rows: pd.DataFrame) -> list[Any]:

@@ -23,6 +23,7 @@ class TuneRequest:
     any_traits: Collection[str]
     budget: int | None
     noise: float  # times that differ by less than this part are never told apart
+    fits_only: bool = False  # whether to leave out the winners that a fit misses
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def tune(rows: pd.DataFrame, request: TuneRequest) -> Tuned:
         group: fit(own, picked[picked.index.isin(own.index)])
         for group, own in rivals[rivals["fitted"]].groupby(["kernel", "traits"])
     }
+    if request.fits_only:
+        fits = {group: own._replace(missed=set()) for group, own in fits.items()}
     tables = (_table(lines, fits, budget, abridged) for abridged in (True, False))
     return Tuned(next(tables), next(tables), rows, _times(eligible, picked), budget)
 

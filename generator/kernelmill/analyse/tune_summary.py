@@ -44,7 +44,8 @@ def remarks(tuned: Tuned) -> Iterator[str]:
     yield f"{table.target} ({table.device}): {counted(len(lines), 'winner')}, {instances}"
     if fits := [calls.fit for kernel in table.kernels.values() for calls in kernel.calls if calls.fit]:
         fitted, kept = counted(sum(len(fit.factors) for fit in fits), "instance"), len(_winners(table))
-        yield f"Fitted the costs of {fitted}; the table lists the {counted(kept, 'winner')} that they miss."
+        listed = f"the {counted(kept, 'winner')} that they miss" if kept else "no winner beside them"
+        yield f"Fitted the costs of {fitted}; the table lists {listed}."
     if rows["target"].iloc[0].startswith("emu-"):
         yield "These are an emulator's times: the table tunes that emulator and no GPU."
     if unverified := (rows["status"] == "not_verified").sum():

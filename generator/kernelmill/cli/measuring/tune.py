@@ -19,6 +19,9 @@ _MAX_BARRED = 10
     help="The table to write or add to; in a folder, <target>.yaml.  [default: standard output]",
 )
 @click.option("--overwrite", is_flag=True, help="Drop the winners that the table already has.")
+@click.option(
+    "--fits-only", is_flag=True, help="List no winner beside a fit; for shapes that will not recur."
+)
 @click.option("--budget", type=click.IntRange(1), metavar="N", help="Keep the N that lose the least time.")
 @click.option(
     "--any",
@@ -34,6 +37,7 @@ def command(
     profiles: list[Path],
     out: Path | None,
     overwrite: bool,
+    fits_only: bool,
     budget: int | None,
     any_traits: list[str],
     target: str | None,
@@ -48,7 +52,8 @@ def command(
     from kernelmill.analyse.tune import TuneRequest, tune
     from kernelmill.space.tuning.table import tuning_table_text
 
-    tuned = tune(read_profiles(profiles, warn), TuneRequest(target, device, any_traits, budget, noise))
+    request = TuneRequest(target, device, any_traits, budget, noise, fits_only)
+    tuned = tune(read_profiles(profiles, warn), request)
     remarks = list(tune_summary.remarks(tuned))
     if out is None:
         click.echo(tuning_table_text(tuned.table), nl=False)
@@ -57,7 +62,8 @@ def command(
         remarks += update_table(out, tuned, overwrite)
     for remark in remarks:
         click.echo(printable(remark), err=out is None)
-    show(tune_summary.speed_table(tuned), err=out is None)
+    if not fits_only:  # its figures are those of the winners
+        show(tune_summary.speed_table(tuned), err=out is None)
     show(tune_summary.barred_table(tuned), _MAX_BARRED, err=out is None)
     if out:
         click.echo(f"\ntable: {out}")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import groupby, product
+from statistics import mode
 from typing import NamedTuple
 
 from kernelmill.blueprint.model import PIPELINE, Kernel, Value
@@ -136,12 +137,12 @@ class KernelTable:
         self, key: int, rivals: tuple[tuple[Row, tuple[tuple[str, float], ...]], ...]
     ) -> Candidates:
         """One contest among the nearest tier's instances that have these choices, each with its factors."""
-        nearest, traits = next(iter(self._tiers(self.demands[key])), []), len(self.kernel.traits)
+        nearest = next(iter(self._tiers(self.demands[key])), [])
         found = [
             (index, factors)
             for choices, factors in rivals
             for index in sorted(nearest, key=self._guarded_order.__getitem__)
-            if self.instances[index].values[traits:] == choices
+            if self._choices_of(index) == choices
         ]
         entries = tuple(_Entry(self.masks[index], self._choices[index], 0, 0) for index, _ in found)
         return tuple(
@@ -192,10 +193,20 @@ class KernelTable:
         found: dict[int, list[tuple[Guard, Candidates]]] = {}
         for traits, guard, rivals in space.corrections:
             frozen = tuple((choices, tuple(factors.items())) for choices, factors in rivals)
+            usual = mode(self._pipeline_of(choices) for choices, _ in rivals)
             for key in self._keys(traits):
-                if candidates := self._tuned(key, frozen):
+                candidates = self._tuned(key, frozen)
+                # Without the pipeline of most rivals, the rest would get calls that they are slow on.
+                if any(self._pipeline_of(self._choices_of(one.instance)) == usual for one in candidates):
                     found.setdefault(key, []).append((guard, candidates))
         return found
+
+    def _choices_of(self, index: int) -> Row:
+        return self.instances[index].values[len(self.kernel.traits) :]
+
+    def _pipeline_of(self, choices: Row) -> Value | None:
+        place = self.kernel.positions.get(PIPELINE)
+        return None if place is None else choices[place - len(self.kernel.traits)]
 
     def _mask(self, atoms: Iterable[Atom]) -> int:
         return sum(1 << self.atoms.index(atom) for atom in set(atoms))
