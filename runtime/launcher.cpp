@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "context.h"
 
@@ -13,6 +14,24 @@ bool fits_device(const Grid& grid, const Instance& instance, const table::Target
   if (grid.x < 0 || grid.y < 0 || grid.z < 0) return false;
   if (grid.x > kMaxGridX || grid.y > kMaxGridYZ || grid.z > kMaxGridYZ) return false;
   return target.vendor != table::Vendor::amd || grid.x * instance.threads <= UINT32_MAX;
+}
+
+// The driver takes longer to encode a tensor map than all else in a call, and programs use their buffers
+// again and again. A map follows from its shape alone, so it never goes stale.
+struct KeptMap {
+  const Context* context;
+  TensorMapShape shape;
+  char map[128];
+};
+
+static_assert(sizeof(TensorMapShape) == 128, "a new field must join the comparison of shapes");
+
+constexpr int kKeptMapBits = 6;
+
+KeptMap& place_of(const TensorMapShape& shape) {
+  static thread_local KeptMap kept_maps[1 << kKeptMapBits]{};
+  const uint64_t key = reinterpret_cast<uintptr_t>(shape.data) + shape.box[1];
+  return kept_maps[key * 0x9e3779b97f4a7c15 >> (64 - kKeptMapBits)];
 }
 
 }  // namespace
@@ -51,7 +70,16 @@ Status Launcher::zero(void* memory, size_t bytes) {
 }
 
 Status Launcher::encode(void* map, const TensorMapShape& shape) {
-  return context_.backend().encode(map, shape);
+  KeptMap& kept = place_of(shape);
+  if (kept.context == &context_ && kept.shape == shape) {
+    memcpy(map, kept.map, sizeof kept.map);
+    return Status::ok();
+  }
+  KM_TRY(context_.backend().encode(map, shape));
+  kept.context = &context_;
+  kept.shape = shape;
+  memcpy(kept.map, map, sizeof kept.map);
+  return Status::ok();
 }
 
 }  // namespace km::host

@@ -44,6 +44,15 @@ struct TensorMapShape {
   uint32_t box[5];
   int swizzle_bytes;      // 0, 32, 64 or 128.
   int fetch_bytes = 128;  // 128 or 256: what a miss in the L2 cache fetches.
+
+  bool operator==(const TensorMapShape& other) const {
+    bool same = data == other.data && element_bytes == other.element_bytes && rank == other.rank &&
+                swizzle_bytes == other.swizzle_bytes && fetch_bytes == other.fetch_bytes;
+    for (int i = 0; same && i < rank; ++i)
+      same = extents[i] == other.extents[i] && stride_bytes[i] == other.stride_bytes[i] &&
+             box[i] == other.box[i];
+    return same;
+  }
 };
 
 class Context;

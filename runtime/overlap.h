@@ -22,20 +22,23 @@ class Region {
   Region(const char* name, const void* data, int element_bytes, const int64_t (&lengths)[Rank],
          const int64_t* strides)
       : Region(name, data, element_bytes) {
-    along(lengths, strides, Rank);
+    if (data) along(lengths, strides, Rank);
   }
 
   // Adds dimensions, in any order, up to kMostRank in all.
   [[gnu::noinline]] Region& along(const int64_t* lengths, const int64_t* strides, int rank) {
-    for (int i = 0; i < rank && span_; ++i) {
-      if (lengths[i] == 0) span_ = 0;
+    uint64_t first = first_, span = span_;  // Members would be read again after every store.
+    int count = rank_;
+    for (int i = 0; i < rank && span; ++i) {
+      if (lengths[i] == 0) span = 0;
       if (lengths[i] <= 1) continue;
       const uint64_t step = (strides[i] < 0 ? -uint64_t(strides[i]) : strides[i]) * run_;
       const uint64_t reach = step * (lengths[i] - 1);
-      if (strides[i] < 0) first_ -= reach;
-      span_ += reach;
-      dimensions_[rank_++] = {step, reach, strides[i] < 0};
+      if (strides[i] < 0) first -= reach;
+      span += reach;
+      dimensions_[count++] = {step, reach, strides[i] < 0};
     }
+    first_ = first, span_ = span, rank_ = count;
     return *this;
   }
 
@@ -51,6 +54,7 @@ class Region {
   }
 
   const char* name() const { return name_; }
+  bool empty() const { return !span_; }
 
   // Elements are apart if each dimension steps over all that the finer ones cover.
   bool may_overlap_itself() const {
@@ -106,17 +110,26 @@ inline Status check_apart(const Region& output, const Region& other) {
                          output.name(), other.name(), output.name());
 }
 
+// Most of an operator's optional tensors are absent, so those cost one test each.
+template <int Outputs>
+[[gnu::always_inline]] inline Status check_input(const Region (&outputs)[Outputs], const Region& input,
+                                                 int first_output = 0) {
+  for (int i = first_output; i < Outputs && !input.empty(); ++i) KM_TRY(check_apart(outputs[i], input));
+  return Status::ok();
+}
+
 // Call it in `launch`, before anything is written. The workspace counts among the outputs.
 template <int Outputs, int Inputs>
 Status check_no_overlap(const Region (&outputs)[Outputs], const Region (&inputs)[Inputs]) {
   for (int i = 0; i < Outputs; ++i) {
+    if (outputs[i].empty()) continue;
     if (outputs[i].may_overlap_itself()) {
       return Status::invalid("%s overlaps itself, or its strides do not show its elements apart",
                              outputs[i].name());
     }
     for (int j = 0; j < i; ++j) KM_TRY(check_apart(outputs[i], outputs[j]));
-    for (const Region& input : inputs) KM_TRY(check_apart(outputs[i], input));
   }
+  for (const Region& input : inputs) KM_TRY(check_input(outputs, input));
   return Status::ok();
 }
 

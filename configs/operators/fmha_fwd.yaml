@@ -103,9 +103,10 @@ kernels:
         steps: ceil(seqlen_k / tile.n)
         overhang: 0 if tile.m % tile.n == 0 else 0.4  # of the step that holds a tile's last key
         mean_steps: min(steps, (max(2 * seqlen_k - seqlen_q, seqlen_k) + tile.m) / (2 * tile.n) + overhang)
+        is_uneven: mask and seqlen_q > tile.m
         # Under a mask the long blocks start first, and the short ones nearly fill the last wave.
-        steps_of_a_cu: max(steps, blocks / compute_units * mean_steps + 0.3 * steps) if mask else ceil(blocks / compute_units) * steps
-        steps_in_a_row: max(steps, blocks / slots * mean_steps) if mask else waves * steps
+        steps_of_a_cu: max(steps, blocks / compute_units * mean_steps + 0.3 * steps) if is_uneven else ceil(blocks / compute_units) * steps
+        steps_in_a_row: max(steps, blocks / slots * mean_steps) if is_uneven else waves * steps
       parts:
         start: 4
         products: steps_of_a_cu * 2 * tile.m * tile.n * (key_cols + value_cols + 64) / (cu_flops * efficiency)

@@ -99,9 +99,9 @@ kernels:
       fit:
         facts: {batch_heads: [8, 720], seqlen_q: [69, 8174], seqlen_k: [69, 8174], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.2, products: 0.914, waits: 0.926, tiles: 1.35, memory: 0.439}
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.13, products: 1.13, waits: 0.489, tiles: 1.36, memory: 0.492}
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.21, products: 1.07, waits: 0.487, tiles: 1.0, memory: 0.589}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.21, products: 0.894, waits: 1.01, tiles: 1.27, memory: 0.462}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.14, products: 1.12, waits: 0.509, tiles: 1.25, memory: 0.52}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.22, products: 1.07, waits: 0.493, tiles: 0.948, memory: 0.6}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 256, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
@@ -114,8 +114,8 @@ kernels:
       fit:
         facts: {batch_heads: [12, 1200], seqlen_q: [79, 7485], seqlen_k: [79, 7485], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.44, products: 1.21, waits: 0.215, tiles: 0.708, memory: 0.609}
-          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.37, products: 1.22, waits: 0.279, tiles: 0.634, memory: 0.633}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.47, products: 1.2, waits: 0.261, tiles: 0.611, memory: 0.613}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.4, products: 1.2, waits: 0.347, tiles: 0.539, memory: 0.637}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
@@ -130,11 +130,11 @@ kernels:
       fit:
         facts: {batch_heads: [8, 1120], seqlen_q: [69, 7764], seqlen_k: [69, 7764], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.29, products: 0.963, waits: 0.688, tiles: 0.985, memory: 0.661}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.13, products: 1.16, waits: 0.57, tiles: 1.72, memory: 0.368}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.07, products: 1.22, waits: 0.538, tiles: 1.22, memory: 0.686}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.18, products: 1.27, waits: 0.406, tiles: 0.788, memory: 0.881}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 0.994, products: 0.256, waits: 3.28, tiles: 1.71, memory: 0.631}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.28, products: 0.996, waits: 0.58, tiles: 1.06, memory: 0.61}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.13, products: 1.15, waits: 0.609, tiles: 1.65, memory: 0.379}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.08, products: 1.29, waits: 0.446, tiles: 1.1, memory: 0.708}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.17, products: 1.32, waits: 0.335, tiles: 0.865, memory: 0.833}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 0.983, products: 0.276, waits: 3.15, tiles: 1.83, memory: 0.59}
       winners: []
   fmha_fwd_splitkv:
     operator: fmha_fwd

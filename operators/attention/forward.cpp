@@ -40,6 +40,8 @@ Status check_paging(const Args& args) {
 // A C program from before `pages` leaves it 0.
 int64_t pages_of(const Args& args) { return args.pages ? args.pages : INT32_MAX; }
 
+Problem problem_of(const Args& args) { return make_problem<MaskArgument>(args, added_arguments(args)); }
+
 km::fmha_fwd::Paging paging_of(const Args& args) {
   return {KM_TENSOR(args, block_table), Divisor::of(args.page_size), u32(pages_of(args) - 1)};
 }
@@ -79,12 +81,9 @@ SplitKernel split_kernel(const Args& args, const Plan& plan) {
 Status launch_splits(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
   const SplitKernel kernel = split_kernel(args, plan);
   const Splitting splitting(args, device, kernel);
-  const km::fmha_fwd::SplitParams params{make_problem<MaskArgument>(args, added_arguments(args)),
-                                         paging_of(args),
-                                         KM_TENSOR(args, k_scale),
-                                         KM_TENSOR(args, v_scale),
-                                         splitting.sharing(args),
-                                         splitting.partials(launcher.workspace())};
+  const km::fmha_fwd::SplitParams params{problem_of(args),         paging_of(args),
+                                         KM_TENSOR(args, k_scale), KM_TENSOR(args, v_scale),
+                                         splitting.sharing(args),  splitting.partials(launcher.workspace())};
   if (kernel.keys_per_tma_load) {
     km::fmha_fwd::SplitTmaParams mapped{params, {}};
     const int fetch_bytes = shares_cache_lines(args, kernel) ? 128 : 256;
@@ -131,9 +130,12 @@ bool deals_evenly(const Args& args, const Device& device, const TileOrder& order
 }
 
 Status launch_persistent(const Args& args, const Device& device, const FmhaFwdInstance& instance,
-                         const km::fmha_fwd::Params& common, Launcher& launcher) {
-  km::fmha_fwd::TmaParams params{common, nullptr, {}, {}, {}};
-  const Problem& problem = params.problem;
+                         const TileOrder& order, Launcher& launcher) {
+  km::fmha_fwd::TmaParams params;  // not zeroed: it is mostly maps, and the kernel reads only those encoded
+  const Problem& problem = params.problem = problem_of(args);
+  params.order = order;
+  params.paging = paging_of(args);
+  params.tickets = nullptr;
   KM_TRY(encode_rows(launcher, params.q, problem.q, query_shape(args, entries(args), args.hdim_q),
                      instance.tile.m));
   KM_TRY(encode_keys(args, problem, params.keys, instance.tile.n, 128, launcher));
@@ -147,15 +149,13 @@ Status launch_persistent(const Args& args, const Device& device, const FmhaFwdIn
 
 Status launch_prefill(const Args& args, const Device& device, const FmhaFwdInstance& instance,
                       Launcher& launcher) {
-  const Problem problem = make_problem<MaskArgument>(args, added_arguments(args));
-  const int64_t key_bytes = longest_key(args) * (args.hdim_q + args.hdim_v) * 2 / problem.group;
+  const int64_t key_bytes = longest_key(args) * (args.hdim_q + args.hdim_v) * 2 / group_of(args);
   KM_TRY(check_tiles(args, args.seqlen_q, instance.tile.m, args.heads_q));
   const TileOrder order = tile_order(tiles_or_slots(args, args.seqlen_q, instance.tile.m),
                                      entries(args) * args.heads_q, is_masked(args), key_bytes);
-  const km::fmha_fwd::Params params{problem, order, paging_of(args)};
-  if (instance.pipeline == Pipeline::wgmma)
-    return launch_persistent(args, device, instance, params, launcher);
-  return launcher.launch(instance, {blocks(order)}, params);
+  if (instance.pipeline == Pipeline::wgmma) return launch_persistent(args, device, instance, order, launcher);
+  return launcher.launch(instance, {blocks(order)},
+                         km::fmha_fwd::Params{problem_of(args), order, paging_of(args)});
 }
 
 // Of an fp8 cache, whose alignment fact promises only 8.
@@ -166,14 +166,16 @@ bool rows_start_on_16_bytes(const Args& args) {
 }
 
 // O may replace Q: a row of Q is read before that row of O is written.
-Status check_memory(const Args& args, const Region& workspace) {
+[[gnu::flatten]] Status check_memory(const Args& args, void* workspace, size_t workspace_bytes) {
   Call types{};
   types.dtype = static_cast<Dtype>(args.dtype);
   const ElementBytes bytes = element_bytes(types);
   const Regions<Args> regions{args};
   const Tensor<4> q = KM_TENSOR(args, q), o = KM_TENSOR(args, o);
-  const Region outputs[] = {regions.by_query("o", o, bytes.o, args.hdim_v), regions.lse(bytes.lse),
-                            regions.randval(), workspace};
+  const Region outputs[] = {regions.by_query("o", o, bytes.o, args.hdim_v),
+                            regions.lse(bytes.lse),
+                            regions.randval(),
+                            {"the workspace", workspace, workspace_bytes}};
   KM_TRY(regions.check(outputs, bytes.bias));
   const auto keys = [&](const char* name, const Tensor<4>& tensor, int element_bytes,
                         int64_t cols) -> Region {
@@ -186,20 +188,14 @@ Status check_memory(const Args& args, const Region& workspace) {
   };
   const Region queries = regions.by_query("q", q, bytes.q, args.hdim_q);
   const bool replaces_q = same_view(q, o) && bytes.q == bytes.o && !queries.may_overlap_itself();
+  KM_TRY(check_input(outputs, queries, replaces_q));
+  KM_TRY(check_input(outputs, keys("k", KM_TENSOR(args, k), bytes.k, args.hdim_q)));
+  KM_TRY(check_input(outputs, keys("v", KM_TENSOR(args, v), bytes.v, args.hdim_v)));
+  KM_TRY(check_input(outputs, {"k_scale", args.k_scale, 4, {args.heads_k}, args.k_scale_strides}));
+  KM_TRY(check_input(outputs, {"v_scale", args.v_scale, 4, {args.heads_k}, args.v_scale_strides}));
   const int64_t table_width = args.block_table ? args.seqlen_k / args.page_size : 0;
-  const Region inputs[] = {
-      queries,
-      keys("k", KM_TENSOR(args, k), bytes.k, args.hdim_q),
-      keys("v", KM_TENSOR(args, v), bytes.v, args.hdim_v),
-      {"k_scale", args.k_scale, 4, {args.heads_k}, args.k_scale_strides},
-      {"v_scale", args.v_scale, 4, {args.heads_k}, args.v_scale_strides},
-      {"block_table", args.block_table, 4, {args.batch, table_width}, args.block_table_strides}};
-  for (const Region& output : outputs) {
-    for (const Region& input : inputs) {
-      if (!(replaces_q && &output == outputs && &input == inputs)) KM_TRY(check_apart(output, input));
-    }
-  }
-  return Status::ok();
+  return check_input(
+      outputs, {"block_table", args.block_table, 4, {args.batch, table_width}, args.block_table_strides});
 }
 
 }  // namespace
@@ -248,7 +244,7 @@ size_t workspace_size(const Args& args, const Device& device, const Plan& plan) 
 }
 
 Status launch(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
-  KM_TRY(check_memory(args, {"the workspace", launcher.workspace(), workspace_size(args, device, plan)}));
+  KM_TRY(check_memory(args, launcher.workspace(), workspace_size(args, device, plan)));
   return plan.fmha_fwd ? launch_prefill(args, device, *plan.fmha_fwd, launcher)
                        : launch_splits(args, device, plan, launcher);
 }

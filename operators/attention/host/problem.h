@@ -154,7 +154,7 @@ Problem make_problem(const Args& args, const Added& added) {
   const auto mask = static_cast<MaskArgument>(args.mask);
   // The real rate is a multiple of 1/256, and the scale must be that rate's to keep the mean.
   const u32 largest_kept = 255 * (1 - args.dropout);
-  Problem problem{};
+  Problem problem;  // every field is set below, and zeroing it first would take twice as long
   problem.q = KM_TENSOR(args, q);
   problem.k = KM_TENSOR(args, k);
   problem.v = KM_TENSOR(args, v);
