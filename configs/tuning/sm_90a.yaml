@@ -4,7 +4,7 @@ device: NVIDIA H100 80GB HBM3
 kernels:
   add_rmsnorm2d_rdquant:
     operator: add_rmsnorm2d_rdquant
-    source: sd38835e70e097c8
+    source: scb50bc66a3383fa
     calls:
     - traits: {}
       fit:
@@ -28,7 +28,7 @@ kernels:
       winners: []
   contraction:
     operator: contraction
-    source: s7ac00466ff7910c
+    source: sfb1d3750245b716
     calls:
     - traits: {a_layout: packed, b0_layout: packed, b1_layout: packed, c_layout: packed}
       fit:
@@ -163,7 +163,7 @@ kernels:
       winners: []
   gemm:
     operator: gemm
-    source: sb7161303c8a4aca
+    source: sfba17b4baa72a1a
     calls:
     - traits: {}
       fit:
