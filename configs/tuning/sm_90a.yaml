@@ -43,123 +43,122 @@ kernels:
       winners: []
   fmha_bwd_dq_dk_dv:
     operator: fmha_bwd
-    source: s1d60c4586fc5fc7
+    source: s58e6aa5cb902693
     calls:
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: false, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [16, 520], seqlen_q: [78, 7884], seqlen_k: [78, 7884], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [16, 240], seqlen_q: [73, 4932], seqlen_k: [73, 4932], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d128_batch_pq_pk_wgmma_64x128_s2: {start: 1.42, products: 0.864, waits: 0.984, tiles: 1.07, memory: 0.823}
+          fmha_bwd_dq_dk_dv_bf16_d128_batch_pq_pk_wgmma_64x128_s2: {start: 1.48, products: 0.906, waits: 0.967, tiles: 0.986, memory: 0.705}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: true, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [8, 200], seqlen_q: [67, 7213], seqlen_k: [67, 7213], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [8, 256], seqlen_q: [67, 7213], seqlen_k: [67, 7213], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d128_batch_mask_pq_pk_wgmma_64x128_s2: {start: 1.71, products: 0.863, waits: 1.04, tiles: 1.35, memory: 0.744}
+          fmha_bwd_dq_dk_dv_bf16_d128_batch_mask_pq_pk_wgmma_64x128_s2: {start: 1.53, products: 0.917, waits: 0.986, tiles: 0.91, memory: 0.799}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 256, mask: false, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [20, 120], seqlen_q: [89, 6569], seqlen_k: [89, 6569], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [24, 120], seqlen_q: [100, 253], seqlen_k: [100, 253], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d256_batch_pq_pk_wgmma_64x64_s2: {start: 1.5, products: 1.51, waits: 1.26, tiles: 1.03, memory: 0.932}
+          fmha_bwd_dq_dk_dv_bf16_d256_batch_pq_pk_wgmma_64x64_s2: {start: 1.09, products: 1.35, waits: 1.17, tiles: 1.15, memory: 0.982}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 256, mask: true, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [16, 416], seqlen_q: [120, 4732], seqlen_k: [120, 4732], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [16, 528], seqlen_q: [95, 5691], seqlen_k: [95, 5691], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2: {start: 1.64, products: 1.45, waits: 1.3, tiles: 1.21, memory: 0.914}
+          fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2: {start: 0.954, products: 1.26, waits: 1.09, tiles: 0.953, memory: 1.1}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: false, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [12, 448], seqlen_q: [106, 7518], seqlen_k: [106, 7518], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [12, 144], seqlen_q: [152, 7518], seqlen_k: [152, 7518], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2: {start: 1.52, products: 0.99, waits: 0.947, tiles: 1.02, memory: 0.558}
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_64x128_s2: {start: 1.51, products: 0.964, waits: 0.942, tiles: 0.887, memory: 0.582}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2: {start: 1.48, products: 0.976, waits: 0.972, tiles: 0.849, memory: 0.725}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: true, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [8, 280], seqlen_q: [76, 7303], seqlen_k: [76, 7303], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [32, 960], seqlen_q: [67, 6255], seqlen_k: [67, 6255], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2: {start: 1.42, products: 0.978, waits: 1.04, tiles: 1.38, memory: 0.646}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2: {start: 1.49, products: 0.953, waits: 0.995, tiles: 0.827, memory: 0.865}
       winners: []
   fmha_fwd:
     operator: fmha_fwd
-    source: sf1328395eb242db
+    source: s53015690e7a5b90
     calls:
     - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [8, 1240], seqlen_q: [66, 8166], seqlen_k: [66, 8166], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.29, products: 1.01, waits: 0.844, tiles: 0.471, memory: 0.568}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.16, products: 1.03, waits: 0.853, tiles: 0.502, memory: 0.649}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.17, products: 0.993, waits: 0.839, tiles: 0.606, memory: 0.6}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2: {start: 1.31, products: 1.05, waits: 0.849, tiles: 0.465, memory: 0.544}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.34, products: 1.04, waits: 0.828, tiles: 0.379, memory: 0.531}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.15, products: 1.05, waits: 0.834, tiles: 0.535, memory: 0.623}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.21, products: 1.01, waits: 0.822, tiles: 0.518, memory: 0.577}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2: {start: 1.34, products: 1.06, waits: 0.83, tiles: 0.399, memory: 0.51}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 128, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 720], seqlen_q: [69, 8174], seqlen_k: [69, 8174], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 920], seqlen_q: [68, 8145], seqlen_k: [68, 8145], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.21, products: 0.894, waits: 1.01, tiles: 1.27, memory: 0.462}
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.14, products: 1.12, waits: 0.509, tiles: 1.25, memory: 0.52}
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.22, products: 1.07, waits: 0.493, tiles: 0.948, memory: 0.6}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.14, products: 1.05, waits: 0.516, tiles: 1.45, memory: 0.366}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.06, products: 1.26, waits: 0.294, tiles: 1.44, memory: 0.425}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.2, products: 1.2, waits: 0.253, tiles: 1.05, memory: 0.525}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 256, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 992], seqlen_q: [64, 6595], seqlen_k: [64, 6595], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 760], seqlen_q: [65, 6595], seqlen_k: [65, 6595], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.35, products: 1.06, waits: 0.922, tiles: 0.743, memory: 0.518}
-          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.31, products: 1.04, waits: 0.918, tiles: 0.803, memory: 0.554}
+          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.44, products: 1.09, waits: 0.904, tiles: 0.614, memory: 0.483}
+          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.37, products: 1.07, waits: 0.901, tiles: 0.712, memory: 0.519}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 256, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [12, 1200], seqlen_q: [79, 7485], seqlen_k: [79, 7485], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 1200], seqlen_q: [79, 7485], seqlen_k: [79, 7485], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.47, products: 1.2, waits: 0.261, tiles: 0.611, memory: 0.613}
-          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.4, products: 1.2, waits: 0.347, tiles: 0.539, memory: 0.637}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.5, products: 1.2, waits: 0.306, tiles: 0.503, memory: 0.643}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.42, products: 1.22, waits: 0.311, tiles: 0.405, memory: 0.678}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 960], seqlen_q: [66, 7654], seqlen_k: [66, 7654], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 1240], seqlen_q: [65, 7836], seqlen_k: [65, 7836], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2: {start: 1.25, products: 0.982, waits: 0.871, tiles: 0.636, memory: 0.498}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.21, products: 1.12, waits: 0.905, tiles: 0.428, memory: 0.535}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.1, products: 1.0, waits: 0.868, tiles: 0.779, memory: 0.637}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.12, products: 1.04, waits: 0.889, tiles: 0.547, memory: 0.653}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2: {start: 1.23, products: 0.991, waits: 0.871, tiles: 0.583, memory: 0.524}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.18, products: 1.13, waits: 0.904, tiles: 0.481, memory: 0.55}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.02, waits: 0.87, tiles: 0.67, memory: 0.686}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.15, products: 1.05, waits: 0.888, tiles: 0.337, memory: 0.736}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 64, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 1120], seqlen_q: [69, 7764], seqlen_k: [69, 7764], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 840], seqlen_q: [66, 7764], seqlen_k: [66, 7764], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.28, products: 0.996, waits: 0.58, tiles: 1.06, memory: 0.61}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.13, products: 1.15, waits: 0.609, tiles: 1.65, memory: 0.379}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.08, products: 1.29, waits: 0.446, tiles: 1.1, memory: 0.708}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.17, products: 1.32, waits: 0.335, tiles: 0.865, memory: 0.833}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 0.983, products: 0.276, waits: 3.15, tiles: 1.83, memory: 0.59}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.28, products: 1.01, waits: 0.498, tiles: 0.862, memory: 0.708}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.14, products: 1.18, waits: 0.515, tiles: 1.52, memory: 0.459}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.33, waits: 0.401, tiles: 0.871, memory: 0.802}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.18, products: 1.29, waits: 0.391, tiles: 0.577, memory: 0.943}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 1.05, products: 0.307, waits: 3.0, tiles: 1.69, memory: 0.637}
       winners: []
   fmha_fwd_splitkv:
     operator: fmha_fwd
-    source: sf261b866d401303
+    source: s7767c279a875d96
     calls:
     - traits: {bias: none, dtype: bf16, hdim: 128, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [4, 864], seqlen_q: [1, 1], seqlen_k: [216, 19262], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [4, 864], seqlen_q: [1, 1], seqlen_k: [216, 17726], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.09, jobs: 0.756, waits: 1.5, loads: 0.77, memory: 1.0, join: 0.79}
-          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.14, jobs: 0.646, waits: 1.2, loads: 0.65, memory: 1.02, join: 0.813}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.24, jobs: 0.371, waits: 2.0, loads: 0.308, memory: 1.06, join: 0.691}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.27, jobs: 0.338, waits: 1.54, loads: 0.352, memory: 1.08, join: 0.64}
       winners: []
     - traits: {bias: none, dtype: bf16, hdim: 256, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 512], seqlen_q: [1, 1], seqlen_k: [208, 19887], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [4, 800], seqlen_q: [1, 1], seqlen_k: [208, 19887], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma: {start: 1.22, jobs: 1.55, waits: 1.17, loads: 0.477, memory: 1.03, join: 0.896}
-          fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma: {start: 1.1, jobs: 2.73, waits: 1.42, loads: 0.478, memory: 1.03, join: 0.594}
+          fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma: {start: 1.4, jobs: 0.92, waits: 1.33, loads: 0.541, memory: 1.01, join: 0.8}
+          fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma: {start: 1.22, jobs: 1.88, waits: 1.24, loads: 0.387, memory: 1.06, join: 0.883}
       winners: []
     - traits: {bias: none, dtype: bf16, hdim: 64, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [4, 624], seqlen_q: [1, 1], seqlen_k: [200, 17653], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [4, 512], seqlen_q: [1, 1], seqlen_k: [210, 19409], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma: {start: 0.918, jobs: 1.13, waits: 1.02, loads: 1.22, memory: 0.975, join: 0.889}
-          fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma: {start: 0.815, jobs: 1.68, waits: 0.778, loads: 0.791, memory: 1.06, join: 0.85}
+          fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma: {start: 1.08, jobs: 0.432, waits: 1.06, loads: 1.27, memory: 0.952, join: 0.947}
+          fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma: {start: 0.77, jobs: 1.96, waits: 0.55, loads: 0.995, memory: 1.04, join: 0.812}
       winners: []
   gemm:
     operator: gemm
