@@ -60,11 +60,14 @@ kernels:
       let:
         blocks: ceil(m / rows_per_block)
         trips: ceil(n / width) * (3 if passes == 'three' else 1)
+        moving: m * n * 7 / (1e3 * target.memory_gbps)
       parts:
         start: 5
         lanes: ceil(blocks / compute_units) * trips * threads * repeats * 2.5e-4
         waits: ceil(blocks * threads / (compute_units * 1024)) * trips * (0.05 + 0.01 * repeats)
-        memory: m * n * 7 / (1e3 * target.memory_gbps)
+        # Apart, since a fit's factors hold for both values of `passes`.
+        memory: moving if passes == 'one' else 0
+        streaming: moving if passes == 'three' else 0
     defaults:
       - {when: "passes == 'one'", use: {threads_per_row: 16, rows_per_block: 16, vector: 8, repeats: 1}}
       - {when: "passes == 'one'", use: {threads_per_row: 16, rows_per_block: 16, vector: 8, repeats: 4}}

@@ -10,21 +10,21 @@ kernels:
       fit:
         facts: {m: [1, 16312], n: [128, 20096], alignment: [8, 8]}
         factors:
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.908, lanes: 1.07, waits: 1.23, memory: 0.266}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 1.02, lanes: 0.153, waits: 0.614, memory: 0.665}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 0.971, lanes: 0.464, waits: 3.08, memory: 0.854}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.94, lanes: 0.702, waits: 4.73, memory: 0.882}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.947, lanes: 1.33, waits: 1.08, memory: 1.03}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.89, lanes: 0.749, waits: 5.85, memory: 1.02}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.961, lanes: 1.53, waits: 0.148, memory: 1.1}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.943, lanes: 0.679, waits: 1.47, memory: 0.826}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.916, lanes: 0.529, waits: 4.59, memory: 0.924}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.886, lanes: 1.19, waits: 5.59, memory: 0.962}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.834, lanes: 3.01, waits: 0.574, memory: 1.29}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.888, lanes: 2.21, waits: 0.196, memory: 1.3}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.941, lanes: 1.67, waits: 0.789, memory: 1.18}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.862, lanes: 2.39, waits: 0.432, memory: 1.24}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.988, lanes: 1.54, waits: 0.0752, memory: 1.28}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.939, lanes: 1.37, waits: 0.0562, memory: 0.351, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 1.04, lanes: 0.198, waits: 0.0512, memory: 0.776, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 1.01, lanes: 0.972, waits: 0.0593, memory: 0.938, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.989, lanes: 1.49, waits: 0.0605, memory: 0.939, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.958, lanes: 1.61, waits: 0.406, memory: 1.03, streaming: 0.784}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.987, lanes: 1.31, waits: 0.0707, memory: 1.05, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.94, lanes: 1.89, waits: 0.0217, memory: 1.18, streaming: 0.524}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.964, lanes: 1.21, waits: 0.053, memory: 0.893, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.979, lanes: 1.12, waits: 0.0633, memory: 0.972, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.944, lanes: 1.93, waits: 0.0701, memory: 0.986, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.798, lanes: 3.67, waits: 0.0505, memory: 1.02, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.832, lanes: 2.87, waits: 0.0327, memory: 0.957, streaming: 0.0126}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.931, lanes: 2.09, waits: 0.0539, memory: 1.06, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.809, lanes: 2.97, waits: 0.045, memory: 0.842, streaming: 0.209}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.916, lanes: 2.29, waits: 0.0142, memory: 1.82, streaming: 0.306}
       winners: []
   contraction:
     operator: contraction
