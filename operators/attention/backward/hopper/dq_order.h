@@ -16,8 +16,7 @@ struct DqOrder {
   using Cursor = hopper::Cursor<2>;
   static constexpr int kWarps = Config::deterministic ? 2 : 0;
 
-  // A turn is one tile's additions. The listener gives it, the consumers end it, and the teller frees its
-  // stage.
+  // A turn is one tile's additions. `listen` gives it, the consumers end it, and `tell` frees it.
   hopper::Ring<2> turns;
   hopper::Barrier ended[2];
 
