@@ -16,14 +16,16 @@ def object_name(instance: str, target: str) -> str:
 
 def compile_commands(units: Iterable[Unit]) -> bytes:
     """A kernel's entries differ only in the instance's name, so the rest is quoted and encoded once."""
-    pieces: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
-    entries = []
+    pieces: dict[tuple[str, str, tuple[str, ...]], list[bytes]] = {}
+    text, separator = bytearray(b"[\n"), b""  # grown in place, since it can reach 100 MB
     for unit in units:
         if not (around_name := pieces.get(key := (unit.target_name, unit.kernel, unit.recipe.flags))):
             mark = uuid.uuid4().hex
-            around_name = pieces[key] = json.dumps(_entry(unit, mark)).split(mark)
-        entries.append(unit.name.join(around_name))
-    return "[\n{}\n]\n".format(",\n".join(entries)).encode()
+            around_name = pieces[key] = json.dumps(_entry(unit, mark)).encode().split(mark.encode())
+        text += separator + unit.name.encode().join(around_name)
+        separator = b",\n"
+    text += b"\n]\n"
+    return bytes(text)
 
 
 def _entry(unit: Unit, name: str) -> dict[str, str]:
