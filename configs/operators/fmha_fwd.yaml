@@ -378,7 +378,7 @@ kernels:
         takes: {dtype: all, hdim: [64, 96, 128, 192, 256], mode: all, mask: all, bias: [none, alibi], paged: all,
                 pad_hdim_q: all, pad_hdim_v: all, softcap: all}
         let:
-          lds: stages * 2 * tile.n * (max(hdim, 128) if fp8_cache else max(hdim, value_cols) + value_cols) + 2 * tile.m * (key_cols + 8) + 2048
+          lds: stages * 2 * tile.n * (hdim if fp8_cache else max(hdim, value_cols) + value_cols) + 2 * tile.m * (key_cols + 8) + 2048
         guards:
           tensor_maps: mappable == 1 and seqlen_k >= 1
           page_boxes: not paged or boxed_pages == 1

@@ -54,28 +54,61 @@ int box_rows(const Args& args, int tile_rows) {
   return rows;
 }
 
+Shape cache_shape(const Args& args, int64_t cols) {
+  return args.block_table ? Shape{pages_of(args), args.heads_k, args.page_size, cols, true}
+                          : key_shape(args, entries(args), cols);
+}
+
 Status encode_keys(const Args& args, const Problem& problem, km::fmha_fwd::KeyMaps& maps, int tile_rows,
                    int fetch_bytes, Launcher& launcher) {
   maps.box_rows = box_rows(args, tile_rows);
   const auto encode = [&](km::attention::RowMaps& rows, const Tensor<4>& tensor, int64_t cols) {
-    const Shape shape = args.block_table
-                            ? Shape{pages_of(args), args.heads_k, args.page_size, cols, true, fetch_bytes}
-                            : key_shape(args, entries(args), cols, fetch_bytes);
-    return encode_rows(launcher, rows, tensor, shape, maps.box_rows, has_fp8_cache(args) ? 1 : 2);
+    Shape shape = cache_shape(args, cols);
+    shape.fetch_bytes = fetch_bytes;
+    return encode_rows(launcher, rows, tensor, shape, maps.box_rows);
   };
   KM_TRY(encode(maps.k, problem.k, args.hdim_q));
   return encode(maps.v, problem.v, args.hdim_v);
+}
+
+Status launch_tall(const Args& args, const SplitKernel& kernel, const km::fmha_fwd::SplitParams& params,
+                   int64_t blocks, Launcher& launcher) {
+  km::fmha_fwd::TallTmaParams mapped{params, {}};
+  KM_TRY(encode_keys(args, params.problem, mapped.keys, kernel.keys_per_tma_load, fetch_bytes(args, kernel),
+                     launcher));
+  return launcher.launch(kernel.instance, {blocks}, mapped);
+}
+
+Status launch_decoding(const Args& args, const SplitKernel& kernel, const km::fmha_fwd::SplitParams& params,
+                       int64_t blocks, Launcher& launcher) {
+  km::fmha_fwd::DecodingTmaParams mapped{params, {}, {}};
+  const auto encode = [&](TensorMap& map, const Tensor<4>& tensor, int64_t cols) {
+    Shape shape = cache_shape(args, cols);
+    shape.element_bytes = kernel.key_bytes;
+    shape.slab_bytes = kernel.slab_bytes;
+    shape.fetch_bytes = fetch_bytes(args, kernel);
+    return encode_map(launcher, map, tensor, shape, shape.rows, kernel.keys_per_tma_load);
+  };
+  KM_TRY(encode(mapped.k, params.problem.k, args.hdim_q));
+  KM_TRY(encode(mapped.v, params.problem.v, args.hdim_v));
+  return launcher.launch(kernel.instance, {blocks}, mapped);
 }
 
 SplitKernel split_kernel(const Args& args, const Plan& plan) {
   const int bytes = has_fp8_cache(args) ? 1 : 2;
   if (const auto* tall = plan.fmha_fwd_tall) {
     const int keys_per_load = tall->pipeline == Pipeline::wgmma ? tall->tile.n : 0;
-    return {*tall, tall->tile.m, tall->tile.n, tall->stages, keys_per_load, bytes};
+    return {*tall, tall->tile.m, tall->tile.n, tall->stages, keys_per_load, bytes, 128};
   }
   const auto& own = *plan.fmha_fwd_splitkv;
   const int keys_per_load = own.pipeline == Pipeline::tma ? own.tile.n / own.warps : 0;
-  return {own, own.tile.m, own.tile.n, own.stages, keys_per_load, bytes};
+  return {own,
+          own.tile.m,
+          own.tile.n,
+          own.stages,
+          keys_per_load,
+          bytes,
+          keys_per_load ? int(min(128, own.hdim * bytes)) : 128};
 }
 
 Status launch_splits(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {
@@ -85,10 +118,8 @@ Status launch_splits(const Args& args, const Device& device, const Plan& plan, L
                                          KM_TENSOR(args, k_scale), KM_TENSOR(args, v_scale),
                                          splitting.sharing(args),  splitting.partials(launcher.workspace())};
   if (kernel.keys_per_tma_load) {
-    km::fmha_fwd::SplitTmaParams mapped{params, {}};
-    const int fetch_bytes = shares_cache_lines(args, kernel) ? 128 : 256;
-    KM_TRY(encode_keys(args, params.problem, mapped.keys, kernel.keys_per_tma_load, fetch_bytes, launcher));
-    KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, mapped));
+    KM_TRY((plan.fmha_fwd_tall ? launch_tall : launch_decoding)(args, kernel, params, splitting.blocks(),
+                                                                launcher));
   } else {
     KM_TRY(launcher.launch(kernel.instance, {splitting.blocks()}, params));
   }

@@ -39,13 +39,18 @@ struct SplitKernel {
   const Instance& instance;
   int64_t tile_rows, tile_keys, stages;
   int keys_per_tma_load;  // 0 without TMA
-  int key_bytes;
+  int key_bytes, slab_bytes;
 };
 
-// Whether a head's row of keys ends inside a line of the L2 cache, whose rest another head's block reads.
+// Whether a head's row of keys ends inside a slab, whose rest in the L2 cache another head's block reads.
 template <class Args>
-bool shares_cache_lines(const Args& args, const SplitKernel& kernel) {
-  return args.hdim_q * kernel.key_bytes % 128 != 0;
+bool shares_slabs(const Args& args, const SplitKernel& kernel) {
+  return args.hdim_q * kernel.key_bytes % kernel.slab_bytes != 0;
+}
+
+template <class Args>
+int fetch_bytes(const Args& args, const SplitKernel& kernel) {
+  return shares_slabs(args, kernel) || kernel.key_bytes == 1 ? 128 : 256;
 }
 
 class Splitting {
@@ -64,11 +69,12 @@ class Splitting {
 
     const bool ragged = args.seqstart_q || args.real_seqlen_k || args.cache_leftpad;
     const bool long_shares = longest_key(args) > shares_ * kLongestEvenShare;
-    // A tall block hides the start of a job only behind its own previous one.
-    const bool takes_waves = sizes.tall && shares_ * sizes.jobs > sizes.slots;
+    // Each further wave starts its jobs with nothing in flight. A tall block hides that behind its previous
+    // job.
+    const bool takes_waves = (sizes.tall || shares_ > 1) && shares_ * sizes.jobs > sizes.slots;
     if (!args.num_splits && args.batch > 1 && ((ragged && long_shares) || takes_waves))
       follow_lengths(args, sizes, kernel);
-    if (shares_cache_lines(args, kernel)) longest_evict_first_ = 0;
+    if (shares_slabs(args, kernel)) longest_evict_first_ = 0;
   }
 
   int64_t blocks() const { return shares_ * blocks_per_share_; }
@@ -179,9 +185,9 @@ class Splitting {
     const int64_t bands = ceil_div(sizes.jobs, blocks_per_share);
     const int64_t shares =
         in_step(fill_waves(blocks_per_share, sizes.slots, sizes.most_parts * bands, 0.9), bands);
-    if (double(row_tiles_) * entries(args) * (args.seqlen_k / kernel.tile_keys + 4) * shares >=
-        2 * kUnbounded)
-      return;
+    const int64_t longest_band =
+        ceil_div(args.seqlen_k, kernel.tile_keys) + km::fmha_fwd::kCostOfStartingShort;
+    if (double(row_tiles_) * entries(args) * longest_band * shares >= 2 * kUnbounded) return;
 
     by_lengths_ = true;
     row_tiles_ = band;

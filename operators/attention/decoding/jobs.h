@@ -46,7 +46,8 @@ template <class Config>
 class Jobs {
   static constexpr int kM = Config::tile::m, kN = Config::tile::n;
   // In tiles of keys. In the line a tile is as long as there are shares, so that it divides evenly.
-  static constexpr int kCostOfStarting = kM <= 16 ? 3 : 1, kShortestShare = 4;
+  static constexpr int kCostOfStarting = kM <= 16 ? kCostOfStartingShort : kCostOfStartingTall,
+                       kShortestShare = 4;
   static constexpr int kStrays = Config::mode::group;  // sequences before and after the caller's
 
  public:

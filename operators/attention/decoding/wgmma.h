@@ -11,7 +11,7 @@ namespace km::fmha_fwd {
 
 template <class Config>
 struct SplitKvByWarpgroups {
-  using Params = SplitTmaParams;
+  using Params = TallTmaParams;
   using Roles = typename Config::dtype;
   using T = typename Roles::gemm;
   using Loaders = KeyLoaders<Config>;

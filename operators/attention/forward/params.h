@@ -30,6 +30,9 @@ struct TmaParams : Params {
   KeyMaps keys;
 };
 
+// What the start of a job counts for in a share, in tiles of keys.
+inline constexpr int kCostOfStartingShort = 3, kCostOfStartingTall = 1;
+
 // How the split-KV kernels cut the keys into shares. decoding/jobs.h explains it.
 struct Sharing {
   bool by_lengths;
@@ -62,7 +65,11 @@ struct SplitParams {
   Partials partials;
 };
 
-struct SplitTmaParams : SplitParams {
+struct DecodingTmaParams : SplitParams {
+  TensorMap k, v;
+};
+
+struct TallTmaParams : SplitParams {
   KeyMaps keys;
 };
 

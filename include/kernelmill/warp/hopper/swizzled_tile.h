@@ -45,21 +45,28 @@ struct SwizzledView {
   }
 };
 
-// Slabs that are 128 bytes wide, in which a row's 16-byte runs are xor-ed with its number.
+// Slabs that are 128 bytes wide, or one of 64. Their 16-byte runs are xor-ed with the number of the 128 bytes
+// that they lie in.
 template <class T, int Rows, int Cols>
 struct alignas(1024) SwizzledTile {
   using Element = T;
-  static constexpr int kSlabCols = 128 / sizeof(T), kRun = 16 / sizeof(T), kSlabs = Cols / kSlabCols;
+  static constexpr int kSlabBytes = Cols * sizeof(T) == 64 ? 64 : 128;
+  static constexpr int kSlabCols = kSlabBytes / sizeof(T), kRun = 16 / sizeof(T), kSlabs = Cols / kSlabCols;
   static_assert(Cols % kSlabCols == 0 && Rows % 8 == 0);
 
   T slabs[kSlabs][Rows][kSlabCols];
 
-  KM_DEVICE T* at(u32 row, u32 col) { return &slabs[col / kSlabCols][row][col % kSlabCols ^ row % 8 * kRun]; }
+  KM_DEVICE T* at(u32 row, u32 col) {
+    return &slabs[col / kSlabCols][row][col % kSlabCols ^ row % 8 / (128 / kSlabBytes) * kRun];
+  }
 
   KM_DEVICE SwizzledView<SwizzledTile, true> elements() { return {this, 0, 0}; }
 
   // In a cluster, a shared address also holds the block's rank.
-  KM_DEVICE Descriptor<T, Rows, false> view() const { return {shared_address(this) / 16 & 0x3fff}; }
+  KM_DEVICE Descriptor<T, Rows, false> view() const {
+    static_assert(kSlabBytes == 128);
+    return {shared_address(this) / 16 & 0x3fff};
+  }
 
   // The map's box is one slab, or with Blocks > 1 this block's share of its rows. `hint` is load_box's
   // `evict_first`, or nothing.
