@@ -134,6 +134,17 @@ Schedule schedule_of(const Args& args, const Device& device, const GemmInstance&
   return Scheduler(shape_of(args), tiling, device).best(device.workspace_offered);
 }
 
+// Whether all blocks that need a cache line of B read it at about the same time. If not, a line that is
+// streamed past the L2 cache is gone before the last one comes.
+bool is_read_together(const Problem& problem, const TileGrid& grid, bool strided, int element_bytes) {
+  const bool repeats = problem.batch > 1 && stride_bits(problem.b.batch) == 0;
+  const int64_t readers = int64_t(grid.rows) * (repeats ? problem.batch : 1);
+  const Tensor<2>& b = problem.b.matrix;
+  const bool boxes_share_lines =
+      (reinterpret_cast<uintptr_t>(b.data) | b.strides[strided] * element_bytes) % 128;
+  return readers <= (boxes_share_lines ? 1 : kMostReaders);
+}
+
 Status launch_wgmma(const Args& args, const Device& device, const GemmInstance& instance,
                     Launcher& launcher) {
   const auto& tile = instance.tile;
@@ -147,11 +158,7 @@ Status launch_wgmma(const Args& args, const Device& device, const GemmInstance& 
   const bool a_strided = instance.a_layout == ALayout::col, b_strided = instance.b_layout == BLayout::row;
   const int a_rows = a_strided || across > 1 ? tile.m : min(tile.m, problem.m);
   const int64_t clusters = resident_clusters(device, instance.cluster);
-  // The blocks that read a tile of B must run at about the same time, or it is gone before the last one
-  // comes.
-  const bool b_repeats = problem.batch > 1 && stride_bits(problem.b.batch) == 0;
-  const bool streams_b =
-      schedule.jobs <= clusters || (int64_t(grid.rows) * (b_repeats ? problem.batch : 1) <= kMostReaders);
+  const bool streams_b = schedule.jobs <= clusters || is_read_together(problem, grid, b_strided, bytes.b);
   TmaParams params{
       {},        {},   {}, problem, grid, schedule, launcher.workspace(), u32(bytes.a * a_rows * tile.k),
       streams_b, false};
