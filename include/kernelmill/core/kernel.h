@@ -21,6 +21,20 @@ KM_DEVICE const Params& read_when_needed(const Params& params) {
 #endif
 }
 
+// Returns an integer or a pointer, and hides from NVIDIA's compiler where it came from. So what follows from
+// it is computed here, and not ahead of a loop, where it would wait in registers.
+template <class T>
+KM_DEVICE T compute_from_here(T value) {
+#if defined(__NVCC__)
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+#endif
+  return value;
+}
+
 }  // namespace km
 
 #define KM_INSTANCE(name, ...)                                                                   \

@@ -1,6 +1,7 @@
 // Copies between global and shared memory, shared out among a block's threads.
 #pragma once
 
+#include "kernelmill/core/kernel.h"
 #include "kernelmill/core/matrix.h"
 #include "kernelmill/core/shared_tile.h"
 
@@ -56,6 +57,7 @@ class TileLoader {
 
   KM_DEVICE void deliver(Shared& tile) const {
     if (!by_vectors()) return deliver_elements(tile);
+    if constexpr (kAsync && kSame<Source, Matrix<typename Source::Element>>) return deliver_even_rows(tile);
     KM_UNROLL
     for (int pass = 0; pass < Plan::kPasses; ++pass) {
       if (!Plan::in_tile(pass)) continue;
@@ -81,6 +83,19 @@ class TileLoader {
     if (Plan::in_tile(pass) && Bounds::inside(rows, Plan::row(), Plan::col()))
       run = load<Plan::kRun>(rows.row(Plan::row()) + Plan::col());
     return run;
+  }
+
+  // One pointer moves down the rows, where the compiler would multiply for each pass.
+  KM_DEVICE void deliver_even_rows(Shared& tile) const {
+    const int row = Plan::row(), col = Plan::col();
+    const auto* run = source_.row(row) + col;
+    KM_UNROLL
+    for (int pass = 0; pass < Plan::kPasses; ++pass, run += Plan::kRowsPerPass * source_.row_stride) {
+      const int above = pass * Plan::kRowsPerPass;
+      run = compute_from_here(run);
+      if (Plan::in_tile(pass))
+        copy_async(tile.at(above + row, col), run, Bounds::inside(source_.below(above), row, col));
+    }
   }
 
   KM_DEVICE void deliver_elements(Shared& tile) const {

@@ -138,10 +138,15 @@ struct BlockProduct {
   // For addresses in LDS. AMD's compiler moves nothing that depends on warp_id() out of a loop.
   KM_DEVICE static u32 addressed_warp() { return kIsNvidia ? warp_id() : u32(thread_id()) / kWaveSize; }
 
-  template <int K, class AView, class BView>
+  // In a loop that takes `Unrolled` of K at a time, fewer operands and addresses wait in registers.
+  template <int K, int Unrolled = K, class AView, class BView>
   KM_DEVICE static void accumulate(Tile<C>& c, AView a, BView b) {
-    if (active())
-      Warp::template accumulate<K>(c, a.from(row(addressed_warp()), 0), b.from(col(addressed_warp()), 0));
+    static_assert(K % Unrolled == 0);
+    if (!active()) return;
+    KM_NO_UNROLL
+    for (int k = 0; k < K; k += Unrolled)
+      Warp::template accumulate<Unrolled>(c, a.from(row(addressed_warp()), k),
+                                          b.from(col(addressed_warp()), k));
   }
 
   template <class View>

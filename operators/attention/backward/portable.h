@@ -30,11 +30,18 @@ struct Kernel {
   static constexpr bool kPadsValueCols = Config::pad_hdim_v || kValueCols != kValueDim;
   static constexpr int kThreads = kWarps * kWaveSize, kBlocksPerCu = Config::blocks_per_cu;
 
-  using QK = BlockProduct<typename Config::warp_gemm_s, kM, kN, kWarps>;
-  using DP = BlockProduct<typename Config::warp_gemm_dp, kM, kN, kWarps>;
+  // On NVIDIA a wide dK and dV take half of a lane's registers. The products over the head dim then stay
+  // loops, and a large dQ, or many scores with their derivatives, go half of the queries at a time.
+  static constexpr bool kShortOfRegisters = kIsNvidia && kN * kDim / kThreads > 32 && kM >= 64;
+  static constexpr int kScoreRows =
+      kShortOfRegisters && attention::kIsCurved<Config> && kM * kN / kThreads > 16 ? kM / 2 : kM;
+  static constexpr int kDqRows = kShortOfRegisters && kM * kDim / kThreads > 32 ? kM / 2 : kM;
+
+  using QK = BlockProduct<typename Config::warp_gemm_s, kScoreRows, kN, kWarps>;
+  using DP = BlockProduct<typename Config::warp_gemm_dp, kScoreRows, kN, kWarps>;
   using DV = BlockProduct<typename Config::warp_gemm_dv, kN, kValueDim, kWarps, true, true>;
   using DK = BlockProduct<typename Config::warp_gemm_dk, kN, kDim, kWarps, true, true>;
-  using DQ = BlockProduct<typename Config::warp_gemm_dq, kM, kDim, kWarps, false, true>;
+  using DQ = BlockProduct<typename Config::warp_gemm_dq, kDqRows, kDim, kWarps, false, true>;
   using S = typename QK::C;
   static_assert(kSame<S, typename DP::C>, "S and dP must lie in the same registers");
 
@@ -96,13 +103,14 @@ struct Kernel {
     }
   };
 
-  // Computes this warp's share of P and dS into shared memory. P still lacks dropout's scale.
+  // Computes this warp's share of P and dS, from `first_row` of the tile on, into shared memory. P still
+  // lacks dropout's scale.
   KM_DEVICE static void score_gradients(const Params& params, const Sequence& sequence,
                                         Factors<Config> factors, LoopTiles& loop, int head, int query,
-                                        int key) {
+                                        int key, int first_row) {
     using namespace attention;
     const Problem& problem = params.problem;
-    query += QK::row();
+    query += first_row + QK::row();
     key += QK::col();
     const ScoreFunction<Config, S, !kOnlyScales<Config>> score(problem, sequence, head, query);
     // A row past the end repeats the last one's statistics: its Q and dO are zero.
@@ -117,15 +125,17 @@ struct Kernel {
     });
 
     Tile<S> p{}, ds{}, derivatives;
-    QK::template accumulate<kDim>(p, loop.q.view(), loop.k.view());
-    DP::template accumulate<kValueDim>(ds, loop.d_o.view(), loop.v.view());
+    QK::template accumulate<kDim, kShortOfRegisters ? 32 : kDim>(p, loop.q.view().from(first_row, 0),
+                                                                 loop.k.view());
+    DP::template accumulate<kValueDim, kShortOfRegisters ? 32 : kValueDim>(
+        ds, loop.d_o.view().from(first_row, 0), loop.v.view());
     KM_UNROLL
     for (int number = 0; number < S::kRowsPerLane; ++number) {
       const bool past_end = Config::pad_seqlen_q && score.rows[number] >= sequence.queries;
       lse[number] = past_end ? infinity() : exponent_offset<Config>(lse[number]);
       d[number] *= factors.of_d();
     }
-    score.apply(p, key, bias_view(loop.bias(), QK::row(), QK::col()), derivatives, [&] {
+    score.apply(p, key, bias_view(loop.bias(), first_row + QK::row(), QK::col()), derivatives, [&] {
       KM_UNROLL
       for (int i = 0; i < S::kSize; ++i) p[i] = p[i] * to_log2<Config>(problem) - lse[S::row_number(i)];
     });
@@ -152,8 +162,8 @@ struct Kernel {
     }
     if constexpr (Config::bias::elementwise && kHasMatrixLoad)
       wave_barrier();  // such a load reads for other lanes
-    QK::store(loop.p.view(), p);
-    QK::store(loop.ds.view(), ds);
+    QK::store(loop.p.view().from(first_row, 0), p);
+    QK::store(loop.ds.view().from(first_row, 0), ds);
   }
 
   template <class Element>
@@ -215,16 +225,22 @@ struct Kernel {
       const bool wraps = query + kM >= tiles.end * kM;
       const int next_head = head + wraps, next_query = wraps ? tiles.begin * kM : query + kM;
       wait_for_tiles();
-      if (QK::active()) score_gradients(params, sequence, factors, loop, head, query, key);
+      KM_NO_UNROLL
+      for (int row = 0; row < kM; row += kScoreRows) {
+        if (QK::active()) score_gradients(params, sequence, factors, loop, head, query, key, row);
+      }
       if (next_head < end_head) loader.fetch(params, sequence, next_head, next_query, key);
       block_barrier();
       DV::template accumulate<kM>(dv, loop.p.view().transposed(), loop.d_o.view().transposed());
       DK::template accumulate<kM>(dk, loop.ds.view().transposed(), loop.q.view().transposed());
       block_barrier();
       if (next_head < end_head) loader.deliver(params, loop);
-      Tile<typename DQ::C> dq{};
-      DQ::template accumulate<kN>(dq, loop.ds.view(), loop.k.view().transposed());
-      add_share<Config::pad_seqlen_q, DQ>(tile.dq_sums(params, head).below(query), dq);
+      KM_NO_UNROLL
+      for (int row = 0; row < kM; row += kDqRows) {
+        Tile<typename DQ::C> dq{};
+        DQ::template accumulate<kN>(dq, loop.ds.view().from(row, 0), loop.k.view().transposed());
+        add_share<Config::pad_seqlen_q, DQ>(tile.dq_sums(params, head).below(query + row), dq);
+      }
       head = next_head;
       query = next_query;
     }

@@ -57,6 +57,7 @@ class Consumer {
     Operand<T, S> weights;
     typename Tile<S>::Rows factors;
     const auto start_scores = [&]() KM_INLINE {
+      pin(q.address);  // or each step's descriptor is computed ahead of the loop, and takes two registers
       stream_.k_ring.wait(k_at_);
       turns_.take();
       start_product<Config::hdim>(scores, q, stream_.keys[k_at_.stage].k.view(), false);

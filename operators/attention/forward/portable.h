@@ -38,6 +38,10 @@ struct Kernel {
   using QK = WarpProduct<typename Config::warp_gemm, kWarpRows, kN>;
   using PV = WarpProduct<typename Config::warp_gemm, kWarpRows, kValueDim, false, kVByRows>;
   using S = typename QK::C;
+  using Softmax = attention::OnlineSoftmax<T, S, kPrescaled>;
+  using Output = Tile<typename PV::C>;
+  // On NVIDIA 32 rows leave a warp few registers, so it finds its place again after the loop.
+  static constexpr bool kKeepsPlace = !(kIsNvidia && kWarpRows == 32 && Config::mask);
 
   using QBounds = Bounds<Config::pad_seqlen_q, kPadsKeyCols, Config::unaligned>;
   using KBounds = Bounds<Config::pad_seqlen_k, kPadsKeyCols, Config::unaligned>;
@@ -90,17 +94,48 @@ struct Kernel {
     }
   }
 
+  // A block's tile of queries.
+  struct Place {
+    attention::Work work;
+    attention::Sequence sequence;
+    int query;
+
+    KM_DEVICE Place(const Params& params, u32 block)
+        : work(attention::find_query_tile<Config>(params.problem, params.order, block, kM)),
+          sequence(attention::Sequence::find<Config>(params.problem, work.sequence)),
+          query(work.tile * kM) {}
+  };
+
+  KM_DEVICE static void write_results(const Params& params, Shared& shared, const Place& place, int warp_row,
+                                      Softmax& softmax, Output& output) {
+    const attention::Problem& problem = params.problem;
+    const auto& [work, sequence, query] = place;
+    const auto queries = for_own_rows<S>([&](int row) { return place.query + warp_row + row; });
+    finish_rows<Config, S>(problem, sequence, work.head, queries, softmax, output);
+    wait_for_tiles();
+    store_tile<kValueDim>(shared.o.view().from(warp_row, 0), output);
+    block_barrier();
+    write_tile<OBounds, kThreads>(
+        sequence.template by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(query),
+        shared.o);
+    if (Config::dropout::stored && problem.randval.data) {
+      attention::Dropout(problem, work.sequence, work.head)
+          .store_bytes<kThreads>(problem, sequence, work.head, query, kM);
+    }
+  }
+
   KM_DEVICE static void run(const Params& params, Shared& shared) {
     using namespace attention;
     const Problem& problem = params.problem;
-    const Work work = find_query_tile<Config>(problem, params.order, block_x(), kM);
-    const Sequence sequence = Sequence::find<Config>(problem, work.sequence);
-    const int query = work.tile * kM;
+    const Place place(params, block_x());
+    const Work work = place.work;
+    const Sequence sequence = place.sequence;
+    const int query = place.query;
     if (Config::mode::group && query >= sequence.queries) return;
 
     const Window<Config> window(problem, sequence);
     const Range tiles = tiles_of(window.keys_of(query, min(query + kM, sequence.queries) - 1), kN);
-    const int key_head = u32(work.head) / problem.group, warp_row = warp_id() * kWarpRows;
+    const int key_head = u32(work.head) / problem.group, warp_row = same_in_wave(warp_id()) * kWarpRows;
     auto k = keys_of<Config, typename Roles::k>(problem, params.paging, sequence, problem.k, key_head,
                                                 problem.hdim_q);
     auto v = keys_of<Config, typename Roles::v>(problem, params.paging, sequence, problem.v, key_head,
@@ -129,8 +164,8 @@ struct Kernel {
       k_loader.deliver(loop.k);
     }
 
-    Tile<typename PV::C> output{};
-    OnlineSoftmax<T, S, kPrescaled> softmax(problem.scale, sequence.keys);
+    Output output{};
+    Softmax softmax(problem.scale, sequence.keys);
     KM_NO_UNROLL
     for (int key = tiles.begin * kN; key < tiles.end * kN; key += kN) {
       const bool has_next = key + kN < tiles.end * kN;
@@ -158,14 +193,8 @@ struct Kernel {
       PV::accumulate(output, loop.handover[warp_id()](scores), values_of(loop).transposed());
     }
 
-    finish_rows<Config, S>(problem, sequence, work.head, score.rows, softmax, output);
-    wait_for_tiles();
-    store_tile<kValueDim>(shared.o.view().from(warp_row, 0), output);
-    block_barrier();
-    write_tile<OBounds, kThreads>(
-        sequence.by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(query), shared.o);
-    if (Config::dropout::stored && problem.randval.data)
-      dropout.store_bytes<kThreads>(problem, sequence, work.head, query, kM);
+    write_results(params, shared, kKeepsPlace ? place : Place(params, compute_from_here(block_x())), warp_row,
+                  softmax, output);
   }
 };
 

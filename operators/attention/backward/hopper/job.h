@@ -53,7 +53,7 @@ struct Job : KeyTile<Config> {
   // The steps of the deterministic order above, numbered alike for all of a sequence's tiles of keys.
   KM_DEVICE attention::Range steps(const Params& params) const {
     const attention::Range heads = this->heads(params);
-    const int all_tiles = (u32(this->sequence.queries) + kM - 1) / kM, count = heads.end - heads.begin;
+    const int all_tiles = ceil_div(this->sequence.queries, kM), count = heads.end - heads.begin;
     return {(all_tiles - tiles.end) * count, (all_tiles - tiles.begin) * count};
   }
 
