@@ -189,10 +189,10 @@ kernels:
             prefer: seqlen_k <= 512
             use: {tile: [128x64, 128x80], stages: 2}
         cost:
-          let: {slots: compute_units}
+          let: {slots: compute_units, efficiency: 0.92 if tile.m == 192 else 0.8}  # a third warpgroup hides more of the softmax
           parts:
             start: 6
-            products: steps_of_a_cu * tile.m * tile.n * (key_cols + value_cols + 150) / (0.8 * cu_flops)
+            products: steps_of_a_cu * tile.m * tile.n * (key_cols + value_cols + 150) / (efficiency * cu_flops)
             tiles: waves * (0.4 + 6e-5 * tile.m * value_cols)
 
       portable:

@@ -177,24 +177,34 @@ kernels:
             clusters: max(1, floor(compute_units / cluster))
             rows: ceil(m / tile.m)
             cols: ceil(n / tile.n)
-            tiles: batch * min(ceil(rows / cluster) * cols, rows * ceil(cols / cluster))
+            # A cluster's blocks lie one below the other or abreast, whichever makes fewer tiles, or else fewer loads.
+            tiles_below: ceil(rows / cluster) * cols
+            tiles_abreast: rows * ceil(cols / cluster)
+            rows_below: cluster * min(tile.m, m) + tile.n
+            rows_abreast: tile.m + cluster * tile.n
+            is_abreast: rows_abreast < rows_below if tiles_abreast == tiles_below else tiles_abreast < tiles_below
+            tiles: batch * min(tiles_below, tiles_abreast)
             rounds: floor(tiles / clusters)
             last: tiles - rounds * clusters
             step: 1.5e-5 * tile.m * (tile.n + 30) * (1.14 if dtype.acc == 'fp32' and element_bytes == 1 and tile.n > 192 else 1)
             splits: max(1, min(floor(clusters / last), steps / 6, 16))
             steps: ceil(k / tile.k)
-            joining: 1 + splits * (0.11 + 8.8e-7 * last * cluster * tile.m * tile.n)
+            joining: 1 + splits * (0.11 + 8.8e-7 * last * cluster * min(tile.m, m + 15) * tile.n)
             unsplit: min(last, 1) * (0.6 if tile.n % 128 == 0 and 2 * last <= clusters else 1)
             is_split: steps * step / splits + joining < steps * step * unsplit
+            busy: (rounds + (1 / splits if is_split else unsplit)) * steps * step
+            moving: bytes / (1e3 * target.memory_gbps)
           parts:
-            start: 5.5
-            products: 0.6 * (rounds + (1 / splits if is_split else unsplit)) * steps * step
-            loads: tiles * steps * 3e-6 * (cluster * min(tile.m, m) + tile.n)
-            waits: 0.05 * (rounds + (1 / splits if is_split else min(last, 1))) * steps  # half a tile waits as long
-            stores: ceil(tiles / clusters) * 4e-5 * tile.m * tile.n
-            join: 1.4 * joining if is_split else 0
+            start: 6
+            products: 0.55 * busy
+            loads: tiles * steps * 3e-6 * (rows_abreast if is_abreast else rows_below)
+            waits: 0.055 * (rounds + (1 / splits if is_split else min(last, 1))) * steps  # half a tile waits as long
+            memory: 0.4 * moving
+            starved: 0.45 * max(0, 1.2 * moving - busy)  # what the products do not hide
+            stores: ceil(tiles / clusters) * 2e-5 * tile.m * tile.n
+            join: 1.2 * joining if is_split else 0
             # A split last round no longer finds its operands in the L2 cache.
-            rereads: 0.1 * min(rounds, 1) * bytes / (1e3 * target.memory_gbps) if is_split else 0
+            rereads: 0.04 * min(rounds, 1) * moving if is_split else 0
 
       buffered:
         header: buffered.h

@@ -21,8 +21,11 @@ struct Kernel {
   static constexpr int kThreadsPerRow = Config::threads_per_row, kVector = Config::vector,
                        kRepeats = Config::repeats;
   static constexpr int kThreads = kThreadsPerRow * Config::rows_per_block;
-  // The shortest rows need many blocks at once, and the compiler would spend registers on the float64 code.
-  static constexpr int kBlocksPerCu = kRepeats == 1 ? 1536 / kThreads : 1;
+  // The shortest rows need many blocks at once, and the largest blocks a second one. The compiler would spend
+  // the registers on the float64 code.
+  static constexpr int kBlocksPerCu = kRepeats == 1                      ? 1536 / kThreads
+                                      : kRepeats <= 3 && kThreads == 512 ? 2
+                                                                         : 1;
   static constexpr float kLimit = kLargest<typename Roles::qy>;
 
   struct Shared {

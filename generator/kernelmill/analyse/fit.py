@@ -95,7 +95,7 @@ def _factors(rows: pd.DataFrame) -> dict[Choices, dict[str, float]]:
     pull = np.repeat([0, NEAR_THE_BLUEPRINT, NEAR_EACH_OTHER], [1, len(names), len(own)]) ** 2
 
     times, problem = np.log(1000 * rows["time_ms"].to_numpy(float)), pd.factorize(rows["problem"])[0]
-    weights = rows["ratio"].to_numpy(float) ** -1  # a row that is far behind need only stay behind
+    weights = rows["ratio"].to_numpy(float) ** -3  # a row that is far behind need only stay behind
     unknowns = np.zeros(len(pull))
     unknowns[0] = np.mean(times - np.log(parts.sum(axis=1)))
     for _ in range(STEPS):

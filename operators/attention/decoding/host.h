@@ -205,13 +205,17 @@ class Splitting {
     return shares;
   }
 
-  // The fewest shares whose blocks fill the waves that they take to at least `least_fill`.
+  // The fewest shares whose blocks fill the waves that they take to at least `least_fill`, or else fill them
+  // best.
   static int64_t fill_waves(int64_t blocks_per_share, int64_t slots, int64_t most, double least_fill) {
-    int64_t shares = min(most, max(1, slots / blocks_per_share));
-    while (shares < most &&
-           shares * blocks_per_share < least_fill * round_up(shares * blocks_per_share, slots))
-      ++shares;
-    return shares;
+    const auto fill = [&](int64_t shares) {
+      return double(shares * blocks_per_share) / round_up(shares * blocks_per_share, slots);
+    };
+    int64_t best = min(most, max(1, slots / blocks_per_share));
+    for (int64_t shares = best + 1; shares <= most && fill(best) < least_fill; ++shares) {
+      if (fill(shares) > fill(best)) best = shares;
+    }
+    return best;
   }
 
   // A share of the line can end one cut and begin another.
