@@ -197,6 +197,7 @@ kernels:
           parts:
             start: 6
             products: 0.55 * busy
+            promoting: 0.03 * busy if dtype.acc == 'fp32' and element_bytes == 1 else 0
             loads: tiles * steps * 3e-6 * (rows_abreast if is_abreast else rows_below)
             waits: 0.055 * (rounds + (1 / splits if is_split else min(last, 1))) * steps  # half a tile waits as long
             memory: 0.4 * moving

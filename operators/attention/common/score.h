@@ -5,7 +5,6 @@
 
 #include "common/soft_cap.h"
 #include "common/window.h"
-#include "kernelmill/core/kernel.h"
 #include "kernelmill/core/shared_tile.h"
 
 namespace km::attention {
@@ -222,13 +221,10 @@ struct ScoreFunction {
 
   KM_DEVICE void hide(Tile<L>& scores, int col) const {
     const int first = col + L::lane_col(lane_id());
-    // Group mode's lengths take the registers in which many rows' ranges would wait.
-    constexpr bool kKeepsRanges = !(kIsNvidia && Config::mode::group && kRows > 2);
-    const int first_row = kKeepsRanges ? rows[0] : compute_from_here(rows[0]);
     PerRow<Range, kRows> ranges;
     KM_UNROLL
     for (int number = 0; number < kRows; ++number) {
-      const int row = first_row + (rows[number] - rows[0]);
+      const int row = rows[number];
       const Range range = Transposed ? window.mask_queries_of(row, row) : window.keys_of(row, row);
       ranges[number] = {range.begin - first, range.end - first};
     }

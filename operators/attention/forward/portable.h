@@ -40,8 +40,12 @@ struct Kernel {
   using S = typename QK::C;
   using Softmax = attention::OnlineSoftmax<T, S, kPrescaled>;
   using Output = Tile<typename PV::C>;
-  // On NVIDIA 32 rows leave a warp few registers, so it finds its place again after the loop.
-  static constexpr bool kKeepsPlace = !(kIsNvidia && kWarpRows == 32 && Config::mask);
+  // On NVIDIA, 32 rows with a mask and bounds to check leave a warp no spare registers. It then works out its
+  // rows' windows for each tile that needs them, and its place again after the loop.
+  static constexpr bool kChecksBounds =
+      Config::pad_seqlen_q || Config::pad_seqlen_k || kPadsKeyCols || kPadsValueCols;
+  static constexpr bool kShortOfRegisters =
+      kIsNvidia && kWarpRows == 32 && Config::mask && (Config::mode::group || (kDim > 64 && kChecksBounds));
 
   using QBounds = Bounds<Config::pad_seqlen_q, kPadsKeyCols, Config::unaligned>;
   using KBounds = Bounds<Config::pad_seqlen_k, kPadsKeyCols, Config::unaligned>;
@@ -141,7 +145,7 @@ struct Kernel {
     auto v = keys_of<Config, typename Roles::v>(problem, params.paging, sequence, problem.v, key_head,
                                                 problem.hdim_v);
     const auto bias = sequence.by_score<typename Roles::bias>(problem.bias, work.head).below(query);
-    const ScoreFunction<Config, S, kPrescaled> score(problem, sequence, work.head, query + warp_row);
+    ScoreFunction<Config, S, kPrescaled> score(problem, sequence, work.head, query + warp_row);
     const Dropout dropout(problem, work.sequence, work.head);
     LoopTiles& loop = shared.loop;
 
@@ -187,14 +191,18 @@ struct Kernel {
         k_loader.deliver(loop.k);
         fetch_v(key + kN);
       }
+      if constexpr (kShortOfRegisters) {
+        const int first = compute_from_here(query + warp_row);
+        score.rows = for_own_rows<S>([&](int row) { return first + row; });
+      }
       score(scores, key, bias_view(loop.bias, warp_row, 0));
       softmax.update(scores, output);
       if constexpr (!Config::dropout::none) dropout.drop(scores, query + warp_row, key);
       PV::accumulate(output, loop.handover[warp_id()](scores), values_of(loop).transposed());
     }
 
-    write_results(params, shared, kKeepsPlace ? place : Place(params, compute_from_here(block_x())), warp_row,
-                  softmax, output);
+    write_results(params, shared, kShortOfRegisters ? Place(params, compute_from_here(block_x())) : place,
+                  warp_row, softmax, output);
   }
 };
 
