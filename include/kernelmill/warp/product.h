@@ -142,11 +142,12 @@ struct BlockProduct {
   template <int K, int Unrolled = K, class AView, class BView>
   KM_DEVICE static void accumulate(Tile<C>& c, AView a, BView b) {
     static_assert(K % Unrolled == 0);
-    if (!active()) return;
-    KM_NO_UNROLL
-    for (int k = 0; k < K; k += Unrolled)
-      Warp::template accumulate<Unrolled>(c, a.from(row(addressed_warp()), k),
-                                          b.from(col(addressed_warp()), k));
+    if constexpr (Unrolled < K) {
+      KM_NO_UNROLL
+      for (int k = 0; k < K; k += Unrolled) accumulate<Unrolled>(c, a.from(0, k), b.from(0, k));
+    } else if (active()) {
+      Warp::template accumulate<K>(c, a.from(row(addressed_warp()), 0), b.from(col(addressed_warp()), 0));
+    }
   }
 
   template <class View>

@@ -189,6 +189,14 @@ struct Kernel {
     if (Product::active()) add_to_sums<PadRows, kDim, Product::kWarpCols>(own, share);
   }
 
+  // Calls function(first row) for each `Rows` of a tile's queries.
+  template <int Rows, class Function>
+  KM_DEVICE static void in_parts(Function function) {
+    if constexpr (Rows == kM) return function(0);
+    KM_NO_UNROLL
+    for (int row = 0; row < kM; row += Rows) function(row);
+  }
+
   KM_DEVICE static void run_key_tile(const Params& params, Shared& shared, const KeyTile<Config>& tile) {
     using namespace attention;
     const Problem& problem = params.problem;
@@ -225,22 +233,20 @@ struct Kernel {
       const bool wraps = query + kM >= tiles.end * kM;
       const int next_head = head + wraps, next_query = wraps ? tiles.begin * kM : query + kM;
       wait_for_tiles();
-      KM_NO_UNROLL
-      for (int row = 0; row < kM; row += kScoreRows) {
+      in_parts<kScoreRows>([&](int row) KM_INLINE {
         if (QK::active()) score_gradients(params, sequence, factors, loop, head, query, key, row);
-      }
+      });
       if (next_head < end_head) loader.fetch(params, sequence, next_head, next_query, key);
       block_barrier();
       DV::template accumulate<kM>(dv, loop.p.view().transposed(), loop.d_o.view().transposed());
       DK::template accumulate<kM>(dk, loop.ds.view().transposed(), loop.q.view().transposed());
       block_barrier();
       if (next_head < end_head) loader.deliver(params, loop);
-      KM_NO_UNROLL
-      for (int row = 0; row < kM; row += kDqRows) {
+      in_parts<kDqRows>([&](int row) KM_INLINE {
         Tile<typename DQ::C> dq{};
         DQ::template accumulate<kN>(dq, loop.ds.view().from(row, 0), loop.k.view().transposed());
         add_share<Config::pad_seqlen_q, DQ>(tile.dq_sums(params, head).below(query + row), dq);
-      }
+      });
       head = next_head;
       query = next_query;
     }

@@ -111,7 +111,7 @@ struct Kernel {
   };
 
   KM_DEVICE static void write_results(const Params& params, Shared& shared, const Place& place, int warp_row,
-                                      Softmax& softmax, Output& output) {
+                                      const attention::Dropout& dropout, Softmax& softmax, Output& output) {
     const attention::Problem& problem = params.problem;
     const auto& [work, sequence, query] = place;
     const auto queries = for_own_rows<S>([&](int row) { return place.query + warp_row + row; });
@@ -122,10 +122,8 @@ struct Kernel {
     write_tile<OBounds, kThreads>(
         sequence.template by_query<typename Roles::o>(problem.o, work.head, problem.hdim_v).below(query),
         shared.o);
-    if (Config::dropout::stored && problem.randval.data) {
-      attention::Dropout(problem, work.sequence, work.head)
-          .store_bytes<kThreads>(problem, sequence, work.head, query, kM);
-    }
+    if (Config::dropout::stored && problem.randval.data)
+      dropout.store_bytes<kThreads>(problem, sequence, work.head, query, kM);
   }
 
   KM_DEVICE static void run(const Params& params, Shared& shared) {
@@ -202,7 +200,7 @@ struct Kernel {
     }
 
     write_results(params, shared, kShortOfRegisters ? Place(params, compute_from_here(block_x())) : place,
-                  warp_row, softmax, output);
+                  warp_row, dropout, softmax, output);
   }
 };
 
