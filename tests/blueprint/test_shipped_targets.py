@@ -60,3 +60,20 @@ def test_attention_with_every_feature_builds_without_a_spill(build_library, gpus
     features = "mode == 'group' and bias == 'elementwise' and unaligned and v_layout == 'col' and not paged"
     rows = manifest(build_library("compact", gpus, f"{heaviest} and {features}"))
     assert {(row["target"], row["spill_bytes"]) for row in rows} == {(name, "0") for name in gpus.split(";")}
+
+
+@pytest.mark.parametrize(
+    ("gpu", "operator", "name"),
+    [
+        ("sm_90a", "fmha_fwd", "fp16_d256_group_mask_alibi_lse_psq_psk_pdq_pdv_wgmma_128x80_s2"),
+        ("sm_80", "fmha_fwd", "bf16_d128_group_mask_lse_psq_psk_pdq_pdv_128x32_w4_mma_qlds_o2"),
+        ("sm_100", "fmha_bwd", "dq_dk_dv_fp16_d128_group_mask_rand_det_pq_pk_pd_pv_cap_64x128_w8_mma_o1"),
+    ],
+)
+def test_the_tiles_that_fill_nvidias_registers_do_not_spill(build_library, tmp_path, gpu, operator, name):
+    compiler_for(load_targets()[gpu])
+    config = tmp_path / "one.yaml"
+    config.write_text(
+        f"version: 1\nrequest: true\noperators: {{{operator}: {{instances: [{operator}_{name}]}}}}\n"
+    )
+    assert [row["spill_bytes"] for row in manifest(build_library(config, gpu))] == ["0"]

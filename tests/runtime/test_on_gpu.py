@@ -1,4 +1,4 @@
-"""What only a real driver can show: graph capture, and threads that have no context."""
+"""What only a real driver can show: graph capture, threads that have no context, and tensor maps."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +14,10 @@ DROPOUT_ONLY = (
     "kernel == 'fmha_fwd' and dtype == 'bf16' and hdim == 64 and mode == 'batch' and not mask and lse"
     " and bias == 'none' and dropout == 'on' and v_layout == 'row' and pad_seqlen_q and pad_seqlen_k"
     " and not (pad_hdim_q or pad_hdim_v or unaligned)"
+)
+ONE_PRODUCT = (
+    "kernel == 'gemm' and dtype == 'bf16' and a_layout == 'row' and b_layout == 'col'"
+    " and pipeline == 'wgmma' and tile == '128x128x64'"
 )
 
 
@@ -84,3 +88,25 @@ def test_each_replay_reads_the_dropout_seed_and_offset_anew(torch, build_library
         assert torch.equal(captured, attention(q, k, v, dropout=0.3, num_splits=1, **numbers)[0])
         assert not any(torch.equal(captured, earlier) for earlier in replays)
         replays.append(captured.clone())
+
+
+def test_a_buffer_that_comes_again_in_another_shape_gets_another_tensor_map(torch, build_library):
+    library = kernelmill.load(build_library("compact", "sm_90a", ONE_PRODUCT))
+    buffers = torch.randint(-1, 2, (3, 1 << 17), device="cuda").bfloat16()
+    # Each differs from the first in one length or in the stride, and sums of 256 such terms are exact.
+    shapes = [
+        (200, 136, 192, 256),
+        (264, 136, 192, 256),
+        (200, 72, 192, 256),
+        (200, 136, 256, 256),
+        (200, 136, 192, 320),
+    ]
+    for m, n, k, stride in 2 * shapes:
+        a, b, c = (
+            buffer.as_strided(shape, (stride, 1))
+            for buffer, shape in zip(buffers, [(m, k), (n, k), (m, n)], strict=True)
+        )
+        buffers[2].fill_(torch.nan)
+        library.gemm(a, b.T, c=c)
+        assert (c.double().cpu().numpy() == a.double().cpu().numpy() @ b.double().cpu().numpy().T).all()
+        assert int((~buffers[2].isnan()).sum()) == m * n

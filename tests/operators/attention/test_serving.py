@@ -43,6 +43,14 @@ CALLS = {
 # Other instances, which would take the emulators too long to compile.
 WIDER = {
     "fp8-d128": (replace(UNEVEN, fp8_cache=True, dtype="bf16", dims=(128, 128), heads=(26, 2)), "splitkv"),
+    "fp8-short-pages": (
+        replace(UNEVEN, fp8_cache=True, queries=(1,) * 20, keys=tuple(range(1, 60, 3))),
+        "splitkv",
+    ),
+    "fp8-d48-window": (
+        replace(UNEVEN, fp8_cache=True, dims=(48, 32), mask="b:5,0", leftpad=(27, 21, 0, 0, 290)),
+        "splitkv",
+    ),
     "fp8-d256": (replace(MIXED, queries=(1,) * 5, fp8_cache=True, dims=(208, 256), softcap=0.7), "splitkv"),
     "fp8-unpaged": (replace(UNEVEN, fp8_cache=True, page_size=0, mask="b:700,0", bias="alibi"), "splitkv"),
     "mixed-d128": (replace(MIXED, queries=(1, 150, 1, 0, 2), dtype="bf16", dims=(128, 128)), "tall"),
