@@ -211,6 +211,7 @@ kernels:
           q_in: {values: [registers, lds], label: {registers: "", lds: qlds}}
           blocks_per_cu: {values: [1, 2, 3], label: "o{}"}
         let:
+          has_most_addresses: mode == 'group' and mask and bias == 'elementwise' and unaligned  # to hold in registers
           q_bytes: 2 * tile.m * (key_cols + 8)
           score_tiles: (1 if bias == 'elementwise' else 0) + (1 if target.repeated_operands else 0)
           v_bytes: 2 * tile.n * value_cols + 16 * max(tile.n, value_cols)
@@ -246,8 +247,10 @@ kernels:
             use: {tile: 64x32, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
           - when: target.matrix_unit == 'wmma' and (hdim > 128 or (hdim > 64 and target.repeated_operands))
             use: {tile: 64x16, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mma' and hdim <= 64
+          - when: target.matrix_unit == 'mma' and hdim <= 64 and not (hdim == 64 and has_most_addresses)
             use: {tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
+          - when: target.matrix_unit == 'mma' and hdim == 64 and has_most_addresses
+            use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
           - when: target.matrix_unit == 'mma' and key_cols == 128 and bias == 'none' and dropout == 'none' and not unaligned
             use: {tile: 128x32, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 2}
           - when: target.matrix_unit == 'mma' and key_cols == 128 and (bias != 'none' or dropout != 'none' or unaligned)
