@@ -22,7 +22,7 @@ arguments:
   v_scale: {input: 1, since: 2, doc: "float32 [heads_k], the same for v."}
 
 facts:
-  batch_heads: {doc: "Sequences times query heads, or key heads in a split call, whose blocks take a group each."}
+  batch_heads: {doc: "Sequences times query heads, or key heads in a split call that does not prefer the prefill kernel."}
   positive_scale: {values: [0, 1], doc: 1 when the scale is from 2^-60 to 2^60.}
   slow_splits_pay: {values: [0, 1], doc: "0 when the tall kernel is preferred by so little that only its wgmma pipeline would gain."}
   boxed_pages: {values: [0, 1], doc: "0 when a sequence has several pages, and their size is no multiple of 16."}

@@ -248,7 +248,8 @@ bool rows_start_on_16_bytes(const Args& args) {
       call.paged | has_fp8_cache(args) | (args.num_splits > 1) | (call.seqlen_q <= kLongestShortQuery);
   describe_preference(args, device, call);
   call.boxed_pages = !call.paged || args.page_size % kLeastBoxRows == 0 || args.seqlen_k <= args.page_size;
-  call.batch_heads = max(1, args.batch) * (call.split ? args.heads_k : args.heads_q);
+  const bool packs_heads = call.split && call.prefers != Prefers::prefill;
+  call.batch_heads = max(1, args.batch) * (packs_heads ? args.heads_k : args.heads_q);
   call.positive_scale = args.scale >= 0x1p-60f && args.scale <= 0x1p60f;
   KM_TRY(check_range("seqlen_q times heads_q", call.split * args.seqlen_q * args.heads_q, 0, INT32_MAX));
 

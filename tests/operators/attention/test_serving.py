@@ -93,6 +93,12 @@ def test_a_call_is_right_and_takes_its_kernel(bench, case):
     assert kernel_of(bench.variants[case.key][0][0]) == kernel
 
 
+@pytest.mark.parametrize(("target", "case"), on(named("prompt"), AMD))
+def test_a_paged_prompts_cost_counts_the_blocks_of_every_query_head(bench, case):
+    call = bench.library.fmha_fwd.prepare(**bench.trial(case).inputs)
+    assert call.describe().facts["batch_heads"] == len(PROMPT.queries) * PROMPT.heads[0]
+
+
 @pytest.mark.parametrize(("target", "case"), on(named("uneven", "mixed", "prompt"), AMD, GPU))
 def test_wrong_pages_and_lengths_touch_nothing_outside_the_tensors(bench, case):
     trial = bench.trial(case)
