@@ -4,186 +4,190 @@ device: NVIDIA H100 80GB HBM3
 kernels:
   add_rmsnorm2d_rdquant:
     operator: add_rmsnorm2d_rdquant
-    source: scb50bc66a3383fa
+    source: s7c75fb4088b9e62
     calls:
     - traits: {}
       fit:
-        facts: {m: [1, 16312], n: [128, 20096], alignment: [8, 8]}
+        facts: {m: [1, 16312], n: [128, 20352], alignment: [8, 8]}
         factors:
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.939, lanes: 1.37, waits: 0.0562, memory: 0.351, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 1.04, lanes: 0.198, waits: 0.0512, memory: 0.776, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 1.01, lanes: 0.972, waits: 0.0593, memory: 0.938, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.989, lanes: 1.49, waits: 0.0605, memory: 0.939, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.958, lanes: 1.61, waits: 0.406, memory: 1.03, streaming: 0.784}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.987, lanes: 1.31, waits: 0.0707, memory: 1.05, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.94, lanes: 1.89, waits: 0.0217, memory: 1.18, streaming: 0.524}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.964, lanes: 1.21, waits: 0.053, memory: 0.893, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.979, lanes: 1.12, waits: 0.0633, memory: 0.972, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.944, lanes: 1.93, waits: 0.0701, memory: 0.986, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.798, lanes: 3.67, waits: 0.0505, memory: 1.02, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.832, lanes: 2.87, waits: 0.0327, memory: 0.957, streaming: 0.0126}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.931, lanes: 2.09, waits: 0.0539, memory: 1.06, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.809, lanes: 2.97, waits: 0.045, memory: 0.842, streaming: 0.209}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.916, lanes: 2.29, waits: 0.0142, memory: 1.82, streaming: 0.306}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.92, lanes: 1.22, waits: 1.59, memory: 0.881, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 0.95, lanes: 1.07, waits: 2.73, memory: 0.857, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 0.956, lanes: 1.49, waits: 2.44, memory: 0.893, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.93, lanes: 1.14, waits: 4.54, memory: 0.93, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.949, lanes: 1.02, waits: 1.3, memory: 1.06, streaming: 0.824}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.931, lanes: 0.973, waits: 3.35, memory: 1.03, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.951, lanes: 1.35, waits: 0.549, memory: 1.15, streaming: 0.642}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.909, lanes: 1.09, waits: 3.13, memory: 0.884, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.915, lanes: 0.609, waits: 4.62, memory: 1.0, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.887, lanes: 1.27, waits: 5.02, memory: 0.973, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.913, lanes: 1.79, waits: 1.72, memory: 0.922, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.883, lanes: 2.18, waits: 0.555, memory: 0.984, streaming: 0.175}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.921, lanes: 1.75, waits: 1.35, memory: 1.01, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.849, lanes: 2.43, waits: 0.85, memory: 0.872, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.961, lanes: 1.45, waits: 0.45, memory: 1.12, streaming: 0.612}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2: {start: 0.944, lanes: 0.994, waits: 1.71, memory: 0.855, streaming: 0.509}
       winners: []
   contraction:
     operator: contraction
-    source: sfb1d3750245b716
+    source: s1d8e79d6a73fb0e
     calls:
     - traits: {a_layout: packed, b0_layout: packed, b1_layout: packed, c_layout: packed}
       fit:
-        facts: {g: [1, 62], m: [259, 3769], row_tiles: [3, 1275], n: [256, 4040], k: [64, 256], o: [64, 256], aligned: [1, 1], mappable: [1, 1]}
+        facts: {g: [1, 62], m: [256, 4093], row_tiles: [3, 1600], n: [256, 4080], k: [64, 256], o: [64, 256], aligned: [1, 1], mappable: [1, 1]}
         factors:
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1: {start: 1.48, products: 0.584, loads: 0.6, waits: 0.593, tiles: 0.168, memory: 0.505}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1: {start: 1.49, products: 0.645, loads: 0.614, waits: 0.601, tiles: 0.135, memory: 0.678}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1: {start: 1.53, products: 0.612, loads: 0.607, waits: 0.598, tiles: 0.192, memory: 0.655}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1: {start: 1.42, products: 0.661, loads: 0.618, waits: 0.602, tiles: 0.295, memory: 0.762}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1: {start: 0.977, products: 0.709, loads: 0.627, waits: 0.606, tiles: 1.19, memory: 0.986}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s2_c1: {start: 1.43, products: 0.625, loads: 0.61, waits: 0.599, tiles: 0.13, memory: 0.767}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1: {start: 1.48, products: 0.593, loads: 0.604, waits: 0.6, tiles: 0.134, memory: 0.619}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1: {start: 1.52, products: 0.633, loads: 0.612, waits: 0.605, tiles: 0.156, memory: 0.644}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1: {start: 1.51, products: 0.62, loads: 0.609, waits: 0.604, tiles: 0.183, memory: 0.756}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1: {start: 1.51, products: 0.649, loads: 0.615, waits: 0.606, tiles: 0.222, memory: 0.712}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1: {start: 1.19, products: 0.706, loads: 0.624, waits: 0.61, tiles: 0.798, memory: 0.809}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1: {start: 1.53, products: 0.604, loads: 0.606, waits: 0.603, tiles: 0.195, memory: 0.665}
       winners: []
   fmha_bwd_dq_dk_dv:
     operator: fmha_bwd
-    source: s58e6aa5cb902693
+    source: s1da09c33062dbb2
     calls:
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: false, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [16, 240], seqlen_q: [73, 4932], seqlen_k: [73, 4932], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [8, 1040], seqlen_q: [73, 7884], seqlen_k: [73, 7884], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d128_batch_pq_pk_wgmma_64x128_s2: {start: 1.48, products: 0.906, waits: 0.967, tiles: 0.986, memory: 0.705}
+          fmha_bwd_dq_dk_dv_bf16_d128_batch_pq_pk_wgmma_64x128_s2: {start: 1.46, products: 0.881, waits: 0.96, tiles: 0.96, memory: 0.749}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: true, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [8, 256], seqlen_q: [67, 7213], seqlen_k: [67, 7213], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [8, 880], seqlen_q: [67, 7213], seqlen_k: [67, 7213], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d128_batch_mask_pq_pk_wgmma_64x128_s2: {start: 1.53, products: 0.917, waits: 0.986, tiles: 0.91, memory: 0.799}
+          fmha_bwd_dq_dk_dv_bf16_d128_batch_mask_pq_pk_wgmma_64x128_s2: {start: 1.36, products: 0.855, waits: 1.04, tiles: 1.69, memory: 0.741}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 256, mask: false, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [24, 120], seqlen_q: [100, 253], seqlen_k: [100, 253], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [8, 200], seqlen_q: [79, 6569], seqlen_k: [79, 6569], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d256_batch_pq_pk_wgmma_64x64_s2: {start: 1.09, products: 1.35, waits: 1.17, tiles: 1.15, memory: 0.982}
+          fmha_bwd_dq_dk_dv_bf16_d256_batch_pq_pk_wgmma_64x64_s2: {start: 1.21, products: 1.29, waits: 1.12, tiles: 0.927, memory: 0.963}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 256, mask: true, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [16, 528], seqlen_q: [95, 5691], seqlen_k: [95, 5691], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [12, 544], seqlen_q: [90, 5691], seqlen_k: [90, 5691], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2: {start: 0.954, products: 1.26, waits: 1.09, tiles: 0.953, memory: 1.1}
+          fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2: {start: 1.27, products: 1.26, waits: 1.1, tiles: 0.744, memory: 1.08}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: false, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [12, 144], seqlen_q: [152, 7518], seqlen_k: [152, 7518], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [12, 552], seqlen_q: [131, 7518], seqlen_k: [131, 7518], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2: {start: 1.48, products: 0.976, waits: 0.972, tiles: 0.849, memory: 0.725}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2: {start: 1.55, products: 0.963, waits: 0.989, tiles: 0.842, memory: 0.651}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_64x128_s2: {start: 1.5, products: 1.09, waits: 1.02, tiles: 0.933, memory: 0.502}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: true, mode: batch, softcap: false}
       fit:
-        facts: {batch_heads: [32, 960], seqlen_q: [67, 6255], seqlen_k: [67, 6255], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
+        facts: {batch_heads: [8, 960], seqlen_q: [67, 7188], seqlen_k: [67, 7188], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2: {start: 1.49, products: 0.953, waits: 0.995, tiles: 0.827, memory: 0.865}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2: {start: 1.43, products: 0.944, waits: 1.02, tiles: 0.902, memory: 0.836}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_64x128_s2: {start: 1.47, products: 1.06, waits: 1.05, tiles: 0.87, memory: 0.692}
       winners: []
   fmha_fwd:
     operator: fmha_fwd
-    source: s53015690e7a5b90
+    source: s8dedeec1bb848bc
     calls:
     - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [8, 1240], seqlen_q: [66, 8166], seqlen_k: [66, 8166], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.34, products: 1.04, waits: 0.828, tiles: 0.379, memory: 0.531}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.15, products: 1.05, waits: 0.834, tiles: 0.535, memory: 0.623}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.21, products: 1.01, waits: 0.822, tiles: 0.518, memory: 0.577}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2: {start: 1.34, products: 1.06, waits: 0.83, tiles: 0.399, memory: 0.51}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.32, products: 1.01, waits: 0.823, tiles: 0.3, memory: 0.641}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.18, products: 1.03, waits: 0.832, tiles: 0.478, memory: 0.651}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.19, products: 0.999, waits: 0.821, tiles: 0.569, memory: 0.586}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2: {start: 1.34, products: 1.04, waits: 0.827, tiles: 0.33, memory: 0.585}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 128, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 920], seqlen_q: [68, 8145], seqlen_k: [68, 8145], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 1280], seqlen_q: [67, 8174], seqlen_k: [67, 8174], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.14, products: 1.05, waits: 0.516, tiles: 1.45, memory: 0.366}
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.06, products: 1.26, waits: 0.294, tiles: 1.44, memory: 0.425}
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.2, products: 1.2, waits: 0.253, tiles: 1.05, memory: 0.525}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.21, products: 0.906, waits: 0.937, tiles: 1.04, memory: 0.506}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.15, products: 1.07, waits: 0.6, tiles: 0.897, memory: 0.589}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.26, products: 1.07, waits: 0.487, tiles: 0.602, memory: 0.668}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 256, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 760], seqlen_q: [65, 6595], seqlen_k: [65, 6595], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 992], seqlen_q: [65, 6595], seqlen_k: [65, 6595], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.44, products: 1.09, waits: 0.904, tiles: 0.614, memory: 0.483}
-          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.37, products: 1.07, waits: 0.901, tiles: 0.712, memory: 0.519}
+          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.38, products: 1.06, waits: 0.895, tiles: 0.598, memory: 0.527}
+          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.32, products: 1.05, waits: 0.893, tiles: 0.669, memory: 0.553}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 256, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 1200], seqlen_q: [79, 7485], seqlen_k: [79, 7485], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 1200], seqlen_q: [78, 7485], seqlen_k: [78, 7485], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.5, products: 1.2, waits: 0.306, tiles: 0.503, memory: 0.643}
-          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.42, products: 1.22, waits: 0.311, tiles: 0.405, memory: 0.678}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.35, products: 1.19, waits: 0.307, tiles: 1.04, memory: 0.432}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.3, products: 1.19, waits: 0.323, tiles: 1.01, memory: 0.484}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 1240], seqlen_q: [65, 7836], seqlen_k: [65, 7836], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 680], seqlen_q: [64, 7836], seqlen_k: [64, 7836], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2: {start: 1.23, products: 0.991, waits: 0.871, tiles: 0.583, memory: 0.524}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.18, products: 1.13, waits: 0.904, tiles: 0.481, memory: 0.55}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.02, waits: 0.87, tiles: 0.67, memory: 0.686}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.15, products: 1.05, waits: 0.888, tiles: 0.337, memory: 0.736}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2: {start: 1.22, products: 1.15, waits: 0.812, tiles: 0.493, memory: 0.597}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.19, products: 1.15, waits: 0.815, tiles: 0.38, memory: 0.62}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.07, products: 1.06, waits: 0.787, tiles: 0.776, memory: 0.647}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.13, products: 1.08, waits: 0.8, tiles: 0.376, memory: 0.767}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3: {start: 1.25, products: 1.14, waits: 0.812, tiles: 0.429, memory: 0.576}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 64, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [8, 840], seqlen_q: [66, 7764], seqlen_k: [66, 7764], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [8, 1120], seqlen_q: [68, 8130], seqlen_k: [68, 8130], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.28, products: 1.01, waits: 0.498, tiles: 0.862, memory: 0.708}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.14, products: 1.18, waits: 0.515, tiles: 1.52, memory: 0.459}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.33, waits: 0.401, tiles: 0.871, memory: 0.802}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.18, products: 1.29, waits: 0.391, tiles: 0.577, memory: 0.943}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 1.05, products: 0.307, waits: 3.0, tiles: 1.69, memory: 0.637}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.29, products: 1.1, waits: 0.719, tiles: 0.831, memory: 0.685}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.14, products: 1.16, waits: 0.529, tiles: 1.44, memory: 0.478}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.32, waits: 0.419, tiles: 1.02, memory: 0.687}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.16, products: 1.28, waits: 0.411, tiles: 0.695, memory: 0.863}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 1.15, products: 0.272, waits: 2.85, tiles: 1.4, memory: 0.762}
       winners: []
   fmha_fwd_splitkv:
     operator: fmha_fwd
-    source: s7767c279a875d96
+    source: s1eb46931d40a1db
     calls:
     - traits: {bias: none, dtype: bf16, hdim: 128, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [4, 864], seqlen_q: [1, 1], seqlen_k: [216, 17726], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [4, 864], seqlen_q: [1, 1], seqlen_k: [223, 19457], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.24, jobs: 0.371, waits: 2.0, loads: 0.308, memory: 1.06, join: 0.691}
-          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.27, jobs: 0.338, waits: 1.54, loads: 0.352, memory: 1.08, join: 0.64}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.06, jobs: 1.27, waits: 1.98, loads: 0.208, memory: 1.07, join: 0.687}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.28, jobs: 0.702, waits: 1.21, loads: 0.227, memory: 1.1, join: 0.641}
       winners: []
     - traits: {bias: none, dtype: bf16, hdim: 256, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [4, 800], seqlen_q: [1, 1], seqlen_k: [208, 19887], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma: {start: 1.4, jobs: 0.92, waits: 1.33, loads: 0.541, memory: 1.01, join: 0.8}
-          fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma: {start: 1.22, jobs: 1.88, waits: 1.24, loads: 0.387, memory: 1.06, join: 0.883}
+          fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma: {start: 1.45, jobs: 1.15, waits: 0.433, loads: 0.436, memory: 1.07, join: 0.7}
+          fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma: {start: 1.23, jobs: 2.63, waits: 0.421, loads: 0.567, memory: 1.06, join: 0.665}
       winners: []
     - traits: {bias: none, dtype: bf16, hdim: 64, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
-        facts: {batch_heads: [4, 512], seqlen_q: [1, 1], seqlen_k: [210, 19409], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
+        facts: {batch_heads: [4, 704], seqlen_q: [1, 1], seqlen_k: [200, 18043], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma: {start: 1.08, jobs: 0.432, waits: 1.06, loads: 1.27, memory: 0.952, join: 0.947}
-          fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma: {start: 0.77, jobs: 1.96, waits: 0.55, loads: 0.995, memory: 1.04, join: 0.812}
+          fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma: {start: 1.07, jobs: 0.557, waits: 1.12, loads: 1.17, memory: 0.961, join: 0.795}
+          fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma: {start: 0.937, jobs: 1.23, waits: 0.429, loads: 1.02, memory: 1.06, join: 0.724}
       winners: []
   gemm:
     operator: gemm
-    source: sfba17b4baa72a1a
+    source: scf56292b54081e8
     calls:
     - traits: {}
       fit:
-        facts: {batch: [1, 64], m: [1, 11980], n: [64, 16320], columns: [128, 42240], k: [64, 46912], outputs: [576, 125180544], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
+        facts: {batch: [1, 64], m: [1, 12205], n: [64, 16320], columns: [128, 42240], k: [64, 46336], outputs: [576, 106193920], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
         factors:
-          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.11, products: 0.896, loads: 1.21, waits: 1.02, memory: 0.758, join: 0.984}
-          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.05, products: 0.807, loads: 1.05, waits: 1.26, memory: 0.842, join: 0.984}
-          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.08, products: 0.681, loads: 0.846, waits: 1.26, memory: 0.882, join: 0.984}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 1.05, products: 0.671, loads: 1.75, waits: 1.13, memory: 0.682, join: 1.11, stores: 0.594, rereads: 0.762}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 1.08, products: 0.836, loads: 1.43, waits: 1.63, memory: 0.659, join: 1.14, stores: 0.64, rereads: 0.936}
-          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 1.08, products: 0.705, loads: 2.11, waits: 0.87, memory: 0.803, join: 0.997, stores: 0.0811, rereads: 1.48}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 1.13, products: 1.79, loads: 1.5, waits: 0.307, memory: 0.802, join: 1.01, stores: 0.0687, rereads: 1.23}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.2, products: 1.05, loads: 0.498, waits: 1.62, memory: 0.78, join: 0.97, stores: 0.409, rereads: 0.255}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.23, products: 1.13, loads: 0.759, waits: 0.51, memory: 0.834, join: 0.89, stores: 0.487, rereads: 0.908}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.23, products: 0.939, loads: 0.653, waits: 1.44, memory: 0.78, join: 1.02, stores: 0.411, rereads: 0.227}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.26, products: 0.95, loads: 0.765, waits: 1.44, memory: 0.819, join: 0.882, stores: 0.557, rereads: 0.516}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.18, products: 0.309, loads: 0.494, waits: 4.81, memory: 0.808, join: 0.999, stores: 0.434, rereads: 0.317}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.25, products: 0.526, loads: 0.698, waits: 3.42, memory: 0.772, join: 0.872, stores: 0.637, rereads: 0.314}
-          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.23, products: 0.826, loads: 0.819, waits: 1.39, memory: 0.793, join: 1.02, stores: 0.61, rereads: 0.252}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.29, products: 0.853, loads: 1.01, waits: 1.41, memory: 0.83, join: 0.959, stores: 0.517, rereads: 0.531}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.2, products: 0.345, loads: 1.3, waits: 2.43, memory: 0.851, join: 1.03, stores: 0.201, rereads: 0.312}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.26, products: 0.755, loads: 1.08, waits: 1.63, memory: 0.87, join: 0.96, stores: 0.168, rereads: 0.528}
-          gemm_bf16_acol_brow_pm_pn_pk_64x64x64_s4_w4_mma: {start: 1.03, products: 0.522, loads: 0.723, waits: 1.33, memory: 0.654, join: 0.984}
+          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.09, products: 0.58, loads: 0.623, waits: 1.3, memory: 0.949, join: 1.14}
+          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.18, products: 0.788, loads: 0.858, waits: 1.06, memory: 0.967, join: 1.14}
+          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.1, products: 0.568, loads: 0.61, waits: 1.26, memory: 0.959, join: 1.14}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 0.99, products: 0.991, loads: 1.18, waits: 1.33, memory: 0.22, join: 1.17, promoting: 3.65, starved: 1.5, stores: 1.92, rereads: 0.948}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 1.03, products: 0.989, loads: 1.31, waits: 1.33, memory: 0.563, join: 1.21, promoting: 10.7, starved: 1.13, stores: 1.98, rereads: 0.952}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 1.01, products: 1.35, loads: 1.8, waits: 0.655, memory: 0.667, join: 1.0, promoting: 3.65, starved: 1.33, stores: 0.429, rereads: 0.764}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 1.05, products: 1.7, loads: 1.43, waits: 0.51, memory: 1.1, join: 1.07, promoting: 9.48, starved: 0.856, stores: 0.488, rereads: 0.679}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.13, products: 1.51, loads: 0.617, waits: 0.934, memory: 1.02, join: 1.14, promoting: 3.65, starved: 1.1, stores: 0.726, rereads: 0.698}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.12, products: 1.44, loads: 0.609, waits: 0.351, memory: 1.42, join: 1.1, promoting: 1.5, starved: 0.997, stores: 1.03, rereads: 0.562}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.13, products: 1.26, loads: 0.88, waits: 1.29, memory: 1.02, join: 1.21, promoting: 3.65, starved: 1.13, stores: 0.828, rereads: 0.501}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.15, products: 1.19, loads: 0.842, waits: 1.28, memory: 1.1, join: 1.11, promoting: 3.83, starved: 1.31, stores: 1.32, rereads: 0.717}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.12, products: 0.634, loads: 1.11, waits: 3.5, memory: 1.16, join: 1.24, promoting: 3.65, starved: 0.985, stores: 0.695, rereads: 0.386}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.15, products: 0.838, loads: 0.957, waits: 2.61, memory: 1.19, join: 1.12, promoting: 1.69, starved: 1.38, stores: 1.16, rereads: 0.446}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.15, products: 1.08, loads: 1.19, waits: 1.26, memory: 1.02, join: 1.16, promoting: 3.65, starved: 1.28, stores: 1.05, rereads: 0.486}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.19, products: 1.05, loads: 1.19, waits: 1.25, memory: 1.15, join: 1.17, promoting: 2.86, starved: 1.31, stores: 1.2, rereads: 0.501}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.15, products: 0.526, loads: 2.12, waits: 1.85, memory: 0.907, join: 1.17, promoting: 3.65, starved: 1.36, stores: 0.257, rereads: 0.755}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.19, products: 0.788, loads: 1.81, waits: 1.27, memory: 1.06, join: 1.11, promoting: 4.16, starved: 1.37, stores: 0.557, rereads: 0.698}
+          gemm_bf16_acol_brow_pm_pn_pk_64x64x64_s4_w4_mma: {start: 1.04, products: 0.463, loads: 0.616, waits: 1.4, memory: 0.695, join: 1.14}
       winners: []
