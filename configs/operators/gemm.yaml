@@ -193,12 +193,15 @@ kernels:
             unsplit: min(last, 1) * (0.6 if tile.n % 128 == 0 and 2 * last <= clusters else 1)
             is_split: steps * step / splits + joining < steps * step * unsplit
             busy: (rounds + (1 / splits if is_split else unsplit)) * steps * step
+            loading: tiles * steps * 3e-6 * (rows_abreast if is_abreast else rows_below)
             moving: bytes / (1e3 * target.memory_gbps)
           parts:
             start: 6
             products: 0.55 * busy
-            promoting: 0.03 * busy if dtype.acc == 'fp32' and element_bytes == 1 else 0
-            loads: tiles * steps * 3e-6 * (rows_abreast if is_abreast else rows_below)
+            promoting: 0.08 * busy if dtype.acc == 'fp32' and element_bytes == 1 else 0
+            loads: 0.85 * loading
+            later_loads: 0.2 * min(rounds, 1) * loading
+            lone_loads: 0.5 * loading if rows == 1 else 0  # no other tile has brought B into the L2 cache
             waits: 0.055 * (rounds + (1 / splits if is_split else min(last, 1))) * steps  # half a tile waits as long
             memory: 0.4 * moving
             starved: 0.45 * max(0, 1.2 * moving - busy)  # what the products do not hide

@@ -16,6 +16,9 @@ constexpr int64_t kBandRows = 2048;
 // The most tiles that may read one of B for it to be streamed past the L2 cache.
 constexpr int64_t kMostReaders = 6;
 
+// Past this many bytes of B, its readers drift too far apart to stream a line that two steps read.
+constexpr int64_t kLongestSharedStream = 80 << 20;
+
 constexpr int64_t kLongestInt8Sum = INT32_MAX / (128 * 128);
 
 BatchedMatrix batched(const Args& args, const Tensor<2>& matrix, const int64_t* batch_strides) {
@@ -136,13 +139,15 @@ Schedule schedule_of(const Args& args, const Device& device, const GemmInstance&
 
 // Whether all blocks that need a cache line of B read it at about the same time. If not, a line that is
 // streamed past the L2 cache is gone before the last one comes.
-bool is_read_together(const Problem& problem, const TileGrid& grid, bool strided, int element_bytes) {
+bool is_read_together(const Problem& problem, const TileGrid& grid, bool in_one_round, bool strided,
+                      int element_bytes) {
   const bool repeats = problem.batch > 1 && stride_bits(problem.b.batch) == 0;
   const int64_t readers = int64_t(grid.rows) * (repeats ? problem.batch : 1);
   const Tensor<2>& b = problem.b.matrix;
   const bool boxes_share_lines =
       (reinterpret_cast<uintptr_t>(b.data) | b.strides[strided] * element_bytes) % 128;
-  return readers <= (boxes_share_lines ? 1 : kMostReaders);
+  const bool drifts = readers > 2 && int64_t(problem.n) * problem.k > kLongestSharedStream / element_bytes;
+  return !(boxes_share_lines && drifts) && (in_one_round || readers <= kMostReaders);
 }
 
 Status launch_wgmma(const Args& args, const Device& device, const GemmInstance& instance,
@@ -158,7 +163,7 @@ Status launch_wgmma(const Args& args, const Device& device, const GemmInstance& 
   const bool a_strided = instance.a_layout == ALayout::col, b_strided = instance.b_layout == BLayout::row;
   const int a_rows = a_strided || across > 1 ? tile.m : min(tile.m, problem.m);
   const int64_t clusters = resident_clusters(device, instance.cluster);
-  const bool streams_b = schedule.jobs <= clusters || is_read_together(problem, grid, b_strided, bytes.b);
+  const bool streams_b = is_read_together(problem, grid, schedule.jobs <= clusters, b_strided, bytes.b);
   TmaParams params{
       {},        {},   {}, problem, grid, schedule, launcher.workspace(), u32(bytes.a * a_rows * tile.k),
       streams_b, false};

@@ -10,7 +10,6 @@ from kernelmill.profile.describe import open_problems
 from kernelmill.profile.jobs import Choosing, Job, Planner
 from kernelmill.profile.running import devices, turns, worker
 from kernelmill.profile.running.child import Setup
-from kernelmill.profile.running.cluster import Seen, share_out_devices
 from kernelmill.profile.running.devices import local_pool
 
 
@@ -39,6 +38,9 @@ def test_nothing_is_measured_during_anothers_turn_and_a_crash_gives_the_turn_bac
     ids=["as dask-cuda starts them", "more workers than GPUs", "some see fewer", "one each"],
 )
 def test_each_worker_of_a_cluster_gets_a_gpu_of_its_own(seen, used):
+    pytest.importorskip("distributed")
+    from kernelmill.profile.running.cluster import Seen, share_out_devices
+
     workers = {
         (h, n): Seen(h, dict(enumerate(gpus))) for h in ("here", "there") for n, gpus in enumerate(seen)
     }
