@@ -172,22 +172,22 @@ kernels:
       fit:
         facts: {batch: [1, 64], m: [1, 12205], n: [64, 16320], columns: [128, 42240], k: [64, 46336], outputs: [576, 106193920], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
         factors:
-          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.09, products: 0.58, loads: 0.623, waits: 1.3, memory: 0.949, join: 1.14}
-          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.18, products: 0.788, loads: 0.858, waits: 1.06, memory: 0.967, join: 1.14}
-          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.1, products: 0.568, loads: 0.61, waits: 1.26, memory: 0.959, join: 1.14}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 0.99, products: 0.991, loads: 1.18, waits: 1.33, memory: 0.22, join: 1.17, promoting: 3.65, starved: 1.5, stores: 1.92, rereads: 0.948}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 1.03, products: 0.989, loads: 1.31, waits: 1.33, memory: 0.563, join: 1.21, promoting: 10.7, starved: 1.13, stores: 1.98, rereads: 0.952}
-          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 1.01, products: 1.35, loads: 1.8, waits: 0.655, memory: 0.667, join: 1.0, promoting: 3.65, starved: 1.33, stores: 0.429, rereads: 0.764}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 1.05, products: 1.7, loads: 1.43, waits: 0.51, memory: 1.1, join: 1.07, promoting: 9.48, starved: 0.856, stores: 0.488, rereads: 0.679}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.13, products: 1.51, loads: 0.617, waits: 0.934, memory: 1.02, join: 1.14, promoting: 3.65, starved: 1.1, stores: 0.726, rereads: 0.698}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.12, products: 1.44, loads: 0.609, waits: 0.351, memory: 1.42, join: 1.1, promoting: 1.5, starved: 0.997, stores: 1.03, rereads: 0.562}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.13, products: 1.26, loads: 0.88, waits: 1.29, memory: 1.02, join: 1.21, promoting: 3.65, starved: 1.13, stores: 0.828, rereads: 0.501}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.15, products: 1.19, loads: 0.842, waits: 1.28, memory: 1.1, join: 1.11, promoting: 3.83, starved: 1.31, stores: 1.32, rereads: 0.717}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.12, products: 0.634, loads: 1.11, waits: 3.5, memory: 1.16, join: 1.24, promoting: 3.65, starved: 0.985, stores: 0.695, rereads: 0.386}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.15, products: 0.838, loads: 0.957, waits: 2.61, memory: 1.19, join: 1.12, promoting: 1.69, starved: 1.38, stores: 1.16, rereads: 0.446}
-          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.15, products: 1.08, loads: 1.19, waits: 1.26, memory: 1.02, join: 1.16, promoting: 3.65, starved: 1.28, stores: 1.05, rereads: 0.486}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.19, products: 1.05, loads: 1.19, waits: 1.25, memory: 1.15, join: 1.17, promoting: 2.86, starved: 1.31, stores: 1.2, rereads: 0.501}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.15, products: 0.526, loads: 2.12, waits: 1.85, memory: 0.907, join: 1.17, promoting: 3.65, starved: 1.36, stores: 0.257, rereads: 0.755}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.19, products: 0.788, loads: 1.81, waits: 1.27, memory: 1.06, join: 1.11, promoting: 4.16, starved: 1.37, stores: 0.557, rereads: 0.698}
-          gemm_bf16_acol_brow_pm_pn_pk_64x64x64_s4_w4_mma: {start: 1.04, products: 0.463, loads: 0.616, waits: 1.4, memory: 0.695, join: 1.14}
+          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.12, products: 0.543, loads: 0.604, waits: 1.3, memory: 0.985, join: 1.11}
+          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.17, products: 0.768, loads: 0.877, waits: 1.16, memory: 0.944, join: 1.11}
+          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.18, products: 0.566, loads: 0.631, waits: 1.17, memory: 0.962, join: 1.11}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 1.02, products: 0.978, loads: 0.998, waits: 1.21, memory: 0.404, join: 1.12, promoting: 1.44, later_loads: 2.68, lone_loads: 0.719, starved: 1.38, stores: 1.2, rereads: 0.256}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 1.06, products: 0.899, loads: 1.61, waits: 1.08, memory: 0.684, join: 1.22, promoting: 4.49, later_loads: 1.17, lone_loads: 2.11, starved: 0.871, stores: 1.63, rereads: 0.534}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 1.03, products: 1.38, loads: 1.93, waits: 0.569, memory: 0.793, join: 0.955, promoting: 1.44, later_loads: 0.507, lone_loads: 0.479, starved: 1.24, stores: 0.345, rereads: 0.342}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 1.08, products: 1.71, loads: 1.57, waits: 0.442, memory: 1.04, join: 1.08, promoting: 3.53, later_loads: 0.667, lone_loads: 1.01, starved: 0.9, stores: 0.405, rereads: 0.342}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.14, products: 1.55, loads: 0.547, waits: 0.732, memory: 1.05, join: 1.11, promoting: 1.44, later_loads: 0.592, lone_loads: 1.23, starved: 0.999, stores: 0.768, rereads: 0.393}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.14, products: 1.46, loads: 0.54, waits: 0.347, memory: 1.32, join: 1.08, promoting: 0.549, later_loads: 0.972, lone_loads: 0.895, starved: 1.08, stores: 1.0, rereads: 0.343}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.16, products: 1.25, loads: 0.919, waits: 1.19, memory: 1.1, join: 1.17, promoting: 1.44, later_loads: 0.614, lone_loads: 0.902, starved: 0.965, stores: 0.814, rereads: 0.364}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.19, products: 1.16, loads: 1.07, waits: 1.17, memory: 1.04, join: 1.08, promoting: 1.39, later_loads: 0.727, lone_loads: 1.27, starved: 1.22, stores: 1.25, rereads: 0.403}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.14, products: 0.606, loads: 1.27, waits: 3.38, memory: 1.17, join: 1.17, promoting: 1.44, later_loads: 0.682, lone_loads: 1.5, starved: 0.686, stores: 0.907, rereads: 0.262}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.15, products: 0.786, loads: 1.43, waits: 2.56, memory: 0.853, join: 1.12, promoting: 0.64, later_loads: 0.46, lone_loads: 3.04, starved: 0.863, stores: 1.57, rereads: 0.253}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.19, products: 1.06, loads: 1.26, waits: 1.16, memory: 1.07, join: 1.13, promoting: 1.44, later_loads: 1.01, lone_loads: 0.899, starved: 1.1, stores: 0.924, rereads: 0.268}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.2, products: 1.07, loads: 1.31, waits: 1.16, memory: 1.05, join: 1.17, promoting: 1.17, later_loads: 0.773, lone_loads: 0.903, starved: 1.31, stores: 1.2, rereads: 0.326}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.17, products: 0.613, loads: 2.09, waits: 1.73, memory: 0.942, join: 1.14, promoting: 1.44, later_loads: 1.28, lone_loads: 0.95, starved: 1.25, stores: 0.218, rereads: 0.29}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.22, products: 0.848, loads: 1.83, waits: 1.16, memory: 0.983, join: 1.12, promoting: 1.54, later_loads: 1.39, lone_loads: 1.25, starved: 1.3, stores: 0.498, rereads: 0.328}
+          gemm_bf16_acol_brow_pm_pn_pk_64x64x64_s4_w4_mma: {start: 1.07, products: 0.452, loads: 0.627, waits: 1.38, memory: 0.719, join: 1.11}
       winners: []
