@@ -59,15 +59,17 @@ kernels:
     cost:
       let:
         blocks: ceil(m / rows_per_block)
-        trips: ceil(n / width) * (3 if passes == 'three' else 1)
+        waves: ceil(blocks / (compute_units * occupancy))
+        trips: ceil(n / width) * (1.5 if passes == 'three' else 1)  # later passes find the row in the cache
         moving: m * n * 7 / (1e3 * target.memory_gbps)
+        bytes_in_flight: min(m, compute_units * occupancy) * 4 * n
       parts:
         start: 5
         lanes: ceil(blocks / compute_units) * trips * threads * repeats * 2.5e-4
-        waits: ceil(blocks * threads / (compute_units * 1024)) * trips * (0.05 + 0.01 * repeats)
-        # Apart, since a fit's factors hold for both values of `passes`.
-        memory: moving if passes == 'one' else 0
-        streaming: moving if passes == 'three' else 0
+        waits: 0.3 * max(0, 2 * waves * trips - moving)  # what memory's own time does not hide
+        memory: moving
+        # Past about 10 MB, rows have left the L2 cache when they are read again.
+        rereads: moving * max(0, 2e-8 * bytes_in_flight - 0.2) if passes == 'three' else 0
     defaults:
       - {when: "passes == 'one'", use: {threads_per_row: 16, rows_per_block: 16, vector: 8, repeats: 1}}
       - {when: "passes == 'one'", use: {threads_per_row: 16, rows_per_block: 16, vector: 8, repeats: 4}}

@@ -10,22 +10,22 @@ kernels:
       fit:
         facts: {m: [1, 16312], n: [128, 20352], alignment: [8, 8]}
         factors:
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.92, lanes: 1.22, waits: 1.59, memory: 0.881, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 0.95, lanes: 1.07, waits: 2.73, memory: 0.857, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 0.956, lanes: 1.49, waits: 2.44, memory: 0.893, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.93, lanes: 1.14, waits: 4.54, memory: 0.93, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.949, lanes: 1.02, waits: 1.3, memory: 1.06, streaming: 0.824}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.931, lanes: 0.973, waits: 3.35, memory: 1.03, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.951, lanes: 1.35, waits: 0.549, memory: 1.15, streaming: 0.642}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.909, lanes: 1.09, waits: 3.13, memory: 0.884, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.915, lanes: 0.609, waits: 4.62, memory: 1.0, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.887, lanes: 1.27, waits: 5.02, memory: 0.973, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.913, lanes: 1.79, waits: 1.72, memory: 0.922, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.883, lanes: 2.18, waits: 0.555, memory: 0.984, streaming: 0.175}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.921, lanes: 1.75, waits: 1.35, memory: 1.01, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.849, lanes: 2.43, waits: 0.85, memory: 0.872, streaming: 0.509}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.961, lanes: 1.45, waits: 0.45, memory: 1.12, streaming: 0.612}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2: {start: 0.944, lanes: 0.994, waits: 1.71, memory: 0.855, streaming: 0.509}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.87, lanes: 1.19, waits: 0.639, memory: 1.08, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 0.902, lanes: 1.2, waits: 0.864, memory: 1.01, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 0.916, lanes: 1.97, waits: 0.578, memory: 0.907, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.875, lanes: 1.66, waits: 0.943, memory: 0.942, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.881, lanes: 1.34, waits: 0.726, memory: 0.961, rereads: 0.983}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.873, lanes: 0.954, waits: 1.14, memory: 1.06, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.851, lanes: 0.89, waits: 1.19, memory: 1.22, rereads: 0.428}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.85, lanes: 1.23, waits: 0.86, memory: 1.01, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.86, lanes: 0.95, waits: 1.11, memory: 1.01, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.843, lanes: 1.08, waits: 1.17, memory: 1.07, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.878, lanes: 1.44, waits: 0.774, memory: 1.05, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.828, lanes: 2.45, waits: 0.312, memory: 1.04, rereads: 0.484}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.863, lanes: 1.1, waits: 1.11, memory: 1.18, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.855, lanes: 2.05, waits: 0.453, memory: 1.06, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.891, lanes: 1.93, waits: 0.462, memory: 0.994, rereads: 0.247}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2: {start: 0.878, lanes: 1.14, waits: 0.791, memory: 1.03, rereads: 0.49}
       winners: []
   contraction:
     operator: contraction
@@ -35,12 +35,12 @@ kernels:
       fit:
         facts: {g: [1, 62], m: [256, 4093], row_tiles: [3, 1600], n: [256, 4080], k: [64, 256], o: [64, 256], aligned: [1, 1], mappable: [1, 1]}
         factors:
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1: {start: 1.48, products: 0.593, loads: 0.604, waits: 0.6, tiles: 0.134, memory: 0.619}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1: {start: 1.52, products: 0.633, loads: 0.612, waits: 0.605, tiles: 0.156, memory: 0.644}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1: {start: 1.51, products: 0.62, loads: 0.609, waits: 0.604, tiles: 0.183, memory: 0.756}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1: {start: 1.51, products: 0.649, loads: 0.615, waits: 0.606, tiles: 0.222, memory: 0.712}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1: {start: 1.19, products: 0.706, loads: 0.624, waits: 0.61, tiles: 0.798, memory: 0.809}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1: {start: 1.53, products: 0.604, loads: 0.606, waits: 0.603, tiles: 0.195, memory: 0.665}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1: {start: 1.48, products: 0.607, loads: 0.581, waits: 0.574, tiles: 0.108, memory: 0.57}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1: {start: 1.51, products: 0.658, loads: 0.591, waits: 0.579, tiles: 0.157, memory: 0.521}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1: {start: 1.52, products: 0.633, loads: 0.586, waits: 0.578, tiles: 0.15, memory: 0.713}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1: {start: 1.5, products: 0.674, loads: 0.593, waits: 0.58, tiles: 0.183, memory: 0.685}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1: {start: 1.13, products: 0.752, loads: 0.605, waits: 0.585, tiles: 0.81, memory: 0.758}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1: {start: 1.53, products: 0.616, loads: 0.583, waits: 0.576, tiles: 0.166, memory: 0.623}
       winners: []
   fmha_bwd_dq_dk_dv:
     operator: fmha_bwd
@@ -68,21 +68,21 @@ kernels:
       fit:
         facts: {batch_heads: [12, 544], seqlen_q: [90, 5691], seqlen_k: [90, 5691], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2: {start: 1.27, products: 1.26, waits: 1.1, tiles: 0.744, memory: 1.08}
+          fmha_bwd_dq_dk_dv_bf16_d256_batch_mask_pq_pk_wgmma_64x64_s2: {start: 1.27, products: 1.26, waits: 1.1, tiles: 0.741, memory: 1.08}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: false, mode: batch, softcap: false}
       fit:
         facts: {batch_heads: [12, 552], seqlen_q: [131, 7518], seqlen_k: [131, 7518], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2: {start: 1.55, products: 0.963, waits: 0.989, tiles: 0.842, memory: 0.651}
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_64x128_s2: {start: 1.5, products: 1.09, waits: 1.02, tiles: 0.933, memory: 0.502}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_128x128_s2: {start: 1.55, products: 0.963, waits: 0.989, tiles: 0.846, memory: 0.648}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_pq_pk_wgmma_64x128_s2: {start: 1.5, products: 1.09, waits: 1.02, tiles: 0.931, memory: 0.503}
       winners: []
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 64, mask: true, mode: batch, softcap: false}
       fit:
         facts: {batch_heads: [8, 960], seqlen_q: [67, 7188], seqlen_k: [67, 7188], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0]}
         factors:
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2: {start: 1.43, products: 0.944, waits: 1.02, tiles: 0.902, memory: 0.836}
-          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_64x128_s2: {start: 1.47, products: 1.06, waits: 1.05, tiles: 0.87, memory: 0.692}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_128x128_s2: {start: 1.43, products: 0.942, waits: 1.03, tiles: 0.924, memory: 0.833}
+          fmha_bwd_dq_dk_dv_bf16_d64_batch_mask_pq_pk_wgmma_64x128_s2: {start: 1.46, products: 1.06, waits: 1.05, tiles: 0.918, memory: 0.678}
       winners: []
   fmha_fwd:
     operator: fmha_fwd
@@ -92,52 +92,52 @@ kernels:
       fit:
         facts: {batch_heads: [8, 1240], seqlen_q: [66, 8166], seqlen_k: [66, 8166], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.32, products: 1.01, waits: 0.823, tiles: 0.3, memory: 0.641}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.18, products: 1.03, waits: 0.832, tiles: 0.478, memory: 0.651}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.19, products: 0.999, waits: 0.821, tiles: 0.569, memory: 0.586}
-          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2: {start: 1.34, products: 1.04, waits: 0.827, tiles: 0.33, memory: 0.585}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.32, products: 1.01, waits: 0.827, tiles: 0.303, memory: 0.639}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.18, products: 1.03, waits: 0.836, tiles: 0.496, memory: 0.645}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.2, products: 1.0, waits: 0.825, tiles: 0.577, memory: 0.58}
+          fmha_fwd_bf16_d128_batch_lse_psq_psk_wgmma_128x176_s2: {start: 1.34, products: 1.04, waits: 0.831, tiles: 0.32, memory: 0.587}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 128, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [8, 1280], seqlen_q: [67, 8174], seqlen_k: [67, 8174], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.21, products: 0.906, waits: 0.937, tiles: 1.04, memory: 0.506}
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.15, products: 1.07, waits: 0.6, tiles: 0.897, memory: 0.589}
-          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.26, products: 1.07, waits: 0.487, tiles: 0.602, memory: 0.668}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.21, products: 0.948, waits: 0.763, tiles: 1.08, memory: 0.493}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.16, products: 1.11, waits: 0.523, tiles: 0.92, memory: 0.58}
+          fmha_fwd_bf16_d128_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.26, products: 1.11, waits: 0.377, tiles: 0.626, memory: 0.662}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 256, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [8, 992], seqlen_q: [65, 6595], seqlen_k: [65, 6595], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.38, products: 1.06, waits: 0.895, tiles: 0.598, memory: 0.527}
-          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.32, products: 1.05, waits: 0.893, tiles: 0.669, memory: 0.553}
+          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.39, products: 1.06, waits: 0.895, tiles: 0.594, memory: 0.528}
+          fmha_fwd_bf16_d256_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.32, products: 1.05, waits: 0.893, tiles: 0.67, memory: 0.553}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 256, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [8, 1200], seqlen_q: [78, 7485], seqlen_k: [78, 7485], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.35, products: 1.19, waits: 0.307, tiles: 1.04, memory: 0.432}
-          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.3, products: 1.19, waits: 0.323, tiles: 1.01, memory: 0.484}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.35, products: 1.19, waits: 0.297, tiles: 1.06, memory: 0.428}
+          fmha_fwd_bf16_d256_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.29, products: 1.19, waits: 0.317, tiles: 1.02, memory: 0.484}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 64, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [8, 680], seqlen_q: [64, 7836], seqlen_k: [64, 7836], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2: {start: 1.22, products: 1.15, waits: 0.812, tiles: 0.493, memory: 0.597}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.19, products: 1.15, waits: 0.815, tiles: 0.38, memory: 0.62}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.07, products: 1.06, waits: 0.787, tiles: 0.776, memory: 0.647}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.13, products: 1.08, waits: 0.8, tiles: 0.376, memory: 0.767}
-          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3: {start: 1.25, products: 1.14, waits: 0.812, tiles: 0.429, memory: 0.576}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s2: {start: 1.23, products: 1.15, waits: 0.814, tiles: 0.485, memory: 0.601}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x128_s2: {start: 1.19, products: 1.15, waits: 0.817, tiles: 0.369, memory: 0.628}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x64_s2: {start: 1.07, products: 1.06, waits: 0.79, tiles: 0.787, memory: 0.644}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_128x80_s2: {start: 1.13, products: 1.09, waits: 0.802, tiles: 0.375, memory: 0.766}
+          fmha_fwd_bf16_d64_batch_lse_psq_psk_wgmma_192x128_s3: {start: 1.25, products: 1.14, waits: 0.814, tiles: 0.434, memory: 0.573}
       winners: []
     - traits: {bias: none, dropout: none, hdim: 64, mask: true, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [8, 1120], seqlen_q: [68, 8130], seqlen_k: [68, 8130], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.29, products: 1.1, waits: 0.719, tiles: 0.831, memory: 0.685}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.14, products: 1.16, waits: 0.529, tiles: 1.44, memory: 0.478}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.32, waits: 0.419, tiles: 1.02, memory: 0.687}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.16, products: 1.28, waits: 0.411, tiles: 0.695, memory: 0.863}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 1.15, products: 0.272, waits: 2.85, tiles: 1.4, memory: 0.762}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.3, products: 1.1, waits: 0.733, tiles: 0.808, memory: 0.692}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.15, products: 1.17, waits: 0.53, tiles: 1.42, memory: 0.48}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.33, waits: 0.423, tiles: 1.03, memory: 0.687}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.17, products: 1.3, waits: 0.394, tiles: 0.655, memory: 0.876}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 1.09, products: 0.249, waits: 3.01, tiles: 1.52, memory: 0.742}
       winners: []
   fmha_fwd_splitkv:
     operator: fmha_fwd
@@ -147,22 +147,22 @@ kernels:
       fit:
         facts: {batch_heads: [4, 864], seqlen_q: [1, 1], seqlen_k: [223, 19457], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.06, jobs: 1.27, waits: 1.98, loads: 0.208, memory: 1.07, join: 0.687}
-          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.28, jobs: 0.702, waits: 1.21, loads: 0.227, memory: 1.1, join: 0.641}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.01, jobs: 1.47, waits: 2.07, loads: 0.209, memory: 1.06, join: 0.698}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.26, jobs: 0.785, waits: 1.24, loads: 0.228, memory: 1.1, join: 0.649}
       winners: []
     - traits: {bias: none, dtype: bf16, hdim: 256, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [4, 800], seqlen_q: [1, 1], seqlen_k: [208, 19887], hdim_q: [256, 256], hdim_v: [256, 256], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma: {start: 1.45, jobs: 1.15, waits: 0.433, loads: 0.436, memory: 1.07, join: 0.7}
-          fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma: {start: 1.23, jobs: 2.63, waits: 0.421, loads: 0.567, memory: 1.06, join: 0.665}
+          fmha_fwd_splitkv_bf16_d256_batch_tma_16x64_w4_s3_mma: {start: 1.36, jobs: 1.49, waits: 0.47, loads: 0.461, memory: 1.06, join: 0.714}
+          fmha_fwd_splitkv_bf16_d256_batch_tma_16x32_w2_s2_mma: {start: 1.07, jobs: 3.48, waits: 0.467, loads: 0.618, memory: 1.05, join: 0.583}
       winners: []
     - traits: {bias: none, dtype: bf16, hdim: 64, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [4, 704], seqlen_q: [1, 1], seqlen_k: [200, 18043], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma: {start: 1.07, jobs: 0.557, waits: 1.12, loads: 1.17, memory: 0.961, join: 0.795}
-          fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma: {start: 0.937, jobs: 1.23, waits: 0.429, loads: 1.02, memory: 1.06, join: 0.724}
+          fmha_fwd_splitkv_bf16_d64_batch_tma_16x64_w4_s3_mma: {start: 1.07, jobs: 0.518, waits: 1.26, loads: 1.14, memory: 0.959, join: 0.798}
+          fmha_fwd_splitkv_bf16_d64_batch_tma_16x128_w8_s3_mma: {start: 0.913, jobs: 1.33, waits: 0.395, loads: 1.04, memory: 1.06, join: 0.719}
       winners: []
   gemm:
     operator: gemm
@@ -172,22 +172,22 @@ kernels:
       fit:
         facts: {batch: [1, 64], m: [1, 12205], n: [64, 16320], columns: [128, 42240], k: [64, 46336], outputs: [576, 106193920], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
         factors:
-          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.12, products: 0.543, loads: 0.604, waits: 1.3, memory: 0.985, join: 1.11}
-          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.17, products: 0.768, loads: 0.877, waits: 1.16, memory: 0.944, join: 1.11}
-          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.18, products: 0.566, loads: 0.631, waits: 1.17, memory: 0.962, join: 1.11}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 1.02, products: 0.978, loads: 0.998, waits: 1.21, memory: 0.404, join: 1.12, promoting: 1.44, later_loads: 2.68, lone_loads: 0.719, starved: 1.38, stores: 1.2, rereads: 0.256}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 1.06, products: 0.899, loads: 1.61, waits: 1.08, memory: 0.684, join: 1.22, promoting: 4.49, later_loads: 1.17, lone_loads: 2.11, starved: 0.871, stores: 1.63, rereads: 0.534}
-          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 1.03, products: 1.38, loads: 1.93, waits: 0.569, memory: 0.793, join: 0.955, promoting: 1.44, later_loads: 0.507, lone_loads: 0.479, starved: 1.24, stores: 0.345, rereads: 0.342}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 1.08, products: 1.71, loads: 1.57, waits: 0.442, memory: 1.04, join: 1.08, promoting: 3.53, later_loads: 0.667, lone_loads: 1.01, starved: 0.9, stores: 0.405, rereads: 0.342}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.14, products: 1.55, loads: 0.547, waits: 0.732, memory: 1.05, join: 1.11, promoting: 1.44, later_loads: 0.592, lone_loads: 1.23, starved: 0.999, stores: 0.768, rereads: 0.393}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.14, products: 1.46, loads: 0.54, waits: 0.347, memory: 1.32, join: 1.08, promoting: 0.549, later_loads: 0.972, lone_loads: 0.895, starved: 1.08, stores: 1.0, rereads: 0.343}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.16, products: 1.25, loads: 0.919, waits: 1.19, memory: 1.1, join: 1.17, promoting: 1.44, later_loads: 0.614, lone_loads: 0.902, starved: 0.965, stores: 0.814, rereads: 0.364}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.19, products: 1.16, loads: 1.07, waits: 1.17, memory: 1.04, join: 1.08, promoting: 1.39, later_loads: 0.727, lone_loads: 1.27, starved: 1.22, stores: 1.25, rereads: 0.403}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.14, products: 0.606, loads: 1.27, waits: 3.38, memory: 1.17, join: 1.17, promoting: 1.44, later_loads: 0.682, lone_loads: 1.5, starved: 0.686, stores: 0.907, rereads: 0.262}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.15, products: 0.786, loads: 1.43, waits: 2.56, memory: 0.853, join: 1.12, promoting: 0.64, later_loads: 0.46, lone_loads: 3.04, starved: 0.863, stores: 1.57, rereads: 0.253}
-          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.19, products: 1.06, loads: 1.26, waits: 1.16, memory: 1.07, join: 1.13, promoting: 1.44, later_loads: 1.01, lone_loads: 0.899, starved: 1.1, stores: 0.924, rereads: 0.268}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.2, products: 1.07, loads: 1.31, waits: 1.16, memory: 1.05, join: 1.17, promoting: 1.17, later_loads: 0.773, lone_loads: 0.903, starved: 1.31, stores: 1.2, rereads: 0.326}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.17, products: 0.613, loads: 2.09, waits: 1.73, memory: 0.942, join: 1.14, promoting: 1.44, later_loads: 1.28, lone_loads: 0.95, starved: 1.25, stores: 0.218, rereads: 0.29}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.22, products: 0.848, loads: 1.83, waits: 1.16, memory: 0.983, join: 1.12, promoting: 1.54, later_loads: 1.39, lone_loads: 1.25, starved: 1.3, stores: 0.498, rereads: 0.328}
-          gemm_bf16_acol_brow_pm_pn_pk_64x64x64_s4_w4_mma: {start: 1.07, products: 0.452, loads: 0.627, waits: 1.38, memory: 0.719, join: 1.11}
+          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.09, products: 0.661, loads: 0.751, waits: 1.32, memory: 0.923, join: 1.16}
+          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.15, products: 0.797, loads: 0.918, waits: 1.19, memory: 0.916, join: 1.16}
+          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.17, products: 0.612, loads: 0.692, waits: 1.18, memory: 0.952, join: 1.16}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 1.02, products: 0.983, loads: 1.12, waits: 1.27, memory: 0.235, join: 1.18, promoting: 1.43, later_loads: 2.92, lone_loads: 0.746, starved: 1.47, stores: 1.23, rereads: 0.305}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 1.06, products: 0.922, loads: 1.65, waits: 1.16, memory: 0.562, join: 1.27, promoting: 4.33, later_loads: 1.23, lone_loads: 2.43, starved: 0.891, stores: 1.72, rereads: 0.93}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 1.03, products: 1.53, loads: 2.01, waits: 0.518, memory: 0.678, join: 1.02, promoting: 1.43, later_loads: 0.578, lone_loads: 0.554, starved: 1.28, stores: 0.349, rereads: 0.636}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 1.07, products: 1.84, loads: 1.7, waits: 0.434, memory: 0.82, join: 1.11, promoting: 3.24, later_loads: 0.695, lone_loads: 1.27, starved: 1.02, stores: 0.407, rereads: 0.429}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.14, products: 1.53, loads: 0.482, waits: 0.948, memory: 1.05, join: 1.16, promoting: 1.43, later_loads: 0.451, lone_loads: 1.34, starved: 0.961, stores: 0.829, rereads: 0.406}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.15, products: 1.48, loads: 0.511, waits: 0.336, memory: 1.31, join: 1.12, promoting: 0.556, later_loads: 0.822, lone_loads: 0.849, starved: 1.14, stores: 1.05, rereads: 0.441}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.15, products: 1.25, loads: 0.82, waits: 1.25, memory: 1.11, join: 1.22, promoting: 1.43, later_loads: 0.507, lone_loads: 1.08, starved: 0.912, stores: 0.882, rereads: 0.385}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.19, products: 1.16, loads: 1.04, waits: 1.24, memory: 1.02, join: 1.11, promoting: 1.42, later_loads: 0.655, lone_loads: 1.39, starved: 1.21, stores: 1.32, rereads: 0.482}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.13, products: 0.502, loads: 1.23, waits: 3.86, memory: 1.19, join: 1.26, promoting: 1.43, later_loads: 0.574, lone_loads: 1.95, starved: 0.581, stores: 1.0, rereads: 0.289}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.15, products: 0.686, loads: 1.53, waits: 2.89, memory: 0.819, join: 1.14, promoting: 0.675, later_loads: 0.367, lone_loads: 3.68, starved: 0.758, stores: 1.68, rereads: 0.301}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.2, products: 1.05, loads: 1.21, waits: 1.22, memory: 1.08, join: 1.19, promoting: 1.43, later_loads: 0.917, lone_loads: 1.01, starved: 1.05, stores: 0.976, rereads: 0.302}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.21, products: 1.08, loads: 1.22, waits: 1.22, memory: 1.06, join: 1.21, promoting: 1.22, later_loads: 0.786, lone_loads: 0.895, starved: 1.29, stores: 1.21, rereads: 0.373}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.17, products: 0.588, loads: 2.0, waits: 1.88, memory: 0.977, join: 1.19, promoting: 1.43, later_loads: 1.25, lone_loads: 1.03, starved: 1.18, stores: 0.269, rereads: 0.344}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.22, products: 0.825, loads: 1.85, waits: 1.25, memory: 0.969, join: 1.15, promoting: 1.52, later_loads: 1.39, lone_loads: 1.44, starved: 1.29, stores: 0.507, rereads: 0.439}
+          gemm_bf16_acol_brow_pm_pn_pk_64x64x64_s4_w4_mma: {start: 1.05, products: 0.468, loads: 0.656, waits: 1.43, memory: 0.709, join: 1.16}
       winners: []

@@ -95,12 +95,15 @@ def _factors(rows: pd.DataFrame) -> dict[Choices, dict[str, float]]:
     pull = np.repeat([0, NEAR_THE_BLUEPRINT, NEAR_EACH_OTHER], [1, len(names), len(own)]) ** 2
 
     times, problem = np.log(1000 * rows["time_ms"].to_numpy(float)), pd.factorize(rows["problem"])[0]
-    weights = rows["ratio"].to_numpy(float) ** -3  # a row that is far behind need only stay behind
+    ratios = rows["ratio"].to_numpy(float)
     unknowns = np.zeros(len(pull))
     unknowns[0] = np.mean(times - np.log(parts.sum(axis=1)))
     for _ in range(STEPS):
         scaled = parts * np.exp(spread @ unknowns)
         costs = scaled.sum(axis=1)
+        # A row that is far behind need only stay behind, so it counts little unless its cost says otherwise.
+        least = pd.Series(costs).groupby(problem).transform("min").to_numpy()
+        weights = np.minimum(ratios, costs / least) ** -3
         system = np.column_stack([scaled / costs[:, None] @ spread, times - np.log(costs)])
         shared = np.zeros((problem.max() + 1, system.shape[1]))
         np.add.at(shared, problem, system * weights[:, None] ** 2)
