@@ -199,7 +199,8 @@ kernels:
             start: 6
             products: 0.55 * busy
             promoting: 0.08 * busy if dtype.acc == 'fp32' and element_bytes == 1 else 0
-            loads: 0.85 * loading
+            loads: 0.75 * loading
+            loads_of_b: tiles * steps * 2e-5 * tile.n / (rows + 15)  # a line costs less, the more blocks ask for it at once
             later_loads: 0.2 * min(rounds, 1) * loading
             lone_loads: 0.5 * loading if rows == 1 else 0  # no other tile has brought B into the L2 cache
             waits: 0.055 * (rounds + (1 / splits if is_split else min(last, 1))) * steps  # half a tile waits as long
