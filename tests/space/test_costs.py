@@ -10,6 +10,7 @@ from kernelmill.errors import InputError
 from kernelmill.space.explain import explain_costs
 from kernelmill.space.library import enumerate_library
 from kernelmill.space.model import Call
+from kernelmill.space.serving.costs import cost_parts
 from kernelmill.space.serving.dispatch import build_table
 
 TRAITS = {"dtype": "fp16", "mask": False, "bias": "no"}
@@ -171,3 +172,17 @@ def test_skinny_small_and_large_products_get_three_tiles_and_few_tiles_split_k(c
 
     assert len({pick(*shape)["tile"] for shape in ((8, 8192, 4096), (small,) * 3, (8192, 8192, 4096))}) == 3
     assert pick(256, 256, 65536)["split_k"] > 1
+
+
+def test_the_norms_later_passes_cost_more_once_the_rows_in_flight_outgrow_the_cache():
+    only = "operator == 'add_rmsnorm2d_rdquant' and dtype == 'bf16' and quant == 'int8' and save_x and pad_n"
+    space = enumerate_library(shipped_config("full"), ["sm_90a"], only).operators[
+        "add_rmsnorm2d_rdquant", "sm_90a"
+    ]
+    instance = next(each for each in space.instances if each.name.endswith("threepass_t512_r1_v8_x2"))
+
+    def cost_of_an_element(n):
+        call = Call({"dtype": "bf16", "quant": "int8", "save_x": True}, {"m": 12512, "n": n, "alignment": 8})
+        return sum(cost_parts(space, instance, call, occupancy=2).values()) / n
+
+    assert cost_of_an_element(24576) > 1.1 * cost_of_an_element(8192)
