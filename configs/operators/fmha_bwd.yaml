@@ -210,6 +210,7 @@ kernels:
           blocks_per_cu: {values: [1, 2], label: "o{}"}
         let:
           lds: 2 * (tile.m + tile.n) * (key_cols + value_cols + 16) + 4 * tile.m * (tile.n + 8) + 16
+          spills_with_128_keys: hdim == 128 and mode == 'group' and bias == 'elementwise' and softcap and not target.wgmma
           accumulators: tile.n * (2 * tile.m + hdim + min(hdim, value_cols)) // (warps * target.wave_size)
         rules:
           odd_hdims_have_every_pad:
@@ -242,9 +243,9 @@ kernels:
             use: {tile: 32x64, warps: 8, warp_gemm_s: wmma_16x16x16_t, blocks_per_cu: 1}
           - when: target.matrix_unit == 'wmma' and hdim > 128
             use: {tile: 16x32, warps: 8, warp_gemm_s: wmma_16x16x16_t, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mma' and hdim <= 128
+          - when: target.matrix_unit == 'mma' and hdim <= 128 and not spills_with_128_keys
             use: {tile: 64x128, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mma' and hdim > 128
+          - when: target.matrix_unit == 'mma' and (hdim > 128 or spills_with_128_keys)
             use: {tile: 64x64, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}
           - when: target.matrix_unit == 'mma' and target.lds_bytes < 131072 and hdim == 128
             use: {tile: 64x64, warps: 8, warp_gemm_s: mma_16x8x16, blocks_per_cu: 1}

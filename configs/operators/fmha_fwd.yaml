@@ -212,6 +212,10 @@ kernels:
           blocks_per_cu: {values: [1, 2, 3], label: "o{}"}
         let:
           has_most_addresses: mode == 'group' and mask and bias == 'elementwise' and unaligned  # to hold in registers
+          # On sm_100, the one target with so much LDS and no wgmma, a mask makes such warps spill.
+          has_tall_warps: >-
+            bias == 'none' and dropout == 'none' and not unaligned
+            and not (mask and hdim == 128 and target.lds_bytes > 196608 and not target.wgmma)
           q_bytes: 2 * tile.m * (key_cols + 8)
           score_tiles: (1 if bias == 'elementwise' else 0) + (1 if target.repeated_operands else 0)
           v_bytes: 2 * tile.n * value_cols + 16 * max(tile.n, value_cols)
@@ -251,9 +255,9 @@ kernels:
             use: {tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
           - when: target.matrix_unit == 'mma' and hdim == 64 and has_most_addresses
             use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
-          - when: target.matrix_unit == 'mma' and key_cols == 128 and bias == 'none' and dropout == 'none' and not unaligned
+          - when: target.matrix_unit == 'mma' and key_cols == 128 and has_tall_warps
             use: {tile: 128x32, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 2}
-          - when: target.matrix_unit == 'mma' and key_cols == 128 and (bias != 'none' or dropout != 'none' or unaligned)
+          - when: target.matrix_unit == 'mma' and key_cols == 128 and not has_tall_warps
             use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
           - when: target.matrix_unit == 'mma' and hdim == 192
             use: {tile: 128x64, warps: 8, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 1}
