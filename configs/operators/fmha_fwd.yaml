@@ -211,7 +211,7 @@ kernels:
           q_in: {values: [registers, lds], label: {registers: "", lds: qlds}}
           blocks_per_cu: {values: [1, 2, 3], label: "o{}"}
         let:
-          has_most_addresses: mode == 'group' and mask and bias == 'elementwise' and unaligned  # to hold in registers
+          spills_with_128_queries: hdim == 64 and mode == 'group' and mask and bias == 'elementwise' and unaligned
           # On sm_100, the one target with so much LDS and no wgmma, a mask makes such warps spill.
           has_tall_warps: >-
             bias == 'none' and dropout == 'none' and not unaligned
@@ -251,9 +251,9 @@ kernels:
             use: {tile: 64x32, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
           - when: target.matrix_unit == 'wmma' and (hdim > 128 or (hdim > 64 and target.repeated_operands))
             use: {tile: 64x16, warps: 4, warp_gemm: wmma_16x16x16_t, q_in: lds, blocks_per_cu: 1}
-          - when: target.matrix_unit == 'mma' and hdim <= 64 and not (hdim == 64 and has_most_addresses)
+          - when: target.matrix_unit == 'mma' and hdim <= 64 and not spills_with_128_queries
             use: {tile: 128x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
-          - when: target.matrix_unit == 'mma' and hdim == 64 and has_most_addresses
+          - when: target.matrix_unit == 'mma' and spills_with_128_queries
             use: {tile: 64x64, warps: 4, warp_gemm: mma_16x8x16, q_in: registers, blocks_per_cu: 2}
           - when: target.matrix_unit == 'mma' and key_cols == 128 and has_tall_warps
             use: {tile: 128x32, warps: 4, warp_gemm: mma_16x8x16, q_in: lds, blocks_per_cu: 2}

@@ -102,13 +102,8 @@ SplitKernel split_kernel(const Args& args, const Plan& plan) {
   }
   const auto& own = *plan.fmha_fwd_splitkv;
   const int keys_per_load = own.pipeline == Pipeline::tma ? own.tile.n / own.warps : 0;
-  return {own,
-          own.tile.m,
-          own.tile.n,
-          own.stages,
-          keys_per_load,
-          bytes,
-          keys_per_load ? int(min(128, own.hdim * bytes)) : 128};
+  const int slab_bytes = min(128, own.hdim * bytes);
+  return {own, own.tile.m, own.tile.n, own.stages, keys_per_load, bytes, slab_bytes};
 }
 
 Status launch_splits(const Args& args, const Device& device, const Plan& plan, Launcher& launcher) {

@@ -69,8 +69,8 @@ class Splitting {
 
     const bool ragged = args.seqstart_q || args.real_seqlen_k || args.cache_leftpad;
     const bool long_shares = longest_key(args) > shares_ * kLongestEvenShare;
-    // Each further wave starts its jobs with nothing in flight. A tall block hides that behind its previous
-    // job.
+    // A block of a further wave starts with nothing in flight, so the line is faster. For a tall block that
+    // holds even with whole sequences, since it starts a job behind its previous one.
     const bool takes_waves = (sizes.tall || shares_ > 1) && shares_ * sizes.jobs > sizes.slots;
     if (!args.num_splits && args.batch > 1 && ((ragged && long_shares) || takes_waves))
       follow_lengths(args, sizes, kernel);
