@@ -53,12 +53,10 @@ KM_DEVICE void for_each_box(hopper::SwizzledTile<T, Rows, Cols>& tile, const Row
     move_slabs(maps.by_row, row, row < run.skipped || run.first + row >= run.end, run.first + row);
 }
 
-// `options` are load_box's.
-template <class Tile, class... Options>
-KM_DEVICE void load_rows(Tile& tile, const RowMaps& maps, const RowRun& run, hopper::Barrier& barrier,
-                         Options... options) {
+template <class Tile>
+KM_DEVICE void load_rows(Tile& tile, const RowMaps& maps, const RowRun& run, hopper::Barrier& barrier) {
   for_each_box(tile, maps, run, 0, [&](void* shared, const TensorMap* map, const hopper::Coordinates& at) {
-    hopper::load_box(shared, map, at, barrier, options...);
+    hopper::load_box(shared, map, at, barrier);
   });
 }
 

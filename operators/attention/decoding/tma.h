@@ -1,11 +1,11 @@
 // Split-KV for Hopper. Each warp streams its own keys of every tile by TMA, and waits for no other warp.
 #pragma once
 
+#include "common/hopper_tiles.h"
 #include "decoding/fp8_products.h"
 #include "decoding/splitkv.h"
 #include "forward/pages.h"
 #include "kernelmill/warp/hopper/ring.h"
-#include "kernelmill/warp/hopper/swizzled_tile.h"
 
 namespace km::fmha_fwd {
 
@@ -16,12 +16,9 @@ class MappedKeys {
   static constexpr int kN = Config::tile::n, kStages = Config::stages;
   static_assert(Part::kKeyWarps == Config::warps);
 
-  template <int Dim>
-  using WholeSlabs = hopper::SwizzledTile<Element, Part::kKeys, ceil_div(Dim, 64) * 64>;
-
   struct WarpStage {
-    WholeSlabs<Config::hdim> k;
-    WholeSlabs<Part::kValueDim> v;
+    attention::HeadTile<Element, Part::kKeys, Config::hdim> k;
+    attention::HeadTile<Element, Part::kKeys, Part::kValueDim> v;
   };
 
  public:
