@@ -99,13 +99,15 @@ kernels:
         blocks: batch * ceil(m / tile.m) * ceil(n / tile.n) * splits
         steps: ceil(k / (tile.k * splits))
         steps_of_a_cu: ceil(blocks / compute_units) * steps
-        bytes: batch * ((m + n) * k * element_bytes + 2 * m * n)
+        multiplying: steps_of_a_cu * 2 * tile.m * tile.n * tile.k / (cu_flops * efficiency)
+        moving: batch * ((m + n) * k * element_bytes + 2 * m * n) / (1e3 * target.memory_gbps)
       parts:
         start: 4
-        products: steps_of_a_cu * 2 * tile.m * tile.n * tile.k / (cu_flops * efficiency)
+        products: multiplying
         loads: steps_of_a_cu * (tile.m + tile.n) * tile.k * element_bytes / (3e4 if unaligned else 2e5)
         waits: ceil(blocks / (compute_units * occupancy)) * (1 + steps * 0.3 / max(1, stages - 1))
-        memory: bytes / (1e3 * target.memory_gbps)
+        memory: moving
+        starved: 0.3 * max(0, moving - multiplying)  # what the products do not hide of the memory
         join: 2 + 0.3 * splits + blocks * tile.m * tile.n * 8 / (1e3 * target.memory_gbps) if splits > 1 else 0
     # Portable tiles for small products, which compete with whichever pipeline serves the call.
     defaults:
@@ -177,39 +179,44 @@ kernels:
             clusters: max(1, floor(compute_units / cluster))
             rows: ceil(m / tile.m)
             cols: ceil(n / tile.n)
-            # A cluster's blocks lie one below the other or abreast, whichever makes fewer tiles, or else fewer loads.
-            tiles_below: ceil(rows / cluster) * cols
-            tiles_abreast: rows * ceil(cols / cluster)
+            # A cluster's blocks lie one below the other or abreast: whichever makes fewer tiles, or else fewer loads,
+            # or else shares the larger operand.
+            pairs_of_rows: ceil(rows / cluster)
+            pairs_of_cols: ceil(cols / cluster)
+            tiles_below: pairs_of_rows * cols
+            tiles_abreast: rows * pairs_of_cols
             rows_below: cluster * min(tile.m, m) + tile.n
             rows_abreast: tile.m + cluster * tile.n
-            is_abreast: rows_abreast < rows_below if tiles_abreast == tiles_below else tiles_abreast < tiles_below
+            is_abreast: rows_abreast + (0 if m > n else 1) <= rows_below if tiles_abreast == tiles_below else tiles_abreast < tiles_below
             tiles: batch * min(tiles_below, tiles_abreast)
             rounds: floor(tiles / clusters)
             last: tiles - rounds * clusters
-            step: 1.5e-5 * tile.m * (tile.n + 30) * (1.14 if dtype.acc == 'fp32' and element_bytes == 1 and tile.n > 192 else 1)
-            splits: max(1, min(floor(clusters / last), steps / 6, 16))
+            step: 1.25e-5 * tile.m * (tile.n + 15) * (1.14 if dtype.acc == 'fp32' and element_bytes == 1 and tile.n > 192 else 1)
+            splits: max(1, min(floor(clusters / last), steps / 6, 24))
             steps: ceil(k / tile.k)
-            joining: 1 + splits * (0.11 + 8.8e-7 * last * cluster * min(tile.m, m + 15) * tile.n)
-            unsplit: min(last, 1) * (0.6 if tile.n % 128 == 0 and 2 * last <= clusters else 1)
+            joining: 1.5 + splits * (0.145 + 1e-6 * last * cluster * min(tile.m, m + 15) * tile.n)
+            unsplit: min(last, 1) * ((tile.n / 2 + 90) / (tile.n + 90) if tile.n % 128 == 0 and 2 * last <= clusters else 1)
             is_split: steps * step / splits + joining < steps * step * unsplit
             busy: (rounds + (1 / splits if is_split else unsplit)) * steps * step
             loading: tiles * steps * 3e-6 * (rows_abreast if is_abreast else rows_below)
-            moving: bytes / (1e3 * target.memory_gbps)
+            outputs_of_a_cu: ceil(tiles / clusters) * tile.m * tile.n
+            # The first eight clusters to read a line each pay for it.
+            rows_read: m * min(pairs_of_cols if is_abreast else cols, 8) + n * min(rows if is_abreast else pairs_of_rows, 8)
+            reading: batch * k * rows_read * (element_bytes / (8e3 * target.memory_gbps))
           parts:
-            start: 6
-            products: 0.55 * busy
-            promoting: 0.08 * busy if dtype.acc == 'fp32' and element_bytes == 1 else 0
-            loads: 0.75 * loading
-            loads_of_b: tiles * steps * 2e-5 * tile.n / (rows + 15)  # a line costs less, the more blocks ask for it at once
-            later_loads: 0.2 * min(rounds, 1) * loading
-            lone_loads: 0.5 * loading if rows == 1 else 0  # no other tile has brought B into the L2 cache
-            waits: 0.055 * (rounds + (1 / splits if is_split else min(last, 1))) * steps  # half a tile waits as long
-            memory: 0.4 * moving
-            starved: 0.45 * max(0, 1.2 * moving - busy)  # what the products do not hide
-            stores: ceil(tiles / clusters) * 2e-5 * tile.m * tile.n
-            join: 1.2 * joining if is_split else 0
-            # A split last round no longer finds its operands in the L2 cache.
-            rereads: 0.04 * min(rounds, 1) * moving if is_split else 0
+            start: 6.5
+            products: busy
+            loads: 0.3 * loading
+            first_reads: 0.28 * reading
+            later_loads: 0.1 * min(rounds, 1) * loading
+            lone_loads: 0.9 * loading if rows == 1 else 0  # no other tile has brought B into the L2 cache
+            crowded: 0.4 * max(0, 2.8 * loading + 0.9 * reading - busy)  # what the products do not hide of the loads
+            waits: 0.02 * (rounds + (1 / splits if is_split else min(last, 1))) * steps  # half a tile waits as long
+            memory: 0.45 * moving
+            starved: 0.4 * max(0, moving - busy)
+            stores: 4.6e-5 * outputs_of_a_cu
+            short_jobs: 1e-6 * outputs_of_a_cu * max(0, 8 - steps)  # too short to hide the stores of the job before
+            join: 1.1 * joining if is_split else 0
 
       buffered:
         header: buffered.h

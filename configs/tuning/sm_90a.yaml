@@ -10,22 +10,23 @@ kernels:
       fit:
         facts: {m: [1, 16312], n: [128, 20352], alignment: [8, 8]}
         factors:
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.87, lanes: 1.19, waits: 0.639, memory: 1.08, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 0.902, lanes: 1.2, waits: 0.864, memory: 1.01, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 0.916, lanes: 1.97, waits: 0.578, memory: 0.907, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.875, lanes: 1.66, waits: 0.943, memory: 0.942, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.881, lanes: 1.34, waits: 0.726, memory: 0.961, rereads: 0.983}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.873, lanes: 0.954, waits: 1.14, memory: 1.06, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.851, lanes: 0.89, waits: 1.19, memory: 1.22, rereads: 0.428}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.85, lanes: 1.23, waits: 0.86, memory: 1.01, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.86, lanes: 0.95, waits: 1.11, memory: 1.01, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.843, lanes: 1.08, waits: 1.17, memory: 1.07, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.878, lanes: 1.44, waits: 0.774, memory: 1.05, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.828, lanes: 2.45, waits: 0.312, memory: 1.04, rereads: 0.484}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.863, lanes: 1.1, waits: 1.11, memory: 1.18, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.855, lanes: 2.05, waits: 0.453, memory: 1.06, rereads: 0.49}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.891, lanes: 1.93, waits: 0.462, memory: 0.994, rereads: 0.247}
-          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x2: {start: 0.878, lanes: 1.14, waits: 0.791, memory: 1.03, rereads: 0.49}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x1: {start: 0.882, lanes: 1.05, waits: 0.564, memory: 1.09, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x4: {start: 0.909, lanes: 1.22, waits: 0.79, memory: 1.03, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t64_r4_v8_x2: {start: 0.916, lanes: 2.08, waits: 0.542, memory: 0.909, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r2_v8_x2: {start: 0.871, lanes: 1.76, waits: 0.943, memory: 0.937, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x2: {start: 0.879, lanes: 1.38, waits: 0.718, memory: 0.955, rereads: 0.977}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x5: {start: 0.869, lanes: 0.986, waits: 1.14, memory: 1.05, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x4: {start: 0.849, lanes: 0.901, waits: 1.19, memory: 1.21, rereads: 0.425}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x1: {start: 0.851, lanes: 1.36, waits: 0.832, memory: 1.0, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x3: {start: 0.856, lanes: 1.02, waits: 1.11, memory: 1.01, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x3: {start: 0.84, lanes: 1.11, waits: 1.17, memory: 1.07, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x3: {start: 0.875, lanes: 1.45, waits: 0.783, memory: 1.05, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x4: {start: 0.825, lanes: 2.46, waits: 0.304, memory: 1.03, rereads: 0.478}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t256_r1_v8_x5: {start: 0.86, lanes: 1.1, waits: 1.13, memory: 1.18, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t512_r1_v8_x5: {start: 0.852, lanes: 2.05, waits: 0.447, memory: 1.06, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_threepass_t512_r1_v8_x2: {start: 0.888, lanes: 1.94, waits: 0.46, memory: 0.992, rereads: 0.242}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t128_r1_v8_x2: {start: 0.86, lanes: 1.19, waits: 0.917, memory: 1.0, rereads: 0.485}
+          add_rmsnorm2d_rdquant_bf16_int8_savex_pn_onepass_t16_r16_v8_x3: {start: 0.926, lanes: 0.691, waits: 0.579, memory: 1.09, rereads: 0.485}
       winners: []
   contraction:
     operator: contraction
@@ -35,16 +36,17 @@ kernels:
       fit:
         facts: {g: [1, 62], m: [256, 4093], row_tiles: [3, 1600], n: [256, 4080], k: [64, 256], o: [64, 256], aligned: [1, 1], mappable: [1, 1]}
         factors:
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1: {start: 1.48, products: 0.607, loads: 0.581, waits: 0.574, tiles: 0.108, memory: 0.57}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1: {start: 1.51, products: 0.658, loads: 0.591, waits: 0.579, tiles: 0.157, memory: 0.521}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1: {start: 1.52, products: 0.633, loads: 0.586, waits: 0.578, tiles: 0.15, memory: 0.713}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1: {start: 1.5, products: 0.674, loads: 0.593, waits: 0.58, tiles: 0.183, memory: 0.685}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1: {start: 1.13, products: 0.752, loads: 0.605, waits: 0.585, tiles: 0.81, memory: 0.758}
-          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1: {start: 1.53, products: 0.616, loads: 0.583, waits: 0.576, tiles: 0.166, memory: 0.623}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x64_s3_c1: {start: 1.48, products: 0.611, loads: 0.582, waits: 0.574, tiles: 0.111, memory: 0.575}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x64_s3_c1: {start: 1.52, products: 0.656, loads: 0.591, waits: 0.579, tiles: 0.145, memory: 0.546}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s2_c1: {start: 1.51, products: 0.637, loads: 0.587, waits: 0.578, tiles: 0.149, memory: 0.728}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c1: {start: 1.51, products: 0.674, loads: 0.594, waits: 0.58, tiles: 0.178, memory: 0.69}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x64x256x128_s2_c1: {start: 1.14, products: 0.75, loads: 0.605, waits: 0.584, tiles: 0.807, memory: 0.759}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x128x128_s2_c2: {start: 1.74, products: 0.669, loads: 0.593, waits: 0.579, tiles: 0.177, memory: 0.528}
+          contraction_bf16_pm_pn_pk_po_wgmma_128x128x64x128_s3_c1: {start: 1.53, products: 0.619, loads: 0.584, waits: 0.576, tiles: 0.161, memory: 0.64}
       winners: []
   fmha_bwd_dq_dk_dv:
     operator: fmha_bwd
-    source: s1da09c33062dbb2
+    source: sebf7868dcbd00cf
     calls:
     - traits: {bias: none, bias_grad: false, deterministic: false, dropout: none, hdim: 128, mask: false, mode: batch, softcap: false}
       fit:
@@ -86,7 +88,7 @@ kernels:
       winners: []
   fmha_fwd:
     operator: fmha_fwd
-    source: s8dedeec1bb848bc
+    source: sb8a8f91042f8296
     calls:
     - traits: {bias: none, dropout: none, hdim: 128, mask: false, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
@@ -133,22 +135,24 @@ kernels:
       fit:
         facts: {batch_heads: [8, 1120], seqlen_q: [68, 8130], seqlen_k: [68, 8130], hdim_q: [64, 64], hdim_v: [64, 64], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.3, products: 1.1, waits: 0.733, tiles: 0.808, memory: 0.692}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.15, products: 1.17, waits: 0.53, tiles: 1.42, memory: 0.48}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.33, waits: 0.423, tiles: 1.03, memory: 0.687}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.17, products: 1.3, waits: 0.394, tiles: 0.655, memory: 0.876}
-          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 1.09, products: 0.249, waits: 3.01, tiles: 1.52, memory: 0.742}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s2: {start: 1.31, products: 1.11, waits: 0.739, tiles: 0.797, memory: 0.687}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x128_s2: {start: 1.15, products: 1.17, waits: 0.544, tiles: 1.42, memory: 0.468}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x64_s2: {start: 1.09, products: 1.32, waits: 0.439, tiles: 1.02, memory: 0.671}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_128x80_s2: {start: 1.18, products: 1.3, waits: 0.406, tiles: 0.65, memory: 0.859}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_64x64_w4_mma_o2: {start: 1.1, products: 0.257, waits: 2.98, tiles: 1.53, memory: 0.716}
+          fmha_fwd_bf16_d64_batch_mask_lse_psq_psk_wgmma_192x128_s3: {start: 1.33, products: 1.09, waits: 0.754, tiles: 0.725, memory: 0.683}
       winners: []
   fmha_fwd_splitkv:
     operator: fmha_fwd
-    source: s1eb46931d40a1db
+    source: sb2ff9028ea8a953
     calls:
     - traits: {bias: none, dtype: bf16, hdim: 128, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
         facts: {batch_heads: [4, 864], seqlen_q: [1, 1], seqlen_k: [223, 19457], hdim_q: [128, 128], hdim_v: [128, 128], ragged_k: [0, 0], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1], mappable_bias: [0, 0], positive_scale: [1, 1], slow_splits_pay: [1, 1], boxed_pages: [1, 1]}
         factors:
-          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.01, jobs: 1.47, waits: 2.07, loads: 0.209, memory: 1.06, join: 0.698}
-          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.26, jobs: 0.785, waits: 1.24, loads: 0.228, memory: 1.1, join: 0.649}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x64_w4_s3_mma: {start: 1.22, jobs: 0.854, waits: 1.33, loads: 0.323, memory: 1.08, join: 0.631}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x128_w8_s3_mma: {start: 1.31, jobs: 0.661, waits: 0.679, loads: 0.337, memory: 1.11, join: 0.65}
+          fmha_fwd_splitkv_bf16_d128_batch_tma_16x32_w2_s2_mma: {start: 1.6, jobs: 0.444, waits: 0.345, loads: 0.295, memory: 1.12, join: 0.413}
       winners: []
     - traits: {bias: none, dtype: bf16, hdim: 256, mode: batch, paged: false, softcap: false, v_layout: row}
       fit:
@@ -168,26 +172,50 @@ kernels:
     operator: gemm
     source: scf56292b54081e8
     calls:
-    - traits: {}
+    - traits: {a_layout: col, b_layout: row}
       fit:
-        facts: {batch: [1, 64], m: [1, 12205], n: [64, 16320], columns: [128, 42240], k: [64, 46336], outputs: [576, 106193920], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
+        facts: {batch: [1, 1], m: [256, 8192], n: [256, 4096], columns: [256, 4096], k: [1024, 48896], outputs: [65536, 24920064], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
         factors:
-          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.08, products: 0.682, loads: 0.734, waits: 1.32, memory: 0.929, join: 1.16}
-          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.15, products: 0.82, loads: 0.895, waits: 1.19, memory: 0.917, join: 1.16}
-          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.17, products: 0.632, loads: 0.677, waits: 1.17, memory: 0.954, join: 1.16}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 1.02, products: 1.01, loads: 1.19, waits: 1.26, memory: 0.198, join: 1.18, promoting: 1.44, loads_of_b: 0.84, later_loads: 2.99, lone_loads: 0.763, starved: 1.49, stores: 1.19, rereads: 0.26}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 1.05, products: 0.945, loads: 1.75, waits: 1.14, memory: 0.447, join: 1.27, promoting: 4.35, loads_of_b: 1.31, later_loads: 1.37, lone_loads: 2.74, starved: 0.902, stores: 1.77, rereads: 0.776}
-          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 1.03, products: 1.69, loads: 1.47, waits: 0.402, memory: 0.0659, join: 0.996, promoting: 1.44, loads_of_b: 5.81, later_loads: 1.59, lone_loads: 1.43, starved: 1.54, stores: 0.534, rereads: 0.444}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 1.06, products: 1.87, loads: 1.39, waits: 0.383, memory: 0.282, join: 1.11, promoting: 3.29, loads_of_b: 4.42, later_loads: 1.0, lone_loads: 3.14, starved: 1.09, stores: 1.07, rereads: 0.354}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.15, products: 1.5, loads: 0.456, waits: 1.02, memory: 1.06, join: 1.16, promoting: 1.44, loads_of_b: 1.43, later_loads: 0.481, lone_loads: 1.22, starved: 0.96, stores: 0.691, rereads: 0.365}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.16, products: 1.47, loads: 0.493, waits: 0.333, memory: 1.33, join: 1.12, promoting: 0.564, loads_of_b: 1.39, later_loads: 0.901, lone_loads: 0.875, starved: 1.09, stores: 0.904, rereads: 0.398}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.16, products: 1.26, loads: 0.778, waits: 1.22, memory: 1.09, join: 1.23, promoting: 1.44, loads_of_b: 1.72, later_loads: 0.553, lone_loads: 0.987, starved: 0.929, stores: 0.778, rereads: 0.356}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.2, products: 1.16, loads: 1.06, waits: 1.2, memory: 1.03, join: 1.11, promoting: 1.42, loads_of_b: 1.6, later_loads: 0.741, lone_loads: 1.4, starved: 1.16, stores: 1.2, rereads: 0.444}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.14, products: 0.5, loads: 1.22, waits: 3.99, memory: 1.22, join: 1.27, promoting: 1.44, loads_of_b: 0.808, later_loads: 0.591, lone_loads: 1.89, starved: 0.587, stores: 0.859, rereads: 0.263}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.16, products: 0.69, loads: 1.55, waits: 2.92, memory: 0.866, join: 1.14, promoting: 0.672, loads_of_b: 1.64, later_loads: 0.445, lone_loads: 3.34, starved: 0.783, stores: 1.5, rereads: 0.264}
-          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.2, products: 1.08, loads: 1.16, waits: 1.19, memory: 1.04, join: 1.2, promoting: 1.44, loads_of_b: 2.28, later_loads: 0.951, lone_loads: 0.915, starved: 1.07, stores: 0.895, rereads: 0.264}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.21, products: 1.09, loads: 1.21, waits: 1.19, memory: 1.04, join: 1.21, promoting: 1.21, loads_of_b: 1.92, later_loads: 0.868, lone_loads: 0.919, starved: 1.27, stores: 1.13, rereads: 0.335}
-          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.17, products: 0.589, loads: 1.95, waits: 1.88, memory: 0.831, join: 1.18, promoting: 1.44, loads_of_b: 4.6, later_loads: 1.46, lone_loads: 1.05, starved: 1.24, stores: 0.217, rereads: 0.299}
-          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.21, products: 0.836, loads: 1.83, waits: 1.21, memory: 0.797, join: 1.14, promoting: 1.53, loads_of_b: 4.3, later_loads: 1.42, lone_loads: 1.66, starved: 1.33, stores: 0.647, rereads: 0.363}
-          gemm_bf16_acol_brow_pm_pn_pk_64x64x64_s4_w4_mma: {start: 1.05, products: 0.487, loads: 0.64, waits: 1.41, memory: 0.712, join: 1.16}
+          gemm_bf16_acol_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 0.806, products: 1.02, loads: 1.45, waits: 2.06, memory: 0.381, starved: 1.6, join: 0.995}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 0.862, products: 1.12, loads: 2.74, waits: 1.95, memory: 0.127, starved: 2.95, join: 0.954, first_reads: 0.561, later_loads: 5.8, lone_loads: 0.895, crowded: 0.407, stores: 0.116, short_jobs: 0.895}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.17, products: 1.06, loads: 0.824, waits: 1.41, memory: 0.956, starved: 1.47, join: 0.993, first_reads: 1.25, later_loads: 1.0, lone_loads: 0.895, crowded: 0.444, stores: 0.111, short_jobs: 0.895}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.19, products: 1.0, loads: 0.935, waits: 1.82, memory: 0.946, starved: 1.32, join: 0.992, first_reads: 0.91, later_loads: 1.8, lone_loads: 0.895, crowded: 0.27, stores: 0.142, short_jobs: 0.895}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.15, products: 0.796, loads: 0.992, waits: 4.67, memory: 1.11, starved: 0.569, join: 1.01, first_reads: 0.648, later_loads: 2.42, lone_loads: 0.895, crowded: 0.828, stores: 0.198, short_jobs: 0.895}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.08, products: 0.843, loads: 3.7, waits: 1.33, memory: 0.638, starved: 2.36, join: 1.11, first_reads: 0.738, later_loads: 2.02, lone_loads: 0.895, crowded: 0.88, stores: 0.208, short_jobs: 0.895}
+          gemm_bf16_acol_brow_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 0.823, products: 1.22, loads: 1.11, waits: 1.25, memory: 0.0283, starved: 2.53, join: 0.946, first_reads: 3.5, later_loads: 3.22, lone_loads: 0.895, crowded: 0.906, stores: 0.0877, short_jobs: 0.895}
+      winners: []
+    - traits: {a_layout: row, b_layout: col}
+      fit:
+        facts: {batch: [1, 64], m: [1, 12265], n: [64, 16320], columns: [128, 54656], k: [64, 16384], outputs: [640, 186800768], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
+        factors:
+          gemm_bf16_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.08, products: 0.772, loads: 1.23, waits: 1.3, memory: 0.11, starved: 2.75, join: 1.0}
+          gemm_fp8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmak32: {start: 1.08, products: 0.8, loads: 1.29, waits: 1.29, memory: 0.178, starved: 2.63, join: 1.0}
+          gemm_int8_arow_bcol_pm_pn_pk_16x32x256_s4_w4_mmai: {start: 1.04, products: 0.689, loads: 1.05, waits: 1.52, memory: 0.134, starved: 3.05, join: 1.0}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 0.916, products: 1.62, loads: 2.35, waits: 1.37, memory: 0.0867, starved: 1.77, join: 1.14, first_reads: 0.145, later_loads: 4.18, lone_loads: 0.624, crowded: 0.256, stores: 0.138, short_jobs: 5.64}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x64x128_s8_c1: {start: 0.975, products: 1.3, loads: 4.16, waits: 1.31, memory: 0.728, starved: 0.694, join: 1.01, first_reads: 0.217, later_loads: 3.88, lone_loads: 1.58, crowded: 0.169, stores: 0.917, short_jobs: 0.8}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 0.933, products: 1.64, loads: 0.58, waits: 0.427, memory: 0.0662, starved: 2.06, join: 0.898, first_reads: 0.413, later_loads: 1.63, lone_loads: 0.89, crowded: 1.52, stores: 0.0415, short_jobs: 1.81}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_64x128x128_s8_c1: {start: 0.974, products: 1.69, loads: 1.22, waits: 0.207, memory: 0.721, starved: 1.31, join: 0.979, first_reads: 0.377, later_loads: 3.49, lone_loads: 0.59, crowded: 1.13, stores: 0.154, short_jobs: 2.82}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.04, products: 1.18, loads: 0.642, waits: 0.304, memory: 0.897, starved: 1.31, join: 0.966, first_reads: 1.2, later_loads: 1.07, lone_loads: 0.261, crowded: 0.233, stores: 0.308, short_jobs: 0.353}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x256x128_s4_c2: {start: 1.05, products: 1.01, loads: 2.3, waits: 0.331, memory: 1.02, starved: 1.36, join: 1.01, first_reads: 0.972, later_loads: 2.17, lone_loads: 0.196, crowded: 0.282, stores: 0.481, short_jobs: 0.204}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.06, products: 1.09, loads: 1.47, waits: 1.2, memory: 0.845, starved: 1.22, join: 1.02, first_reads: 0.983, later_loads: 1.0, lone_loads: 0.401, crowded: 0.201, stores: 0.318, short_jobs: 0.123}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x192x128_s4_c2: {start: 1.05, products: 1.14, loads: 1.48, waits: 1.2, memory: 0.754, starved: 1.66, join: 0.997, first_reads: 0.767, later_loads: 1.29, lone_loads: 0.294, crowded: 0.604, stores: 0.654, short_jobs: 0.507}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.02, products: 0.655, loads: 2.41, waits: 6.98, memory: 0.887, starved: 0.945, join: 1.04, first_reads: 1.07, later_loads: 0.835, lone_loads: 0.82, crowded: 0.548, stores: 0.436, short_jobs: 0.109}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_192x128x128_s4_c2: {start: 1.04, products: 0.69, loads: 3.73, waits: 5.03, memory: 0.801, starved: 0.72, join: 0.969, first_reads: 1.05, later_loads: 0.731, lone_loads: 1.98, crowded: 0.719, stores: 0.689, short_jobs: 0.381}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x160x64_s5_c2: {start: 1.06, products: 1.05, loads: 2.01, waits: 1.19, memory: 0.734, starved: 1.44, join: 1.03, first_reads: 0.613, later_loads: 1.32, lone_loads: 0.451, crowded: 0.977, stores: 0.518, short_jobs: 0.172}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x160x128_s5_c2: {start: 1.09, products: 1.1, loads: 2.42, waits: 1.2, memory: 0.604, starved: 1.71, join: 1.02, first_reads: 0.508, later_loads: 1.72, lone_loads: 0.786, crowded: 0.995, stores: 0.695, short_jobs: 0.32}
+          gemm_bf16_arow_bcol_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.07, products: 0.739, loads: 3.39, waits: 3.39, memory: 0.538, starved: 1.72, join: 1.01, first_reads: 0.718, later_loads: 3.75, lone_loads: 1.01, crowded: 0.752, stores: 0.134, short_jobs: 0.0964}
+          gemm_fp8_arow_bcol_pm_pn_pk_wgmma_128x128x128_s6_c2: {start: 1.09, products: 0.847, loads: 5.72, waits: 1.55, memory: 0.521, starved: 1.0, join: 0.992, first_reads: 0.783, later_loads: 1.14, lone_loads: 2.72, crowded: 0.218, stores: 0.47, short_jobs: 0.627}
+          gemm_bf16_arow_bcol_pm_pn_pk_64x64x64_s4_w4_mma: {start: 0.994, products: 0.456, loads: 0.829, waits: 1.55, memory: 0.404, starved: 1.63, join: 1.0}
+      winners: []
+    - traits: {a_layout: row, b_layout: row}
+      fit:
+        facts: {batch: [1, 1], m: [1, 11980], n: [512, 16192], columns: [512, 16192], k: [512, 16384], outputs: [576, 100330368], alignment: [16, 16], mappable: [1, 1], near_rows: [1, 1]}
+        factors:
+          gemm_bf16_arow_brow_pm_pn_pk_16x32x256_s4_w4_mma: {start: 1.05, products: 0.779, loads: 1.27, waits: 1.43, memory: 0.11, starved: 3.0, join: 1.06}
+          gemm_bf16_arow_brow_pm_pn_pk_wgmma_64x64x64_s8_c1: {start: 0.94, products: 1.42, loads: 2.16, waits: 1.6, memory: 0.0756, starved: 1.41, join: 1.27, first_reads: 0.25, later_loads: 5.91, lone_loads: 1.4, crowded: 0.3, stores: 0.309, short_jobs: 0.858}
+          gemm_bf16_arow_brow_pm_pn_pk_wgmma_64x128x64_s8_c1: {start: 0.934, products: 1.62, loads: 1.38, waits: 0.368, memory: 0.0726, starved: 1.85, join: 1.04, first_reads: 0.257, later_loads: 2.85, lone_loads: 1.1, crowded: 1.37, stores: 0.0396, short_jobs: 0.858}
+          gemm_bf16_arow_brow_pm_pn_pk_wgmma_128x256x64_s4_c2: {start: 1.01, products: 1.21, loads: 0.904, waits: 0.703, memory: 0.392, starved: 1.5, join: 1.06, first_reads: 1.39, later_loads: 1.47, lone_loads: 0.967, crowded: 0.296, stores: 0.558, short_jobs: 0.858}
+          gemm_bf16_arow_brow_pm_pn_pk_wgmma_128x192x64_s4_c2: {start: 1.01, products: 1.14, loads: 1.27, waits: 1.43, memory: 0.289, starved: 1.89, join: 1.05, first_reads: 1.4, later_loads: 0.797, lone_loads: 0.444, crowded: 0.294, stores: 0.716, short_jobs: 0.858}
+          gemm_bf16_arow_brow_pm_pn_pk_wgmma_192x128x64_s4_c2: {start: 1.05, products: 0.604, loads: 3.52, waits: 7.05, memory: 0.187, starved: 1.08, join: 0.979, first_reads: 1.91, later_loads: 0.91, lone_loads: 2.17, crowded: 0.619, stores: 0.823, short_jobs: 0.858}
+          gemm_bf16_arow_brow_pm_pn_pk_wgmma_128x128x64_s6_c2: {start: 1.12, products: 0.696, loads: 6.61, waits: 2.17, memory: 0.207, starved: 1.1, join: 1.01, first_reads: 0.583, later_loads: 1.78, lone_loads: 2.73, crowded: 0.279, stores: 0.177, short_jobs: 0.858}
       winners: []

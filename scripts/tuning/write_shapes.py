@@ -77,11 +77,13 @@ DRAWS: list[tuple[str, Draw, int]] = [
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--seed", default=1)
 @click.option("--hundreds", default=4, help="How many problems.")
-def main(out: Path, seed: int, hundreds: int) -> None:
+@click.option("--only", help="Write just this operator's share of them.")
+def main(out: Path, seed: int, hundreds: int, only: str | None) -> None:
     rng = random.Random(seed)
     files: dict[str, list[Problem]] = {}
     for operator, draw, share in DRAWS * hundreds:
-        files.setdefault(operator, []).extend({"prec": "bf16"} | draw(rng) for _ in range(share))
+        if only in (None, operator):
+            files.setdefault(operator, []).extend({"prec": "bf16"} | draw(rng) for _ in range(share))
     out.mkdir(parents=True, exist_ok=True)
     for operator, problems in files.items():
         text = yaml.dump({"version": 1, "problems": problems}, default_flow_style=None, sort_keys=False)
