@@ -17,8 +17,9 @@ inline float min(float a, float b) { return -max(-a, -b); }
 
 #if defined(__F16C__)
 inline float fp16_to_float(u16 bits) {
-  typedef short Halves __attribute__((vector_size(16)));
-  return __builtin_ia32_vcvtph2ps(Halves{short(bits)})[0];
+  float value;
+  asm("vcvtph2ps %1, %0" : "=x"(value) : "x"(u32(bits)));  // g++ and clang share no builtin for it
+  return value;
 }
 #else
 inline float fp16_to_float(u16 bits) { return decode<fp16>(bits); }
