@@ -1,5 +1,6 @@
 """Fixtures for every stage's tests."""
 
+import functools
 import gc
 import os
 
@@ -40,6 +41,24 @@ def shared_cache(run_folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KERNELMILL_CACHE", folder)
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shipped_blueprints_read_once():
+    """No test edits them, and reading all six is half of a small build from the cache."""
+    from kernelmill import paths
+    from kernelmill.blueprint.load import load_blueprint
+    from kernelmill.blueprint.targets import load_targets
+
+    shipped = functools.cache(load_blueprint)
+
+    def load(path, targets):
+        is_shipped = path.parent == paths.BLUEPRINTS and targets == load_targets()
+        return shipped(path) if is_shipped else load_blueprint(path, targets)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kernelmill.space.config.load_operator.load_blueprint", load)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ from kernelmill.space.serving.candidates import Tiers
 from kernelmill.space.serving.dispatch import build_table, serving
 from kernelmill.space.serving.keys import demanded
 from operators.buffers import Buffers
+from operators.harness import AMD
 
 PROBE = "fmha_fwd_appendkv"  # the quickest to compile; any one instance brings all the host code
 # A tenth of an emulator instance's compile goes to unwind tables and C++ libraries that it never uses.
@@ -123,7 +124,9 @@ def build_instances(instances, target, folder):
         operators.setdefault(instance.kernel.operator, {"subsets": []})["subsets"].append(subset)
     folder.mkdir(parents=True, exist_ok=True)
     config = folder / "library.yaml"
-    config.write_text(yaml.safe_dump({"version": 1, "flags": {"emulator": QUICKER}, "operators": operators}))
+    # The other emulators run few cases for each instance, so a quicker compile outweighs a slower run.
+    flags = QUICKER if target == AMD else [*QUICKER, "-Og"]
+    config.write_text(yaml.safe_dump({"version": 1, "flags": {"emulator": flags}, "operators": operators}))
     return build(BuildRequest(config, out=folder / "out", targets=(target,), keep_going=True)).out
 
 
