@@ -14,6 +14,7 @@ from kernelmill.blueprint.model import Fact
 from kernelmill.errors import KernelmillError
 from kernelmill.space.model import Atom, Call
 from kernelmill.space.serving import set_cover
+from kernelmill.space.serving.class_set import ClassSet
 from kernelmill.space.serving.coverage import drop_where_served, lost_calls
 from kernelmill.space.serving.dispatch import build_table, serving
 from kernelmill.space.serving.guard_classes import GuardClasses
@@ -38,9 +39,20 @@ def test_every_value_of_a_fact_falls_in_exactly_one_class():
         atoms = [Atom("n", rng.choice(["%", "%", "<=", ">=", "=="]), rng.randint(1, 24)) for _ in range(5)]
         classes = GuardClasses({"n": Fact("n", 0, 600, (), True, "")}, atoms, [])
         answers = {tuple(atom.holds(n) for atom in atoms): n for n in range(601)}
-        assert sorted(classes.like({"n": n}) for n in answers.values()) == [
+        assert sorted(classes.like({"n": n}).bits for n in answers.values()) == [
             1 << i for i in range(classes.count)
         ]
+
+
+def test_class_sets_combine_as_sets_do_and_equal_ones_are_one_object():
+    rng, every = random.Random(0), ClassSet.every(6)
+    known = {frozenset([n]): every.with_bits(1 << n) for n in range(6)} | {frozenset(range(6)): every}
+    for _ in range(3000):
+        operation = rng.choice([operator.and_, operator.or_, operator.sub])
+        left, right = rng.choices(list(known), k=2)
+        members, result = operation(left, right), operation(known[left], known[right])
+        assert (result.bits, bool(result)) == (sum(1 << n for n in members), bool(members))
+        assert known.setdefault(members, result) is result
 
 
 def test_a_cover_that_is_called_exact_is_the_smallest():
@@ -111,7 +123,7 @@ def test_the_coverage_check_agrees_with_the_c_dispatcher(build_library, tmp_path
     table = build_table(space)
     service = Service(table, classes_for([table]))
     claimed, outcomes = service.served(), set()
-    every_class = [service.classes.example(1 << index) for index in range(service.classes.count)]
+    every_class = [*service.classes.completions({})]
     random_sizes = [
         {"m": rng.randint(1, 32), "n": rng.choice([1, 32, 64]) * rng.randint(1, 12)} for _ in range(100)
     ]

@@ -59,7 +59,7 @@ def test_full_serves_every_call_whose_types_the_target_multiplies(target):
         missed = [
             service.example(key, left)
             for key, bits in enumerate(service.served())
-            if (left := service.existing[key] & ~bits)
+            if (left := service.existing[key] - bits)
         ]
         assert [call for call in missed if call.traits["dtype"] in multiplied] == []
 

@@ -65,9 +65,7 @@ def lost_calls(old: OperatorSpace, new: OperatorSpace | None) -> list[CallGroup]
             options = [a.values if a.fits else [traits.get(a.name, a.values[0])] for a in keyed]
             for values in product(*options):
                 if all(value in axis.values for axis, value in zip(keyed, values, strict=True)):
-                    lost[key] &= ~after[
-                        key_of(keyed, {a.name: v for a, v in zip(keyed, values, strict=True)})
-                    ]
+                    lost[key] -= after[key_of(keyed, {a.name: v for a, v in zip(keyed, values, strict=True)})]
     return group_calls(before, lost)
 
 

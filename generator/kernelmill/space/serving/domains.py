@@ -37,7 +37,7 @@ def traced(
     operator = config.operators[blueprint.operator]
     domain = domain_by_key(blueprint, pool.target, operator.must_serve)
     service = Service(table, classes_for([table], domain))
-    wanted = service.within(domain) if operator.must_serve else [0] * len(domain)
+    wanted = service.within(domain) if operator.must_serve else [service.classes.none] * len(domain)
     picked: set[str] = set()
     for entry in calls:
         known = {name: value for name, value in entry.call.facts.items() if name in blueprint.facts}
@@ -55,8 +55,9 @@ def traced(
         ]:
             picked.update(instance.name for instance in picks)
             fixed = {name: value for name, value in known.items() if not blueprint.facts[name].size}
-            wanted[key] |= service.classes.like(fixed) if config.traced_sizes == "any" else 0
-            if config.traced_sizes == "all":
+            if config.traced_sizes == "any":
+                wanted[key] |= service.classes.like(fixed)
+            elif config.traced_sizes == "all":
                 picked.update(service.launched(key, fixed))
         elif not narrowed:
             miss = explain_miss(replace(config, traces=()), None, pool, entry.call)
@@ -113,7 +114,7 @@ def check_served(
         calls = service.within(conditions)
         if not only and not any(calls):
             warnings.append(f"{domain.location}: this domain holds no call on {space.target.name}")
-        missed = {key: left for key, bits in enumerate(service.served()) if (left := calls[key] & ~bits)}
+        missed = {key: left for key, bits in enumerate(service.served()) if (left := calls[key] - bits)}
         if missed:
             example = service.example(*next(iter(missed.items())))
             raise KernelmillError(

@@ -1,7 +1,4 @@
-"""Splits all values of the facts into the classes that a set of atoms can tell apart.
-
-A set of classes is the bits of an integer, so a check over every call is a few bitwise operations a key.
-"""
+"""Splits all values of the facts into the classes that a set of atoms can tell apart."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -10,6 +7,7 @@ from itertools import islice, pairwise, product
 from kernelmill.blueprint.model import Axis, Fact, Value
 from kernelmill.errors import InputError
 from kernelmill.space.model import Atom, Guard
+from kernelmill.space.serving.class_set import ClassSet
 
 MAX_CLASSES = 2**20
 # Among this many integers in a row, one has no factor in common with any given 63-bit number.
@@ -60,17 +58,18 @@ class GuardClasses:
         self.count = math.prod(map(len, self._values.values()))
         if self.count > MAX_CLASSES:
             raise _too_many("call")
-        self.all = (1 << self.count) - 1
-        self._bits: dict[Guard, int] = {}
+        self.all = ClassSet.every(self.count)
+        self.none = self.all - self.all
+        self._bits: dict[Guard, ClassSet] = {}
 
-    def _where(self, fact: str, flags: Iterable[bool]) -> int:
+    def _where(self, fact: str, flags: Iterable[bool]) -> ClassSet:
         stride = math.prod(
             len(self._values[name]) for name in list(self._values)[: list(self._values).index(fact)]
         )
         period = "".join("01"[flag] * stride for flag in flags)[::-1]
-        return int(period * (self.count // len(period)), 2)
+        return self.all.with_bits(int(period * (self.count // len(period)), 2))
 
-    def meeting(self, guard: Guard) -> int:
+    def meeting(self, guard: Guard) -> ClassSet:
         """The classes in which a guard holds."""
         if (bits := self._bits.get(guard)) is None:
             bits = self.all
@@ -84,12 +83,13 @@ class GuardClasses:
             self._bits[guard] = bits
         return bits
 
-    def like(self, facts: Mapping[str, int]) -> int:
+    def like(self, facts: Mapping[str, int]) -> ClassSet:
         """The classes that agree with these values, whatever the other facts are."""
         bits = self.all
         for name, value in facts.items():
             for atom in self._atoms[name]:
-                bits &= self.meeting((atom,)) if atom.holds(value) else ~self.meeting((atom,))
+                met = self.meeting((atom,))
+                bits = bits & met if atom.holds(value) else bits - met
         return bits
 
     def completions(self, facts: Mapping[str, int]) -> Iterator[dict[str, int]]:
@@ -97,17 +97,17 @@ class GuardClasses:
         options = [[facts[name]] if name in facts else values for name, values in self._values.items()]
         return (dict(zip(self._values, values, strict=True)) for values in product(*options))
 
-    def demanding(self, axis: Axis, value: Value) -> int:
+    def demanding(self, axis: Axis, value: Value) -> ClassSet:
         """The classes in which a call can demand this value of a keyed trait."""
         if not axis.fits:
             return self.all
         within = [self.meeting(tuple(Atom(fact, "<=", int(v)) for fact in axis.fits)) for v in axis.values]
         index = axis.values.index(value)
-        return within[index] & ~within[index - 1] if index else within[0]
+        return within[index] - within[index - 1] if index else within[0]
 
-    def example(self, bits: int) -> dict[str, int]:
+    def example(self, classes: ClassSet) -> dict[str, int]:
         """Facts of one call in a set that is not empty."""
-        index = (bits & -bits).bit_length() - 1
+        index = (classes.bits & -classes.bits).bit_length() - 1
         facts = {}
         for name, values in self._values.items():
             index, digit = divmod(index, len(values))

@@ -15,11 +15,12 @@ from kernelmill.space.config.model import Domain
 from kernelmill.space.enumeration.guards import ATOM_FORMS, atom_of
 from kernelmill.space.model import Atom, Call
 from kernelmill.space.serving.candidates import Candidate, Candidates
+from kernelmill.space.serving.class_set import ClassSet
 from kernelmill.space.serving.dispatch import OperatorTable
 from kernelmill.space.serving.guard_classes import GuardClasses
 from kernelmill.space.serving.keys import Demand, by_key, demands, fold_by_key
 
-Calls = list[int]  # for each key, a set of guard classes
+Calls = list[ClassSet]  # for each key, a set of guard classes
 
 
 def _atoms_in(term: Term) -> Iterator[Atom | None]:
@@ -75,11 +76,14 @@ class Service:
         return list(demands(self.blueprint.keyed))
 
     def _existing(self) -> Calls:
-        def narrowed(bits: int, axis: Axis, value: Value) -> int:
+        def narrowed(bits: ClassSet, axis: Axis, value: Value) -> ClassSet:
             return bits & self.classes.demanding(axis, value)
 
         calls = fold_by_key(self.blueprint.keyed, self.classes.all, narrowed)
-        return [bits if routes else 0 for bits, routes in zip(calls, self.table.routes, strict=True)]
+        return [
+            bits if routes else self.classes.none
+            for bits, routes in zip(calls, self.table.routes, strict=True)
+        ]
 
     def _keys_in(self, kernel: str) -> list[int]:
         """The kernel's own key for each of the operator's."""
@@ -92,31 +96,32 @@ class Service:
             keys = [key + step for key in keys for step in steps]
         return keys
 
-    def _find_served_by(self, kernel: str, key: int) -> int:
-        return reduce(
-            or_, (self.meeting(kernel, c.mask) for c in self.table.kernels[kernel].candidates[key]), 0
-        )
+    def _find_served_by(self, kernel: str, key: int) -> ClassSet:
+        candidates = self.table.kernels[kernel].candidates[key]
+        return reduce(or_, (self.meeting(kernel, each.mask) for each in candidates), self.classes.none)
 
-    def routed(self, key: int, bits: int) -> Iterator[tuple[dict[str, int], int]]:
+    def routed(self, key: int, bits: ClassSet) -> Iterator[tuple[dict[str, int], ClassSet]]:
         """The routes that these calls take: each one's key in each of its kernels, and its share of them."""
         for route in self.table.routes[key] if bits else ():
             keys = {kernel: self._kernel_keys(kernel)[key] for kernel in self.blueprint.routes[route].kernels}
             if taken := reduce(and_, (self._served_by(*pair) for pair in keys.items()), bits):
                 yield keys, taken
-                bits &= ~taken
+                bits -= taken
 
-    def competing(self, kernel: str, candidates: Candidates, bits: int) -> Iterator[tuple[Candidate, int]]:
+    def competing(
+        self, kernel: str, candidates: Candidates, bits: ClassSet
+    ) -> Iterator[tuple[Candidate, ClassSet]]:
         """Each candidate, with those of the calls for which it may be the cheapest."""
-        resuming: dict[int, int] = defaultdict(int)
-        ending: dict[int, int] = defaultdict(int)
+        resuming: dict[int, ClassSet] = defaultdict(lambda: self.classes.none)
+        ending: dict[int, ClassSet] = defaultdict(lambda: self.classes.none)
         for place, candidate in enumerate(candidates):
             if place in resuming:
                 bits |= resuming[place]
             if place in ending:
-                bits &= ~ending[place]
+                bits -= ending[place]
             if served := bits & self.meeting(kernel, candidate.mask):
                 yield candidate, served
-                bits &= ~served
+                bits -= served
                 if candidate.next < candidate.end:
                     resuming[candidate.next] |= served
                     ending[candidate.end] |= served
@@ -138,24 +143,28 @@ class Service:
                     for candidates in lists:
                         for candidate, served in self.competing(kernel, candidates, left):
                             yield table.instances[candidate.instance].name
-                            left &= ~served
+                            left -= served
 
     def served(self) -> Calls:
-        return [sum(taken for _, taken in self.routed(key, bits)) for key, bits in enumerate(self.existing)]
+        return [
+            reduce(or_, (taken for _, taken in self.routed(key, bits)), self.classes.none)
+            for key, bits in enumerate(self.existing)
+        ]
 
     def within(self, domain: list[Term]) -> Calls:
         """The calls that exist and meet their key's condition."""
         bits_of = {condition: self._bits(condition) for condition in set(domain)}
         return [bits & bits_of[condition] for bits, condition in zip(self.existing, domain, strict=True)]
 
-    def _bits(self, term: Term) -> int:
+    def _bits(self, term: Term) -> ClassSet:
         if term.op in ("and", "or"):
             return reduce(and_ if term.op == "and" else or_, map(self._bits, term.args))
         if term.op == "not":
-            return self.classes.all & ~self._bits(term.args[0])
-        atom = atom_of(term)
-        return self.classes.meeting((atom,)) if atom else self.classes.all if term is TRUE else 0
+            return self.classes.all - self._bits(term.args[0])
+        if atom := atom_of(term):
+            return self.classes.meeting((atom,))
+        return self.classes.all if term is TRUE else self.classes.none
 
-    def example(self, key: int, bits: int) -> Call:
+    def example(self, key: int, bits: ClassSet) -> Call:
         names = [axis.name for axis in self.blueprint.keyed]
         return Call(dict(zip(names, self.demands[key], strict=True)), self.classes.example(bits))

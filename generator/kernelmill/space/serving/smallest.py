@@ -10,6 +10,7 @@ from typing import Any
 from kernelmill.blueprint.model import Kernel
 from kernelmill.space.enumeration.solver import picker
 from kernelmill.space.model import Guard, Instance, OperatorSpace, Row
+from kernelmill.space.serving.class_set import ClassSet
 from kernelmill.space.serving.keys import Demand
 from kernelmill.space.serving.service import Calls, Service
 from kernelmill.space.serving.set_cover import smallest_cover
@@ -26,37 +27,39 @@ def with_instances(space: OperatorSpace, names: Collection[str]) -> OperatorSpac
     return replace(space, kernels=kernels)
 
 
-def _needs(service: Service, calls: Calls) -> dict[str, dict[int, int]]:
+def _needs(service: Service, calls: Calls) -> dict[str, dict[int, ClassSet]]:
     """What each kernel must serve, by its own key, so that every call keeps its route."""
-    needs: dict[str, dict[int, int]] = {kernel: {} for kernel in service.table.kernels}
+    needs: dict[str, dict[int, ClassSet]] = {kernel: {} for kernel in service.table.kernels}
     for key, bits in compress(enumerate(calls), calls):
         for keys, taken in service.routed(key, bits):
             for kernel, own_key in keys.items():
-                needs[kernel][own_key] = needs[kernel].get(own_key, 0) | taken
+                needs[kernel][own_key] = needs[kernel].get(own_key, taken) | taken
     return needs
 
 
 def _grouped(
-    service: Service, kernel: str, needs: Mapping[int, int], kept_axes: Sequence[int]
-) -> dict[Row, dict[Demand, int]]:
+    service: Service, kernel: str, needs: Mapping[int, ClassSet], kept_axes: Sequence[int]
+) -> dict[Row, dict[Demand, ClassSet]]:
     """Splits the needs by the values that dispatch may give each call on the kept axes."""
     table, kept_values = service.table.kernels[kernel], picker(kept_axes)
     all_demands = table.demands
-    groups: dict[Row, dict[Demand, int]] = {}
+    groups: dict[Row, dict[Demand, ClassSet]] = {}
     for key, bits in needs.items():
         for candidate, taken in service.competing(kernel, table.candidates[key], bits):
             group = groups.setdefault(kept_values(table.instances[candidate.instance].values), {})
-            group[all_demands[key]] = group.get(all_demands[key], 0) | taken
+            group[all_demands[key]] = group.get(all_demands[key], taken) | taken
     return groups
 
 
-def _merged_classes(every: int, sets: Collection[int]) -> tuple[dict[int, int], int]:
+def _merged_classes(every: ClassSet, sets: frozenset[ClassSet]) -> tuple[dict[ClassSet, int], int]:
     """Each set with one bit for all the classes that no set tells apart, and how many bits that leaves."""
-    parts = [every]
-    for bits in sets:
+    parts = [every.bits]
+    for bits in (each.bits for each in sets):
         parts = [half for part in parts for half in (part & bits, part & ~bits) if half]
     parts.sort(key=lambda part: part & -part)
-    return {bits: sum(1 << n for n, part in enumerate(parts) if part & bits) for bits in sets}, len(parts)
+    return {each: sum(1 << n for n, part in enumerate(parts) if part & each.bits) for each in sets}, len(
+        parts
+    )
 
 
 class _Covers:
@@ -69,10 +72,10 @@ class _Covers:
         self._places: list[dict[Any, int]] = [
             {value: place for place, value in enumerate(a.values)} for a in kernel.traits
         ]
-        self._solve = cache(self._find_cover)
+        self._solve, self._merge = cache(self._find_cover), cache(_merged_classes)
 
     def __call__(
-        self, instances: Iterable[Instance], needs: Mapping[Demand, int], given: Collection[str]
+        self, instances: Iterable[Instance], needs: Mapping[Demand, ClassSet], given: Collection[str]
     ) -> tuple[list[Instance], bool]:
         """The fewest instances that, with those given, meet the needs; and whether no fewer can."""
         ordered = sorted(instances, key=self._order)
@@ -92,10 +95,10 @@ class _Covers:
         breadth = sum(map(getitem, self._breadths, self._keyed_values(instance.values)))
         return breadth, instance.preferences[-1].rank, list(map(getitem, self._places, instance.values))
 
-    def _find_cover(self, offers: tuple[Offer, ...], needs: tuple[int, ...]) -> tuple[list[int], bool]:
+    def _find_cover(self, offers: tuple[Offer, ...], needs: tuple[ClassSet, ...]) -> tuple[list[int], bool]:
         """Poses it as a set cover: each guard class of each demand is one element, and one bit."""
         met = {guard: self._classes.meeting(guard) for guard in {guard for guard, _, _ in offers}}
-        merged, width = _merged_classes(self._classes.all, {*needs, *met.values()})
+        merged, width = self._merge(self._classes.all, frozenset({*needs, *met.values()}))
         universe = sum(merged[bits] << slot * width for slot, bits in enumerate(needs))
         meeting = cache(lambda guard: sum(merged[met[guard]] << s * width for s in range(len(needs))))
         within = cache(lambda slots: sum((2**width - 1) << slot * width for slot in slots))
