@@ -123,7 +123,8 @@ def test_the_coverage_check_agrees_with_the_c_dispatcher(build_library, tmp_path
     table = build_table(space)
     service = Service(table, classes_for([table]))
     claimed, outcomes = service.served(), set()
-    every_class = [*service.classes.completions({})]
+    classes = service.classes
+    every_class = [classes.example(classes.all.with_bits(1 << index)) for index in range(classes.count)]
     random_sizes = [
         {"m": rng.randint(1, 32), "n": rng.choice([1, 32, 64]) * rng.randint(1, 12)} for _ in range(100)
     ]

@@ -33,7 +33,7 @@ def _needs(service: Service, calls: Calls) -> dict[str, dict[int, ClassSet]]:
     for key, bits in compress(enumerate(calls), calls):
         for keys, taken in service.routed(key, bits):
             for kernel, own_key in keys.items():
-                needs[kernel][own_key] = needs[kernel].get(own_key, taken) | taken
+                needs[kernel][own_key] = needs[kernel].get(own_key, service.classes.none) | taken
     return needs
 
 
@@ -47,19 +47,18 @@ def _grouped(
     for key, bits in needs.items():
         for candidate, taken in service.competing(kernel, table.candidates[key], bits):
             group = groups.setdefault(kept_values(table.instances[candidate.instance].values), {})
-            group[all_demands[key]] = group.get(all_demands[key], taken) | taken
+            group[all_demands[key]] = group.get(all_demands[key], service.classes.none) | taken
     return groups
 
 
-def _merged_classes(every: ClassSet, sets: frozenset[ClassSet]) -> tuple[dict[ClassSet, int], int]:
+def _merged_classes(every: ClassSet, sets: Collection[ClassSet]) -> tuple[dict[ClassSet, int], int]:
     """Each set with one bit for all the classes that no set tells apart, and how many bits that leaves."""
     parts = [every.bits]
-    for bits in (each.bits for each in sets):
-        parts = [half for part in parts for half in (part & bits, part & ~bits) if half]
+    for each in sets:
+        parts = [half for part in parts for half in (part & each.bits, part & ~each.bits) if half]
     parts.sort(key=lambda part: part & -part)
-    return {each: sum(1 << n for n, part in enumerate(parts) if part & each.bits) for each in sets}, len(
-        parts
-    )
+    merged = {each: sum(1 << n for n, part in enumerate(parts) if part & each.bits) for each in sets}
+    return merged, len(parts)
 
 
 class _Covers:
@@ -72,7 +71,7 @@ class _Covers:
         self._places: list[dict[Any, int]] = [
             {value: place for place, value in enumerate(a.values)} for a in kernel.traits
         ]
-        self._solve, self._merge = cache(self._find_cover), cache(_merged_classes)
+        self._solve = cache(self._find_cover)
 
     def __call__(
         self, instances: Iterable[Instance], needs: Mapping[Demand, ClassSet], given: Collection[str]
@@ -98,7 +97,7 @@ class _Covers:
     def _find_cover(self, offers: tuple[Offer, ...], needs: tuple[ClassSet, ...]) -> tuple[list[int], bool]:
         """Poses it as a set cover: each guard class of each demand is one element, and one bit."""
         met = {guard: self._classes.meeting(guard) for guard in {guard for guard, _, _ in offers}}
-        merged, width = self._merge(self._classes.all, frozenset({*needs, *met.values()}))
+        merged, width = _merged_classes(self._classes.all, {*needs, *met.values()})
         universe = sum(merged[bits] << slot * width for slot, bits in enumerate(needs))
         meeting = cache(lambda guard: sum(merged[met[guard]] << s * width for s in range(len(needs))))
         within = cache(lambda slots: sum((2**width - 1) << slot * width for slot in slots))
